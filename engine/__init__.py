@@ -1,0 +1,37 @@
+"""What the user asked for, and the files it is done to."""
+
+from .errors import PixmillError
+from .pipeline import Pipeline
+from .steps import (
+    Blur,
+    CoordFlip,
+    Crop,
+    CropMirrorNormalize,
+    Equalize,
+    Filter,
+    Flip,
+    Gaussian,
+    Letterbox,
+    Normalize,
+    PerSample,
+    Resize,
+    Step,
+)
+
+__all__ = [
+    "Blur",
+    "CoordFlip",
+    "Crop",
+    "CropMirrorNormalize",
+    "Equalize",
+    "Filter",
+    "Flip",
+    "Gaussian",
+    "Letterbox",
+    "Normalize",
+    "PerSample",
+    "Pipeline",
+    "PixmillError",
+    "Resize",
+    "Step",
+]

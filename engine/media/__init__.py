@@ -1,0 +1,1 @@
+"""Bytes to uint8 arrays and back."""

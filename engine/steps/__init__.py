@@ -1,0 +1,80 @@
+"""The steps, one per file, and their text form: `name:key=value:key=value`."""
+
+import re
+
+from ..errors import PixmillError, unknown
+from .base import Argument, PixelStep, Step
+from .blur import Blur
+from .coord_flip import CoordFlip
+from .crop import Crop
+from .crop_mirror_normalize import CropMirrorNormalize
+from .equalize import Equalize
+from .filter import Filter
+from .flip import Flip
+from .gaussian import Gaussian
+from .letterbox import Letterbox
+from .normalize import Normalize
+from .resize import Resize
+from .values import PerSample
+
+__all__ = [
+    "STEPS",
+    "Argument",
+    "Blur",
+    "CoordFlip",
+    "Crop",
+    "CropMirrorNormalize",
+    "Equalize",
+    "Filter",
+    "Flip",
+    "Gaussian",
+    "Letterbox",
+    "Normalize",
+    "PerSample",
+    "PixelStep",
+    "Resize",
+    "Step",
+    "find_step",
+    "parse_step",
+]
+
+
+def _kinds_of(base: type[Step]) -> set[type[Step]]:
+    return {base}.union(*map(_kinds_of, base.__subclasses__()))
+
+
+STEPS = sorted((step for step in _kinds_of(Step) if "name" in vars(step)), key=lambda step: step.name)
+
+
+def find_step(name: str) -> type[Step]:
+    by_name = {word: step for step in STEPS for word in (step.name, *step.aliases)}
+    if step := by_name.get(_spelling(name)):
+        return step
+    raise unknown("step", name, by_name)
+
+
+def parse_step(text: str) -> Step:
+    """The step that `text` describes. Its first argument may go without a key."""
+    name, _, rest = text.strip().partition(":")
+    step = find_step(name)
+    arguments = {argument.key: argument for argument in step.arguments()}
+    given: dict[str, str] = {}
+    # Only a colon before a key separates, so that a path may hold one.
+    for part in re.split(r":(?=[A-Za-z][\w-]*=)", rest) if rest else []:
+        keyed = re.fullmatch(r"([A-Za-z][\w-]*)=(.*)", part, re.DOTALL)
+        if not arguments:
+            raise PixmillError(f"{step.name}: takes no arguments; got {rest!r}")
+        key, value = keyed.groups() if keyed else (next(iter(arguments)), part)
+        if not (argument := arguments.get(_spelling(key))):
+            raise PixmillError(f"{step.name}: {unknown('argument', key, arguments)}")
+        if argument.attribute in given:
+            raise PixmillError(f"{step.name}: {argument.key} is given twice")
+        given[argument.attribute] = value
+    for argument in arguments.values():
+        if argument.is_required and argument.attribute not in given:
+            raise PixmillError(f"{step.name}: {argument.key} is required, as in {step.example}")
+    return step(**given)
+
+
+def _spelling(word: str) -> str:
+    return word.lower().replace("_", "-")

@@ -1,0 +1,144 @@
+"""What all steps share. A step is declared once: its fields drive parsing, checking and help."""
+
+import hashlib
+import inspect
+from collections.abc import Iterator, Sequence
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from ...kernels.geometry import Array
+from ...kernels.stages import Stage
+from ..errors import PixmillError
+from ..samples import Samples
+from .values import PerSample, Value
+
+T = TypeVar("T")
+
+
+def argument(value: Value, meaning: str, *, default: Any = MISSING) -> Any:
+    """Declare a step's field. Without a default it is required."""
+    return field(default=default, metadata={"value": value, "meaning": meaning})
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A step's field, as the command line knows it."""
+
+    attribute: str
+    value: Value
+    meaning: str
+    default: Any
+
+    @property
+    def key(self) -> str:
+        return self.attribute.replace("_", "-")
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is MISSING
+
+    def spell(self, value: Any) -> str:
+        """A value as it is typed; arrays, which cannot be, by shape and content hash."""
+        match value:
+            case bool():
+                return str(value).lower()
+            case float():
+                return repr(value).removesuffix(".0")
+            case tuple():
+                return ("x" if self.key == "size" else ",").join(map(self.spell, value))
+            case PerSample():
+                return ";".join(map(self.spell, value.values))
+            case np.ndarray():
+                return f"{self.spell(value.shape[::-1])}#{hashlib.sha256(value.tobytes()).hexdigest()[:16]}"
+        return str(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One operation of a chain. Fields take Python values or the command line's text."""
+
+    name: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    example: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        try:
+            for declared in self.arguments():
+                self._read(declared)
+            self.check()
+        except PixmillError as error:
+            raise PixmillError(f"{self.name}: {error}") from None
+
+    def _read(self, declared: Argument) -> None:
+        given = getattr(self, declared.attribute)
+        if given is None and declared.default is None:
+            return
+        try:
+            object.__setattr__(self, declared.attribute, declared.value.read(given))
+        except (ValueError, TypeError):
+            raise PixmillError(f"{declared.key} must be {declared.value.allowed}; got {given!r}") from None
+        except PixmillError as error:
+            raise PixmillError(f"{declared.key}: {error}") from None
+
+    @classmethod
+    def arguments(cls) -> list[Argument]:
+        return [Argument(f.name, f.metadata["value"], f.metadata["meaning"], f.default) for f in fields(cls)]
+
+    @classmethod
+    def description(cls) -> str:
+        return inspect.cleandoc(cls.__doc__ or "")
+
+    def check(self) -> None:
+        """Refuse arguments that contradict each other."""
+
+    def channel_counts(self) -> set[int]:
+        """The lengths of the lists that give one value per channel."""
+        values = (getattr(self, each.attribute) for each in self.arguments() if each.value.is_per_channel)
+        return {len(value) for value in values if isinstance(value, tuple) and len(value) > 1}
+
+    def sample_counts(self) -> set[int]:
+        """The lengths of the lists that give one value per sample."""
+        values = (getattr(self, each.attribute) for each in self.arguments())
+        return {len(value.values) for value in values if isinstance(value, PerSample)}
+
+    def __str__(self) -> str:
+        """The step with the arguments that differ from their defaults. Equal text means equal results."""
+        words = [self.name]
+        for declared in self.arguments():
+            text = declared.spell(getattr(self, declared.attribute))
+            if declared.is_required or text != declared.spell(declared.default):
+                words.append(f"{declared.key}={text}")
+        return ":".join(words)
+
+
+@dataclass(frozen=True, eq=False)
+class PixelStep(Step):
+    """A step on uint8 pixels."""
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it yields something that no other step takes."""
+        return False
+
+    @property
+    def needs_volume(self) -> bool:
+        return False
+
+    def lower(self, samples: Samples) -> Iterator[Stage]:
+        """The stages that do this step to `samples`. Raises PixmillError if it does not fit one of them."""
+        raise NotImplementedError
+
+
+def zyx(values: Sequence[T], depth: T) -> tuple[T, T, T]:
+    """`X`, `X,Y` or `X,Y,Z` in array order. One value serves x and y; without a third, z is `depth`."""
+    return values[2] if len(values) == 3 else depth, values[min(1, len(values) - 1)], values[0]
+
+
+def for_channels(key: str, values: Sequence[float], channels: int) -> Array:
+    if len(values) not in (1, channels):
+        raise PixmillError(
+            f"{key} has {len(values)} values, but there must be 1 or one per channel ({channels})"
+        )
+    return np.broadcast_to(values, channels)

@@ -1,0 +1,75 @@
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...kernels import weights
+from ...kernels.geometry import Array, Border, X, Y, Z
+from ...kernels.stages import Stage
+from ..errors import PixmillError
+from ..samples import Samples
+from .base import PixelStep, argument, zyx
+from .stencils import BORDER_MEANING, FILL_MEANING, check_extent, stencil
+from .values import BORDER, LEVELS, number, several, size, whole
+
+SIGMAS = several(number(0, weights.MAX_SIDE // 6), "S or X,Y[,Z]")
+SIZES = size(whole(0, weights.MAX_SIDE))
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian(PixelStep):
+    """Blur with the weights exp(-t^2 / (2 sigma^2)), divided by their sum.
+
+    Give sigma, size or both. One value serves every axis, a volume's depth included; frames never mix.
+    """
+
+    name = "gaussian"
+    example = "gaussian:2"
+
+    sigma: tuple[float, ...] = argument(
+        SIGMAS, "In pixels; 0 is `0.3 * (size // 2 - 1) + 0.8`.", default=(0,)
+    )
+    size: tuple[int, ...] = argument(SIZES, "The window, odd; 0 is `2 * ceil(3 * sigma) + 1`.", default=(0,))
+    border: Border = argument(BORDER, BORDER_MEANING, default="reflect101")
+    fill: tuple[int, ...] = argument(LEVELS, FILL_MEANING, default=(0,))
+
+    def check(self) -> None:
+        if not any(self.sigma) and not any(self.size):
+            raise PixmillError("give sigma or size, as in gaussian:2")
+        if any(side % 2 == 0 for side in self.size if side):
+            raise PixmillError("size must be odd")
+
+    @property
+    def needs_volume(self) -> bool:
+        return 3 in (len(self.sigma), len(self.size)) and len(self._lines[Z]) > 1
+
+    @cached_property
+    def _lines(self) -> list[Array]:
+        is_flat = 2 in (len(self.sigma), len(self.size))
+        sigmas, sizes = (
+            zyx(self.sigma, self.sigma[0] * (not is_flat)),
+            zyx(self.size, self.size[0] * (not is_flat)),
+        )
+        return list(map(_bell, sigmas, sizes))
+
+    @cached_property
+    def _plane_kernel(self) -> weights.Kernel:
+        return weights.separable({axis: self._lines[axis] for axis in (X, Y)})
+
+    @cached_property
+    def _volume_kernel(self) -> weights.Kernel:
+        check_extent([len(line) for line in self._lines])
+        return weights.separable(dict(enumerate(self._lines)))
+
+    def lower(self, samples: Samples) -> Iterator[Stage]:
+        kernel = self._volume_kernel if samples.kind == "volume" else self._plane_kernel
+        yield stencil(samples, kernel, (-1,), self.border, self.fill)
+
+
+def _bell(sigma: float, size: int) -> Array:
+    radius = size // 2 if size else math.ceil(3 * sigma)
+    sigma = max(sigma or 0.3 * (radius - 1) + 0.8, 1e-3)
+    line: Array = np.array([math.exp(-(t**2) / (2 * sigma**2)) for t in range(-radius, radius + 1)])
+    return line / math.fsum(line)

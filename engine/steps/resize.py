@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...kernels.geometry import Triples, Y
+from ...kernels.resampling import Method
+from ...kernels.stages import Resample, Stage
+from ..errors import PixmillError
+from ..samples import Samples
+from .base import PixelStep, argument, zyx
+from .values import LENGTH, METHOD, PLANE_SIZE, SWITCH
+
+
+@dataclass(frozen=True, eq=False)
+class Resize(PixelStep):
+    """Scale each image, frame or slice, with the bytes of Pillow 13.
+
+    Give one of size, short and long. The last two keep the aspect ratio and round the other side down, as
+    torchvision does, but never below 1.
+    """
+
+    name = "resize"
+    example = "resize:short=256"
+
+    size: tuple[int, ...] | None = argument(PLANE_SIZE, "The new size.", default=None)
+    short: int | None = argument(LENGTH, "The new length of the shorter side.", default=None)
+    long: int | None = argument(LENGTH, "The new length of the longer side.", default=None)
+    method: Method = argument(METHOD, "The filter. All but nearest antialias.", default="bilinear")
+    upscale: bool = argument(SWITCH, "Whether a side may grow.", default=True)
+
+    def check(self) -> None:
+        if [self.size, self.short, self.long].count(None) != 2:
+            raise PixmillError("give exactly one of size, short and long, as in resize:short=256")
+
+    def lower(self, samples: Samples) -> Iterator[Stage]:
+        planes = samples.sizes[:, Y:]
+        if self.size:
+            target = np.array(zyx(self.size, 1)[Y:])
+        elif self.short:
+            target = self.short * planes // planes.min(axis=1, keepdims=True)
+        elif self.long:
+            target = self.long * planes // planes.max(axis=1, keepdims=True)
+        yield resample(samples, target if self.upscale else np.minimum(target, planes), self.method)
+
+
+def resample(samples: Samples, planes: Triples, method: Method) -> Resample:
+    """Resize to the `(height, width)` in `planes`."""
+    size = samples.sizes.copy()
+    size[:, Y:] = np.maximum(planes, 1)
+    return Resample(size, method, premultiply=samples.alpha and method != "nearest")

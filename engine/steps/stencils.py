@@ -1,0 +1,51 @@
+"""What blur, gaussian and filter share."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...kernels.geometry import Border
+from ...kernels.stages import Stencil
+from ...kernels.weights import MAX_SIDE, MAX_TAPS, Kernel
+from ..errors import PixmillError
+from ..samples import Samples
+from .base import for_channels, zyx
+
+ANCHOR_MEANING = "The window's pixel that lies on the output pixel; -1 is the middle, `size // 2`."
+BORDER_MEANING = "What lies outside the image."
+FILL_MEANING = "The value outside the image, with `border=constant`."
+
+
+def check_extent(extent: Sequence[int]) -> None:
+    if max(extent) > MAX_SIDE or math.prod(extent) > MAX_TAPS:
+        raise PixmillError(
+            f"a window of {'x'.join(map(str, extent[::-1]))} is too large: "
+            f"the limit is {MAX_SIDE} a side and {MAX_TAPS:,} in all"
+        )
+
+
+def resolve_anchor(anchor: Sequence[int], extent: Sequence[int]) -> list[int]:
+    """`X,Y[,Z]` in array order, with each -1 replaced by the middle."""
+    resolved = [side // 2 if at == -1 else at for at, side in zip(zyx(anchor, -1), extent, strict=True)]
+    for letter, at, side in zip("zyx", resolved, extent, strict=True):
+        if at >= side:
+            raise PixmillError(
+                f"anchor must lie inside the window: {letter} is {at}, allowed -1 to {side - 1}"
+            )
+    return resolved
+
+
+def stencil(
+    samples: Samples, kernel: Kernel, anchor: Sequence[int], border: Border, fill: Sequence[int]
+) -> Stencil:
+    """One kernel over every sample, keeping their sizes."""
+    return Stencil(
+        kernels=(kernel,),
+        choice=np.zeros(len(samples), np.int64),
+        anchor=samples.each(resolve_anchor(anchor, kernel.extent)),
+        size=samples.sizes,
+        shift=samples.each(0),
+        border=border,
+        fill=for_channels("fill", fill, samples.channels).astype(np.uint8),
+    )

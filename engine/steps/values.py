@@ -1,0 +1,124 @@
+"""The kinds of value that arguments take. Each reads both command-line text and Python values."""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, get_args
+
+import numpy as np
+
+from ...kernels.geometry import Border
+from ...kernels.resampling import Method
+from ...kernels.weights import MAX_SIDE
+from ..errors import unknown
+
+T = TypeVar("T")
+Number = TypeVar("Number", int, float)
+
+MAX_LENGTH = 2**24
+"""The longest side of any sample, in pixels."""
+
+
+@dataclass(frozen=True)
+class Value:
+    """`read` raises ValueError or TypeError for anything that is not as `allowed` says."""
+
+    allowed: str
+    read: Callable[[Any], Any]
+    is_per_channel: bool = False
+
+
+@dataclass(frozen=True, init=False)
+class PerSample(Generic[T]):
+    """One value for each sample of a call, in the samples' order."""
+
+    values: tuple[T, ...]
+
+    def __init__(self, values: Sequence[T]) -> None:
+        object.__setattr__(self, "values", tuple(values))
+
+
+def whole(low: int, high: int) -> Value:
+    def read(value: Any) -> int:
+        return _within(int(value) if isinstance(value, str) else operator.index(value), low, high)
+
+    return Value(f"a whole number from {low} to {high}", read)
+
+
+def number(low: float = -math.inf, high: float = math.inf) -> Value:
+    def read(value: Any) -> float:
+        return _within(float(value), max(low, -1e38), min(high, 1e38))
+
+    return Value("a number" if math.isinf(low) else f"a number from {low:g} to {high:g}", read)
+
+
+def choice(*names: str) -> Value:
+    def read(value: Any) -> str:
+        name = np.dtype(value).name if isinstance(value, type) else str(value)
+        if name.lower() not in names:
+            raise unknown("value", name, names)
+        return name.lower()
+
+    return Value(" | ".join(names), read)
+
+
+def several(item: Value, form: str, most: int = 3, separator: str = ",") -> Value:
+    def read(value: Any) -> tuple[Any, ...]:
+        parts = re.split(separator, value) if isinstance(value, str) else np.atleast_1d(value).tolist()
+        _within(len(parts), 1, most)
+        return tuple(item.read(part.strip() if isinstance(part, str) else part) for part in parts)
+
+    return Value(f"{form}, each {item.allowed}", read)
+
+
+def size(side: Value, axes: int = 3) -> Value:
+    form = "N, WxH or WxHxD" if axes == 3 else "N or WxH"
+    return several(side, form, most=axes, separator="[xX\N{MULTIPLICATION SIGN}]")
+
+
+def per_channel(item: Value) -> Value:
+    values = several(item, "one value or one per channel", most=4096)
+    return Value(values.allowed, values.read, is_per_channel=True)
+
+
+def or_word(word: str, other: Value) -> Value:
+    def read(value: Any) -> Any:
+        return word if isinstance(value, str) and value.lower() == word else other.read(value)
+
+    return Value(f"{word}, or {other.allowed}", read, other.is_per_channel)
+
+
+def or_per_sample(item: Value) -> Value:
+    def read(value: Any) -> Any:
+        if isinstance(value, PerSample):
+            return PerSample([item.read(one) for one in value.values])
+        return item.read(value)
+
+    return Value(item.allowed, read)
+
+
+def _read_switch(value: Any) -> bool:
+    word = str(value).lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError(word)
+    return word in ("true", "yes", "on", "1")
+
+
+def _within(value: Number, low: float, high: float) -> Number:
+    if not low <= value <= high:
+        raise ValueError(value)
+    return value
+
+
+SWITCH = Value("true | false", _read_switch)
+LENGTH = whole(1, MAX_LENGTH)
+SIZE = size(LENGTH)
+PLANE_SIZE = size(LENGTH, axes=2)
+WINDOW = size(whole(1, MAX_SIDE))
+ANCHOR = several(whole(-1, MAX_SIDE - 1), "X,Y[,Z]")
+LEVELS = per_channel(whole(0, 255))
+NUMBERS = per_channel(number())
+BORDER = choice(*get_args(Border))
+METHOD = choice(*get_args(Method))

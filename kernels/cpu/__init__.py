@@ -1,0 +1,5 @@
+"""The reference: plain loops that read like the formulas, compiled by Numba."""
+
+from .passes import reflect, run
+
+__all__ = ["reflect", "run"]

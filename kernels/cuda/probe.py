@@ -1,0 +1,61 @@
+"""Ask the driver what GPUs there are, without importing CuPy or making a context."""
+
+import ctypes
+import os
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+
+OLDEST_ARCHITECTURE = 75
+_MAJOR, _MINOR, _SHARED_BYTES_OPT_IN = 75, 76, 97  # CUdevice_attribute
+
+
+class NoGpu(Exception):
+    """Why no GPU can be used, with the mend."""
+
+
+@dataclass(frozen=True)
+class Gpu:
+    index: int
+    name: str
+    architecture: int
+    """The compute capability, as in sm_90."""
+    shared_bytes: int
+    """The most shared memory that one block can have."""
+
+
+@cache
+def find_gpus() -> tuple[Gpu, ...]:
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        raise NoGpu("no NVIDIA driver is installed") from None
+    version, count = ctypes.c_int(), ctypes.c_int()
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    if version.value < 12000:
+        raise NoGpu("the NVIDIA driver is older than CUDA 12")
+    if status := driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
+        raise NoGpu(
+            f"the NVIDIA driver finds no device (status {status:d}); see nvidia-smi and CUDA_VISIBLE_DEVICES"
+        )
+    if not all(map(find_spec, ("cupy", "cuda", "cuda.bindings"))):
+        extra = "gpu" if version.value >= 13000 else "gpu-cuda12"
+        raise NoGpu(f"the GPU packages are missing; add them with: pip install 'pixmill[{extra}]'")
+    gpus = tuple(_describe(driver, index) for index in range(count.value))
+    if gpus[0].architecture < OLDEST_ARCHITECTURE:
+        raise NoGpu(f"the {gpus[0].name} is older than Turing (sm_{OLDEST_ARCHITECTURE})")
+    return gpus
+
+
+def _describe(driver: ctypes.CDLL, index: int) -> Gpu:
+    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+    driver.cuDeviceGet(ctypes.byref(device), index)
+    driver.cuDeviceGetName(name, len(name), device)
+
+    def attribute(number: int) -> int:
+        value = ctypes.c_int()
+        driver.cuDeviceGetAttribute(ctypes.byref(value), number, device)
+        return value.value
+
+    architecture = 10 * attribute(_MAJOR) + attribute(_MINOR)
+    return Gpu(index, name.value.decode(), architecture, attribute(_SHARED_BYTES_OPT_IN))

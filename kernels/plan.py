@@ -1,0 +1,186 @@
+"""From stages to fused passes, and the region that each must compute. Fusing never changes a byte.
+
+A pass reads memory once and writes it once:
+
+    load    a crop of the previous result, through equalize's table
+    compute one stencil or one resize, or nothing
+    store   cropped, padded, mirrored, through a table, in any layout
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .geometry import Array, Region, Triples
+from .stages import UINT8, Equalize, Layout, Lookup, Resample, Stage, Stencil, Window, look_up
+
+INTERLEAVED = (0, 1, 2, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Load:
+    """The `view` of the previous result that a pass takes for its whole input, borders included."""
+
+    view: Region
+    channels: int
+    equalize: Equalize | None = None
+    counted: Region | None = None
+    """The part of the previous result whose histogram `equalize` takes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """The result: a window of `size` at `start` on what was computed, its flagged axes reversed.
+
+    `inside` is the part of the result that holds pixels; the rest holds `fill`.
+    """
+
+    start: Triples
+    size: Triples
+    flip: NDArray[np.bool_]
+    inside: Region
+    fill: Array | None = None
+    table: Array | None = None
+    axes: tuple[int, ...] = INTERLEAVED
+
+    @classmethod
+    def plain(cls, size: Triples) -> "Store":
+        return cls(np.zeros_like(size), size, np.zeros(size.shape, bool), Region.whole(size))
+
+    def source_of(self, region: Region) -> Region:
+        return region.mirrored(self.flip, self.size) + self.start
+
+    def then_window(self, window: Window) -> "Store":
+        taken = self.source_of(Region(window.start, window.start + window.size))
+        inside = (self.inside - window.start).mirrored(window.flip, window.size)
+        return replace(
+            self,
+            start=taken.start,
+            size=window.size,
+            flip=self.flip ^ window.flip,
+            inside=inside & Region.whole(window.size),
+            fill=self.fill if window.fill is None else window.fill,
+        )
+
+    def then_lookup(self, table: Array) -> "Store":
+        return replace(
+            self,
+            table=table if self.table is None else look_up(table, self.table),
+            fill=None if self.fill is None else look_up(table, self.fill),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    load: Load
+    operation: Stencil | Resample | None
+    store: Store
+    kept: Region
+    """The part of the result that later passes need; only this is allocated."""
+
+    @cached_property
+    def placed(self) -> Region:
+        """The part of `kept` that holds pixels."""
+        return self.kept & self.store.inside
+
+    @cached_property
+    def is_blank(self) -> NDArray[np.bool_]:
+        """The samples of which nothing but padding is needed."""
+        return self.placed.is_empty
+
+    @cached_property
+    def computed(self) -> Region:
+        """The part of the operation's output that lands in `placed`."""
+        return self.store.source_of(self.placed)
+
+    @cached_property
+    def loaded(self) -> Region:
+        """The part of the previous result that `computed` depends on."""
+        view = self.load.view
+        region = self.operation.reads(self.computed, view.size) if self.operation else self.computed
+        return region + view.start
+
+    @cached_property
+    def counted(self) -> Region:
+        """What equalize must count: with a table per plane, only the planes that are loaded."""
+        assert self.load.equalize and self.load.counted
+        return self.loaded.where([self.load.equalize.per_plane, False, False], self.load.counted)
+
+    @property
+    def reads(self) -> Region:
+        """All that this pass needs of the previous result."""
+        region = self.counted if self.load.equalize else self.loaded
+        return Region.whole(np.zeros_like(region.start)).where(self.is_blank[:, None], region)
+
+    @property
+    def channels(self) -> int:
+        return self.load.channels if self.store.table is None else len(self.store.table)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        if self.store.table is not None:
+            return self.store.table.dtype
+        return self.operation.dtype if isinstance(self.operation, Stencil) else UINT8
+
+    @cached_property
+    def shapes(self) -> Array:
+        """Each sample's kept array as it lies in memory: `[samples, 4]`."""
+        sizes = self.kept.size
+        return np.column_stack([sizes, np.full(len(sizes), self.channels)])[:, self.store.axes]
+
+
+Plan = tuple[Pass, ...]
+
+
+def plan(stages: Sequence[Stage], sizes: Triples, channels: int, wanted: Region | None = None) -> Plan:
+    """Passes that apply `stages` to samples of `sizes`, and yield all of the result or the part `wanted`.
+
+    The samples need only hold `plan[0].reads`, which is how clips and huge volumes go in slabs.
+    """
+    passes = [_copy(sizes, channels)]
+    for stage, following in zip_longest(stages, stages[1:]):
+        last = passes[-1]
+        if fused := _fuse(last, stage, following):
+            passes[-1] = fused
+        else:
+            fresh = _fuse(_copy(last.store.size, last.channels), stage, following)
+            assert fresh, "an empty pass takes any stage"
+            passes.append(fresh)
+
+    needed = wanted or Region.whole(passes[-1].store.size)
+    for index in reversed(range(len(passes))):
+        passes[index] = replace(passes[index], kept=needed)
+        if index:
+            needed = passes[index].reads
+    return tuple(passes)
+
+
+def _copy(sizes: Triples, channels: int) -> Pass:
+    return Pass(Load(Region.whole(sizes), channels), None, Store.plain(sizes), Region.whole(sizes))
+
+
+def _fuse(current: Pass, stage: Stage, following: Stage | None) -> Pass | None:
+    """`current` followed by `stage` as one pass, if one pass can do both."""
+    load, store = current.load, current.store
+    only_loads = not current.operation and store.table is None and store.fill is None and not store.flip.any()
+    taken = Region(store.start, store.start + store.size) + load.view.start
+    match stage:
+        case Window() if stage.fill is None or store.fill is None or np.array_equal(stage.fill, store.fill):
+            return replace(current, store=store.then_window(stage))
+        # Passes take uint8, so one that a second fill would end must end before the table.
+        case Lookup() if store.fill is None or not isinstance(following, Window) or following.fill is None:
+            return replace(current, store=store.then_lookup(stage.table))
+        case Layout():
+            return replace(current, store=replace(store, axes=stage.axes))
+        case Equalize() if only_loads and not load.equalize:
+            return replace(current, load=replace(load, equalize=stage, counted=taken))
+        case Stencil() | Resample() if only_loads:
+            return replace(
+                current, load=replace(load, view=taken), operation=stage, store=Store.plain(stage.size)
+            )
+    return None

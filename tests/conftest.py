@@ -1,0 +1,39 @@
+import pytest
+from hypothesis import settings
+
+from pixmill.kernels.cuda.probe import NoGpu, find_gpus
+
+settings.register_profile("pixmill", derandomize=True, deadline=None, database=None)
+settings.load_profile("pixmill")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail, not skip, where there is no GPU")
+
+
+def why_no_gpu():
+    try:
+        find_gpus()
+    except NoGpu as cause:
+        return str(cause)
+    return None
+
+
+def pytest_configure(config):
+    if config.getoption("--require-gpu") and (cause := why_no_gpu()):
+        raise pytest.UsageError(f"the GPU tests cannot run: {cause}")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and (cause := why_no_gpu()):
+        pytest.skip(f"GPU test: {cause}")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if cause := why_no_gpu():
+        terminalreporter.write_line(f"The GPU tests were skipped: {cause}.", yellow=True)
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
