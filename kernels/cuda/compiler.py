@@ -1,0 +1,91 @@
+"""From a .cu file and its constants to machine code, through NVRTC and a disk cache. Needs no GPU."""
+
+import hashlib
+import os
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..cache import cache_folder
+
+SOURCES = Path(__file__).parent
+
+# Float results are defined product by product, so nothing may be contracted.
+OPTIONS = ("--std=c++17", "--fmad=false", "--device-as-default-execution-space")
+
+
+class CompileError(RuntimeError):
+    pass
+
+
+@dataclass(frozen=True)
+class Program:
+    """A source file, specialised by macros that describe structure and never a sample's size."""
+
+    file: str
+    constants: tuple[tuple[str, int | str], ...] = ()
+
+    @classmethod
+    def of(cls, file: str, **constants: int | str) -> "Program":
+        return cls(file, tuple(sorted(constants.items())))
+
+    @property
+    def text(self) -> str:
+        defines = (f"#define {name} {int(v) if isinstance(v, bool) else v}\n" for name, v in self.constants)
+        return "".join(defines) + f'#include "{self.file}"\n'
+
+
+def cubin(program: Program, architecture: int) -> bytes:
+    """The program for `sm_<architecture>`, compiled once per machine."""
+    folder = cache_folder("cuda")
+    if not folder:
+        return compile_cubin(program, architecture)
+    key = hashlib.sha256(f"{_sources_digest()}{OPTIONS}{program.text}".encode()).hexdigest()[:24]
+    path = folder / f"{Path(program.file).stem}-sm{architecture}-{key}.cubin"
+    with suppress(OSError):
+        checksum, _, code = path.read_bytes().partition(b"\n")
+        if checksum == _checksum(code):
+            return code
+    code = compile_cubin(program, architecture)
+    with suppress(OSError):
+        partial = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
+        partial.write_bytes(_checksum(code) + b"\n" + code)
+        partial.replace(path)
+    return code
+
+
+def compile_cubin(program: Program, architecture: int) -> bytes:
+    from cuda.bindings import nvrtc
+
+    def call(function: Any, *arguments: Any) -> Any:
+        status, *results = function(*arguments)
+        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            raise CompileError(f"{program.file}: {status.name}")
+        return results[0] if results else None
+
+    options = [*OPTIONS, f"--gpu-architecture=sm_{architecture}", f"--include-path={SOURCES}"]
+    handle = call(nvrtc.nvrtcCreateProgram, program.text.encode(), b"program.cu", 0, [], [])
+    try:
+        (status,) = nvrtc.nvrtcCompileProgram(handle, len(options), list(map(os.fsencode, options)))
+        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            log = bytearray(call(nvrtc.nvrtcGetProgramLogSize, handle))
+            call(nvrtc.nvrtcGetProgramLog, handle, log)
+            raise CompileError(f"{program.text}\n{log.decode(errors='replace')}")
+        code = bytearray(call(nvrtc.nvrtcGetCUBINSize, handle))
+        call(nvrtc.nvrtcGetCUBIN, handle, code)
+        return bytes(code)
+    finally:
+        call(nvrtc.nvrtcDestroyProgram, handle)
+
+
+def _checksum(code: bytes) -> bytes:
+    return hashlib.sha256(code).hexdigest().encode()
+
+
+@cache
+def _sources_digest() -> str:
+    files = sorted([*SOURCES.rglob("*.cu"), *SOURCES.rglob("*.cuh")])
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,60 @@
+// The instructions that CUDA C++ has no name for. All of them exist from Turing on.
+#pragma once
+#include "types.cuh"
+
+// Four sums, each clamped to 0..255, as the bytes of a word.
+__forceinline__ u32 pack_saturated(int a, int b, int c, int d) {
+    u32 high, word;
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(high) : "r"(d), "r"(c));
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(word) : "r"(b), "r"(a), "r"(high));
+    return word;
+}
+
+// Two matrices of 8 rows by 16 bytes, whose rows lanes 0..7 and 8..15 point to in shared memory.
+// Lane 4g + t receives bytes 4t..4t+3 of row g of each.
+__forceinline__ uint2 load_matrices(const u8* row) {
+    uint2 words;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                 : "=r"(words.x), "=r"(words.y)
+                 : "r"(u32(__cvta_generic_to_shared(row)))
+                 : "memory");
+    return words;
+}
+
+// sums[16 x 8] += a[16 x K] * b[K x 8] on the tensor cores, for bytes of the types A and B and K of 16 or 32.
+// For each 16 of K, lane 4g + t holds terms 4t..4t+3 of a's rows g and g + 8 and of b's column g.
+// It gets columns 2t and 2t + 1 of row g, then of row g + 8.
+template <class A, class B>
+void multiply_add(int (&sums)[4], uint2 a, u32 b);
+template <class A, class B>
+void multiply_add(int (&sums)[4], uint2 a, uint2 next_a, u32 b, u32 next_b);
+
+#define SUMS "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+#if __CUDA_ARCH__ >= 800
+#define MMA_16(TYPES)                                                                                   \
+    asm("mma.sync.aligned.m16n8k16.row.col.s32." TYPES ".s32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};" \
+        : SUMS : "r"(a.x), "r"(a.y), "r"(b))
+#define MMA_32(A, B, TYPES)                                                                            \
+    asm("mma.sync.aligned.m16n8k32.row.col.s32." TYPES ".s32"                                          \
+        "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                        \
+        : SUMS : "r"(a.x), "r"(a.y), "r"(next_a.x), "r"(next_a.y), "r"(b), "r"(next_b))
+#else
+#define MMA_16(TYPES)                                                                                  \
+    asm("mma.sync.aligned.m8n8k16.row.col.s32." TYPES ".s32 {%0,%1}, {%4}, {%6}, {%0,%1};"             \
+        "mma.sync.aligned.m8n8k16.row.col.s32." TYPES ".s32 {%2,%3}, {%5}, {%6}, {%2,%3};"             \
+        : SUMS : "r"(a.x), "r"(a.y), "r"(b))
+#define MMA_32(A, B, TYPES) multiply_add<A, B>(sums, a, b), multiply_add<A, B>(sums, next_a, next_b)
+#endif
+
+#define DEFINE_MULTIPLY_ADD(A, B, TYPES)                                                               \
+    template <>                                                                                        \
+    __forceinline__ void multiply_add<A, B>(int (&sums)[4], uint2 a, u32 b) {                          \
+        MMA_16(TYPES);                                                                                 \
+    }                                                                                                  \
+    template <>                                                                                        \
+    __forceinline__ void multiply_add<A, B>(int (&sums)[4], uint2 a, uint2 next_a, u32 b, u32 next_b) { \
+        MMA_32(A, B, TYPES);                                                                           \
+    }
+DEFINE_MULTIPLY_ADD(u8, i8, "u8.s8")
+DEFINE_MULTIPLY_ADD(i8, u8, "s8.u8")
+DEFINE_MULTIPLY_ADD(i8, i8, "s8.s8")

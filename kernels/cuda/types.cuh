@@ -1,0 +1,15 @@
+#pragma once
+
+using u8 = unsigned char;
+using i8 = signed char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using i64 = long long;
+using u64 = unsigned long long;
+
+constexpr int WARP = 32;
+constexpr u32 WHOLE_WARP = 0xffffffff;
+
+constexpr int ceil_div(int value, int divisor) { return (value + divisor - 1) / divisor; }
+
+#define UNROLL _Pragma("unroll")
