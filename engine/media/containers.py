@@ -1,0 +1,128 @@
+"""Telling image files apart, and walking their structure to see that they are whole.
+
+Decoders are lenient: given half of an animation or a stack, they return its first frames.
+"""
+
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+
+from ..errors import PixmillError
+from .formats import AVIF, BMP, GIF, HEIC, PNG, TIFF, WEBP, Format
+from .picture import damaged, truncated
+
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+
+_SIGNATURES = {
+    PNG: re.escape(PNG_SIGNATURE),
+    WEBP: rb"RIFF....WEBP",
+    TIFF: rb"II[*+]\0|MM\0[*+]",
+    GIF: rb"GIF8[79]a",
+    BMP: rb"BM.{12}[\x0c-\x7c]\0\0\0",
+    AVIF: rb"....ftyp(....){0,8}avi[fs]",
+    HEIC: rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)",
+}
+_IMPOSTORS = {
+    "the file is empty": rb"\Z",
+    "not an image but a web page or XML, as a failed download leaves": rb"(\xef\xbb\xbf)?\s*<",
+    "not an image but a Git LFS pointer; run git lfs pull": rb"version https://git-lfs",
+    "not an image but a video; give it a video's suffix": rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI ",
+    "JPEG XL and JPEG 2000 are not supported; convert it to PNG": rb"\xff\x0a|\0\0\0\x0c(JXL |jP  )",
+}
+
+
+def identify(data: bytes) -> Format:
+    """The format of a file that is neither JPEG nor .npy."""
+    head = data[:256]
+    for format, signature in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return format
+    for cause, signature in _IMPOSTORS.items():
+        if re.match(signature, head, re.DOTALL):
+            raise PixmillError(cause)
+    raise PixmillError("not an image in any format that pixmill reads")
+
+
+def check_whole(data: bytes, format: Format) -> None:
+    """PNG is checked as its chunks are read, and a BMP by its decoder."""
+    measure = {GIF: _gif_end, WEBP: _riff_end, TIFF: _tiff_end, AVIF: _boxes_end, HEIC: _boxes_end}.get(
+        format
+    )
+    try:
+        is_whole = measure is None or measure(data) <= len(data)
+    except (IndexError, OverflowError, struct.error):
+        is_whole = False
+    if not is_whole:
+        raise truncated(format.name.upper())
+
+
+def _riff_end(data: bytes) -> int:
+    return 8 + int.from_bytes(data[4:8], "little")
+
+
+def _gif_end(data: bytes) -> int:
+    def palette_length(flags: int) -> int:
+        return 6 << (flags & 7) if flags & 0x80 else 0
+
+    at = 13 + palette_length(data[10])
+    while data[at] != ord(";"):
+        if data[at] in b",!":
+            at += 11 + palette_length(data[at + 9]) if data[at] == ord(",") else 2
+            while data[at]:
+                at += 1 + data[at]
+        at += 1
+    return at + 1
+
+
+def _tiff_end(data: bytes) -> int:
+    """The end of the last directory in the chain of pages."""
+    order = "<" if data.startswith(b"II") else ">"
+    count, pointer, entry, first = ("Q", "Q", 20, 8) if b"+" in data[2:4] else ("H", "I", 12, 4)
+    end, seen = first, {0}
+    while (page := struct.unpack_from(order + pointer, data, end)[0]) not in seen:
+        seen.add(page)
+        end = page + struct.calcsize(count) + entry * struct.unpack_from(order + count, data, page)[0]
+    return end
+
+
+def _boxes_end(data: bytes) -> int:
+    """The end of the last box that holds pixels or describes them; phones append other data."""
+    at = 0
+    while data[at + 4 : at + 8] in (b"ftyp", b"meta", b"moov", b"mdat", b"free"):
+        length = int.from_bytes(data[at : at + 4])
+        length = struct.unpack_from(">Q", data, at + 8)[0] if length == 1 else length
+        at += length or len(data) - at
+    return at
+
+
+def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    """Each chunk's name and content. Damaged metadata is passed over, as viewers do."""
+    view, at, name = memoryview(data), len(PNG_SIGNATURE), b""
+    while name != b"IEND":
+        name, stop = data[at + 4 : at + 8], at + 8 + int.from_bytes(data[at : at + 4])
+        if stop + 4 > len(data):
+            raise truncated("PNG")
+        if zlib.crc32(view[at + 4 : stop]) == int.from_bytes(data[stop : stop + 4]):
+            yield name, view[at + 8 : stop]
+        elif not name[:1].islower() or name in (b"tRNS", b"acTL", b"fcTL", b"fdAT"):
+            raise damaged("PNG", f"the checksum of the chunk at byte {at} is wrong")
+        at = stop + 4
+
+
+def png_chunk(name: bytes, content: bytes | memoryview) -> bytes:
+    checksum = zlib.crc32(content, zlib.crc32(name))
+    return b"".join([len(content).to_bytes(4), name, content, checksum.to_bytes(4)])
+
+
+def riff_chunks(data: bytes | memoryview, at: int = 12) -> Iterator[tuple[bytes, memoryview]]:
+    """Each chunk's name and content, in a WebP file or, from `at`, in one of its frames."""
+    view = memoryview(data)
+    while at + 8 <= len(view):
+        name, length = struct.unpack_from("<4sI", view, at)
+        yield name, view[at + 8 : at + 8 + length]
+        at += 8 + length + length % 2
+
+
+def riff_chunk(name: bytes, content: bytes | memoryview) -> bytes:
+    return b"".join([name, len(content).to_bytes(4, "little"), content, bytes(len(content) % 2)])

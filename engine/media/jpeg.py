@@ -1,0 +1,263 @@
+"""JPEG through libjpeg-turbo. Most files come this way, so it spends little Python on each."""
+
+import re
+import struct
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import simplejpeg
+
+from ...kernels.geometry import Array
+from ..errors import PixmillError
+from .colors import fitting_icc, in_blocks, in_color, multiply
+from .orientation import exif_orientation, upright
+from .picture import Picture, ReadOptions, Size, damaged, truncated
+
+DEFAULT_QUALITY = 90
+SIGNATURE = b"\xff\xd8\xff"
+
+_END = b"\xff\xd9"
+_SCAN, _EXIF, _ICC, _ADOBE = 0xDA, 0xE1, 0xE2, 0xEE
+_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_OF_INTEREST = _FRAMES | {_SCAN, _EXIF, _ICC, _ADOBE}
+_WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xFF, *range(0xD0, 0xDA)})
+_NEXT_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
+_FRAME_FIELDS = struct.Struct(">BHHB")
+_SUBSAMPLINGS = {
+    b"\x11\x11\x11": "444",
+    b"\x21\x11\x11": "422",
+    b"\x22\x11\x11": "420",
+    b"\x12\x11\x11": "440",
+    b"\x41\x11\x11": "411",
+    b"\x11": "gray",
+}
+_GPU_SUBSAMPLINGS = frozenset({"444", "422", "420", "440", "gray"})
+_ICC_LABEL = b"ICC_PROFILE\0"
+_ICC_PART = 65535 - 2 - len(_ICC_LABEL) - 2
+_HARMLESS_WARNING = re.compile("extraneous bytes|Invalid SOS parameters|unknown JFIF revision|Unknown Adobe")
+
+
+@dataclass(slots=True)
+class JpegHeader:
+    width: int = 0
+    """As stored, before `orientation` is applied."""
+    height: int = 0
+    components: int = 0
+    subsampling: str = "other"
+    """444, 422, 420, 440, 411, gray or other."""
+    bits: int = 8
+    process: int = 0
+    """The n of the frame's marker SOFn: 0 is baseline."""
+    named_rgb: bool = False
+    """Whether the components are called R, G and B, and so are not YCbCr."""
+    adobe_transform: int | None = None
+    orientation: int = 1
+    icc: bytes | None = None
+    """The profile, if it fits the decoded pixels."""
+    one_scan: bool = False
+    """Whether the first scan holds the whole picture."""
+    ends_at_eoi: bool = False
+
+    @property
+    def progressive(self) -> bool:
+        return self.process % 4 == 2
+
+    @property
+    def arithmetic(self) -> bool:
+        return self.process > 8
+
+    @property
+    def upright_size(self) -> Size:
+        return (self.height, self.width) if self.orientation >= 5 else (self.width, self.height)
+
+    @property
+    def suits_gpu(self) -> bool:
+        """GPU decoders accept truncated files without a word, and refuse or misread unusual ones."""
+        return (
+            self.ends_at_eoi
+            and self.one_scan
+            and self.process == 0
+            and self.bits == 8
+            and self.subsampling in _GPU_SUBSAMPLINGS
+            and (self.components == 1 or (self.adobe_transform in (None, 1) and not self.named_rgb))
+        )
+
+
+def read_header(data: bytes) -> JpegHeader:
+    """Walk the markers up to the first scan."""
+    if not data.startswith(SIGNATURE):
+        raise PixmillError("not a JPEG file")
+    header, profile, at = JpegHeader(), [], 2
+    try:
+        while True:
+            marker = data[at + 1]
+            if data[at] != 0xFF or marker in _WITHOUT_LENGTH:
+                at = _next_marker(data, at + 1)
+                continue
+            start = at + 4
+            at += 2 + (data[at + 2] << 8 | data[at + 3])
+            if marker not in _OF_INTEREST:
+                continue
+            if marker == _SCAN:
+                header.one_scan = header.process < 2 and data[start] == header.components
+                break
+            if marker in _FRAMES:
+                _read_frame(header, marker, data, start)
+            elif marker == _ICC and data.startswith(_ICC_LABEL, start):
+                profile.append(data[start + len(_ICC_LABEL) : at])
+            elif marker == _EXIF and header.orientation == 1 and data.startswith(b"Exif\0", start):
+                header.orientation = exif_orientation(data[start + 6 : at])
+            elif marker == _ADOBE and data.startswith(b"Adobe", start):
+                header.adobe_transform = data[start + 11]
+    except (IndexError, struct.error):
+        raise truncated("JPEG") from None
+    if not header.width or not header.height:
+        raise damaged("JPEG", "its header gives no size")
+    if profile:
+        header.icc = fitting_icc(_join_profile(profile), header.components)
+    header.ends_at_eoi = data.endswith(_END, at)
+    return header
+
+
+def _next_marker(data: bytes, at: int) -> int:
+    """Where the next segment or the end marker starts; the file's length if there is none."""
+    found = _NEXT_MARKER.search(data, at)
+    return found.start() if found else len(data)
+
+
+def _read_frame(header: JpegHeader, marker: int, data: bytes, start: int) -> None:
+    header.process = marker - 0xC0
+    header.bits, header.height, header.width, header.components = _FRAME_FIELDS.unpack_from(data, start)
+    stop = start + 6 + 3 * header.components
+    header.named_rgb = data[start + 6 : stop : 3] == b"RGB"
+    header.subsampling = _SUBSAMPLINGS.get(data[start + 7 : stop : 3], "other")
+
+
+def _join_profile(parts: list[bytes]) -> bytes | None:
+    """Each part starts with its number and the count of parts."""
+    if any(len(part) < 2 or part[1] != len(parts) for part in parts):
+        return None
+    return b"".join(part[2:] for part in sorted(parts))
+
+
+def read_jpeg(data: bytes, options: ReadOptions, header: JpegHeader | None = None) -> Picture:
+    """Decode on the CPU, to the pixels that Pillow gives."""
+    header = header or read_header(data)
+    options.check_size(header.width, header.height)
+    if header.bits != 8:
+        raise PixmillError(f"{header.bits}-bit JPEG is not supported; convert it to PNG or TIFF")
+    shrink = _draft_factor(header, options)
+    pixels = _decode(data, header, shrink)
+    if header.components == 4:
+        pixels = in_blocks(_inks_to_rgb, pixels, 3)
+    if header.orientation != 1:
+        pixels = np.ascontiguousarray(upright(pixels, header.orientation))
+    picture = Picture(
+        pixels[None],
+        "volume" if options.volume else "image",
+        icc=header.icc,
+        notes=("CMYK converted to RGB",) if header.components == 4 else (),
+        full_size=header.upright_size if pixels.shape[1::-1] != header.upright_size else None,
+    )
+    return in_color(picture, options)
+
+
+def _draft_factor(header: JpegHeader, options: ReadOptions) -> int:
+    if options.draft is None:
+        return 1
+    width, height = header.upright_size
+    least_width, least_height = options.draft(width, height)
+    return next((n for n in (8, 4, 2) if width >= n * least_width and height >= n * least_height), 1)
+
+
+def _decode(data: bytes, header: JpegHeader, shrink: int) -> Array:
+    try:
+        return _decompress(data, header, shrink)
+    except ValueError:
+        # libjpeg reports only its first complaint, so a harmless one could hide a serious one.
+        data, has_end = _tidied(data)
+    if not has_end and (not header.one_scan or data.endswith(b"\0\0" + _END)):
+        raise truncated("JPEG")
+    try:
+        return _decompress(data, header, shrink)
+    except ValueError as error:
+        complaint = str(error)
+    if "subsampling" in complaint and has_end:
+        from .pillow_reader import decode_unusual_jpeg
+
+        return decode_unusual_jpeg(data)
+    if not has_end:
+        raise truncated("JPEG")
+    if not _HARMLESS_WARNING.search(complaint):
+        raise damaged("JPEG", complaint.removeprefix("Corrupt JPEG data: "))
+    try:
+        return _decompress(data, header, shrink, strict=False)
+    except ValueError as error:
+        raise damaged("JPEG", error) from None
+
+
+def _decompress(data: bytes, header: JpegHeader, shrink: int, strict: bool = True) -> Array:
+    pixels: Array = simplejpeg.decode_jpeg(
+        data,
+        "RGB" if header.components == 3 else "GRAY" if header.components == 1 else "CMYK",
+        fastdct=False,
+        fastupsample=False,
+        min_height=0 if shrink == 1 else -(-header.height // shrink),
+        min_width=0 if shrink == 1 else -(-header.width // shrink),
+        strict=strict,
+    )
+    return pixels
+
+
+def _tidied(data: bytes) -> tuple[bytes, bool]:
+    """The file without the quirks that libjpeg warns of, and whether it had its end marker."""
+    parts, at, is_sequential = [data[:2]], 2, False
+    while (at := _next_marker(data, at)) < len(data) and not data.startswith(_END, at):
+        marker, stop = data[at + 1], at + 2 + int.from_bytes(data[at + 2 : at + 4])
+        segment = data[at:stop]
+        is_sequential |= marker in (0xC0, 0xC1)
+        if marker == _SCAN:
+            at, stop = stop, _next_marker(data, stop)
+            # A sequential scan covers coefficients 0 to 63, whatever some cameras write.
+            segment = (segment[:-3] + b"\0\x3f\0" if is_sequential else segment) + data[at:stop]
+        elif segment.startswith(b"JFIF\0", 4):
+            segment = segment[:9] + b"\1" + segment[10:]  # the only major version
+        if marker != _ICC:
+            parts.append(segment)
+        at = stop
+    return b"".join([*parts, _END]), at < len(data)
+
+
+def _inks_to_rgb(inks: Array, rgb: Array) -> None:
+    """JPEG stores inks inverted, as Adobe does: 255 is none."""
+    for channel in range(3):
+        rgb[channel] = multiply(inks[channel], inks[3])
+
+
+def encode_jpeg(
+    pixels: Array, quality: int | None = None, subsampling: Literal["420", "444"] = "420"
+) -> bytes:
+    """A baseline file with the standard Huffman tables, from C-contiguous `[H, W, 1]` or `[H, W, 3]`."""
+    is_grey = pixels.shape[2] == 1
+    jpeg: bytes = simplejpeg.encode_jpeg(
+        pixels,
+        DEFAULT_QUALITY if quality is None else quality,
+        "GRAY" if is_grey else "RGB",
+        "Gray" if is_grey else subsampling,
+        fastdct=False,
+    )
+    return jpeg
+
+
+def with_icc(jpeg: bytes, icc: bytes | None) -> bytes:
+    """A freshly encoded file with a profile after its JFIF segment, unless it is too big for JPEG."""
+    if not icc or len(icc) > 255 * _ICC_PART:
+        return jpeg
+    parts = [icc[start : start + _ICC_PART] for start in range(0, len(icc), _ICC_PART)]
+    segments = (
+        struct.pack(">BBH12sBB", 0xFF, _ICC, len(part) + 16, _ICC_LABEL, number, len(parts)) + part
+        for number, part in enumerate(parts, 1)
+    )
+    view, split = memoryview(jpeg), 4 + int.from_bytes(jpeg[4:6])
+    return b"".join([view[:split], *segments, view[split:]])
