@@ -1,0 +1,1 @@
+"""Clips, through PyAV. Importing any module here but `containers` imports it."""

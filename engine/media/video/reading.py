@@ -1,0 +1,184 @@
+"""A clip's frames, in order, or the reason why they cannot all be had."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from fractions import Fraction
+from itertools import dropwhile, islice
+from pathlib import Path
+
+import av
+from av import Packet, VideoFrame
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+from av.video.stream import VideoStream
+
+from ...errors import PixmillError
+from ..picture import ReadOptions, damaged, truncated
+from .colour import Colour, View
+from .endings import is_cut_short
+from .timing import Clock, Selection, T, Timed
+
+_DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg"
+"""Files are read by content, but a playlist must not make us open other files or addresses."""
+_ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1", "prores")
+_INDEXED = ("mov", "matroska")
+"""These state each frame's time and duration."""
+_DECODER_THREADS = 4
+
+
+class Clip:
+    """What a clip's header and first frame tell. Each reading of its frames opens the file anew."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path, self._options = path, options
+        self.notes: set[str] = set()
+        """What a user would want to know was done to it."""
+        with self._video() as (file, stream):
+            self._demuxer = file.format.name.split(",")[0]
+            self._check_header(file, stream)
+            self.time_base = stream.time_base or Fraction(1, 90000)
+            self.rate = stream.guessed_rate or stream.average_rate or Fraction(25)
+            self.start = Fraction(max(file.start_time or 0, 0), av.time_base)
+            seconds = (file.duration or 0) / av.time_base
+            self.stated_count = stream.frames or round(seconds * (stream.average_rate or self.rate))
+            """Good enough for a progress bar."""
+            self._is_frame_a_packet = stream.codec_context.codec.canonical_name in _ONE_FRAME_A_PACKET
+            first = self._first_frame(file, stream)
+            self.view = View.of(first, float(stream.sample_aspect_ratio or 1))
+            options.check_size(*self.view.stretched[::-1])
+        self.colour = Colour.like(first)
+        self._stored_size = first.height, first.width
+        self._is_frame_a_packet &= not first.interlaced_frame
+        self._take_notes(first)
+
+    def frames(self, selection: Selection) -> Generator[Timed[VideoFrame]]:
+        with closing(self._all_frames()) as frames:
+            for frame in selection.apply(frames):
+                if (frame.content.height, frame.content.width) != self._stored_size:
+                    self.notes.add("a changing frame size scaled to that of the first frame")
+                yield frame
+
+    def times(self, selection: Selection) -> list[Timed[None]]:
+        """The frames that `frames` will give, without decoding them where the packets can be believed."""
+        if self._is_frame_a_packet and self._demuxer in _INDEXED:
+            with self._video() as (file, stream):
+                packets = [(each.pts, each.duration) for each in _packets(file, stream) if _is_shown(each)]
+            if packets[0] == min(packets):
+                clock = Clock()
+                timed = (self._timed(n, clock, *packet, None) for n, packet in enumerate(sorted(packets)))
+                return list(selection.apply(timed))
+        return [Timed(frame.number, frame.start, frame.stop, None) for frame in self.frames(selection)]
+
+    def open(self) -> InputContainer:
+        # Opening decodes a frame or two, unless they are too large.
+        options = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "file", **self._decoder_options}
+        return av.open(f"file:{self.path}", options=options, metadata_errors="replace")
+
+    @property
+    def _decoder_options(self) -> dict[str, str]:
+        """Decoders count their padding as pixels, so this is only a coarse guard."""
+        return {"max_pixels": str(min(2 * self._options.max_pixels + 2**16, 2**31 - 1))}
+
+    @contextmanager
+    def _video(self) -> Iterator[tuple[InputContainer, VideoStream]]:
+        with self._explained("not a clip, or a damaged one"), self.open() as file:
+            streams = [each for each in file.streams.video if not each.disposition & Disposition.attached_pic]
+            if not streams:
+                raise PixmillError("holds no video")
+            stream = max(streams, key=lambda each: each.disposition & Disposition.default)
+            if stream.codec_context is None:
+                raise PixmillError("there is no decoder for its video")
+            for other in file.streams:
+                other.discard = Discard.default if other is stream else Discard.all
+            stream.codec_context.options, stream.thread_count = self._decoder_options, 1
+            with self._explained("damaged clip: its video cannot be decoded"):
+                yield file, stream
+
+    @contextmanager
+    def _explained(self, cause: str) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            with self.path.open("rb") as raw:
+                is_cut = any(is_cut_short(raw, demuxer) for demuxer in ("mov", "matroska", "avi"))
+            raise truncated("clip") if is_cut else PixmillError(f"{cause} ({error.strerror})") from None
+
+    def _check_header(self, file: InputContainer, stream: VideoStream) -> None:
+        self._options.check_size(stream.width, stream.height)
+        last = stream.index_entries[-1:] if self._demuxer == "mov" else []
+        with self.path.open("rb") as raw:
+            if is_cut_short(raw, self._demuxer) or any(each.pos + each.size > file.size for each in last):
+                raise truncated("clip")
+
+    def _first_frame(self, file: InputContainer, stream: VideoStream) -> VideoFrame:
+        # A decoder that refuses a size for our limit forgets it.
+        with (
+            nullcontext() if stream.width else self._explained("its frames are damaged, or over --max-pixels")
+        ):
+            for frame in self._decode(_packets(file, stream)):
+                return frame.content
+        raise damaged("clip", "none of its frames can be decoded")
+
+    def _take_notes(self, first: VideoFrame) -> None:
+        if (bits := max(part.bits for part in first.format.components)) > 8:
+            self.notes.add(f"{bits} bits scaled to 8")
+        if self.colour.is_hdr:
+            self.notes.add("HDR not tone-mapped: a clip keeps the tags, but still frames look flat")
+        if self.view.stretched != self._stored_size:
+            self.notes.add("non-square pixels stretched to square")
+
+    def _all_frames(self) -> Generator[Timed[VideoFrame]]:
+        """Decoding several frames at once is quick, but loses word of damage unless the decoder is strict.
+
+        It then also balks at quirks that do no harm. So where it stops, a careful reading decides.
+        """
+        given = 0
+        if self._is_frame_a_packet:
+            with self._video() as (file, stream), suppress(av.InvalidDataError):
+                stream.thread_type, stream.thread_count = "AUTO", _DECODER_THREADS
+                stream.codec_context.options["err_detect"] = "explode"
+                tally = _Tally()
+                for frame in self._decode(map(tally.count, _packets(file, stream))):
+                    given += 1
+                    yield frame
+                if given >= tally.frames:
+                    return
+        with self._video() as (file, stream):
+            yield from islice(self._decode(_packets(file, stream)), given, None)
+
+    def _decode(self, packets: Iterator["Packet[VideoStream]"]) -> Iterator[Timed[VideoFrame]]:
+        clock = Clock()
+        for number, frame in enumerate(frame for packet in packets for frame in packet.decode()):
+            if frame.is_corrupt:
+                raise damaged("clip", f"frame {number} cannot be decoded")
+            self._options.check_size(frame.width, frame.height)
+            stamp = frame.dts if self._demuxer == "avi" else frame.pts
+            yield self._timed(number, clock, stamp, frame.duration, frame)
+
+    def _timed(self, number: int, clock: Clock, stamp: int | None, ticks: int | None, content: T) -> Timed[T]:
+        duration = ticks * self.time_base if ticks and self._demuxer in _INDEXED else 1 / self.rate
+        start = clock.time(None if stamp is None else stamp * self.time_base, duration)
+        return Timed(number, start, start + duration, content)
+
+
+class _Tally:
+    """How many frames packets should give. Those shown before the first key frame cannot be decoded."""
+
+    frames = 0
+    _first: int | None = None
+
+    def count(self, packet: "Packet[VideoStream]") -> "Packet[VideoStream]":
+        if _is_shown(packet):
+            self._first = packet.pts if self._first is None else self._first
+            self.frames += (packet.pts or 0) >= (self._first or 0)
+        return packet
+
+
+def _packets(file: InputContainer, stream: VideoStream) -> Iterator["Packet[VideoStream]"]:
+    """From the first key frame: a recording may begin in mid-broadcast, where nothing can be shown."""
+    return dropwhile(lambda packet: not packet.is_keyframe, file.demux(stream))
+
+
+def _is_shown(packet: "Packet[VideoStream]") -> bool:
+    """An edit list hides frames that must still be decoded."""
+    return bool(packet.size) and not packet.is_discard

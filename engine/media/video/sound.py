@@ -1,0 +1,111 @@
+"""A clip's audio, taken along into its output: copied, or converted where the container cannot hold it."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import av
+from av.audio.stream import AudioStream
+from av.container import InputContainer, OutputContainer
+from av.stream import Discard
+
+from ...errors import PixmillError
+from .containers import Container
+from .timing import Clock
+
+_CONVERTED_RATE = 48000
+_BITS_A_CHANNEL = 96000
+
+
+class Soundtrack:
+    """Reads the source apart from its video, and only as far as the video has been written."""
+
+    def __init__(
+        self, source: InputContainer, output: OutputContainer, container: Container, shift: Fraction
+    ) -> None:
+        """`shift` is subtracted from each time."""
+        self.notes: set[str] = set()
+        self._output, self._shift = output, shift
+        self._tracks: dict[int, _Copied] = {}
+        for stream in source.streams:
+            if isinstance(stream, AudioStream) and stream.codec_context and stream.sample_rate:
+                self._tracks[stream.index] = self._add(stream, container)
+                continue
+            stream.discard = Discard.all
+            if stream.type in ("audio", "subtitle"):
+                kind = "subtitles" if stream.type == "subtitle" else "audio tracks of an unknown kind"
+                self.notes.add(f"{kind} left out")
+        self._packets = self._read(source)
+        self._waiting = next(self._packets, None)
+
+    def write(self, start: Fraction | None, stop: Fraction | None) -> None:
+        """Take along what begins before `stop`, less what ends before `start`. None is no limit."""
+        while self._waiting and (stop is None or self._waiting[0] < stop):
+            time, packet = self._waiting
+            if start is None or time + (packet.duration or 0) * packet.time_base > start:
+                self._output.mux(self._tracks[packet.stream.index].take(packet, time - self._shift))
+            self._waiting = next(self._packets, None)
+
+    def finish(self) -> None:
+        for track in self._tracks.values():
+            self._output.mux(track.flush())
+
+    def _add(self, stream: AudioStream, container: Container) -> "_Copied":
+        codec = stream.codec_context.codec.canonical_name
+        if codec in (container.audio or self._output.supported_codecs):
+            track = _Copied(self._output.add_stream_from_template(stream))
+        else:
+            track = _Converted(_encoder(stream, self._output, container))
+            new = track.stream.codec_context.codec.canonical_name
+            self.notes.add(f"{codec} audio converted to {new}, as the container cannot hold it")
+        track.stream.disposition = stream.disposition
+        track.stream.metadata.update({k: v for k, v in stream.metadata.items() if k in ("language", "title")})
+        return track
+
+    def _read(self, source: InputContainer) -> Iterator[tuple[Fraction, "av.Packet[AudioStream]"]]:
+        clocks = {index: Clock() for index in self._tracks}
+        for packet in source.demux(*self._tracks) if self._tracks else ():
+            if packet.size:
+                stamp = None if packet.pts is None else packet.pts * packet.time_base
+                yield (
+                    clocks[packet.stream.index].time(stamp, (packet.duration or 1) * packet.time_base),
+                    packet,
+                )
+
+
+class _Copied:
+    def __init__(self, stream: AudioStream) -> None:
+        self.stream = stream
+        self._last: Fraction | None = None
+
+    def take(self, packet: "av.Packet[AudioStream]", time: Fraction) -> list["av.Packet[AudioStream]"]:
+        # Muxers refuse two packets at one time.
+        if self._last is not None:
+            time = max(time, self._last + max(packet.time_base, self.stream.time_base or 0))
+        self._last = time
+        packet.pts = packet.dts = round(time / packet.time_base)
+        packet.stream = self.stream
+        return [packet]
+
+    def flush(self) -> list["av.Packet[AudioStream]"]:
+        return []
+
+
+class _Converted(_Copied):
+    def take(self, packet: "av.Packet[AudioStream]", time: Fraction) -> list["av.Packet[AudioStream]"]:
+        packet.pts = packet.dts = round(time / packet.time_base)
+        try:
+            return [encoded for frame in packet.decode() for encoded in self.stream.encode(frame)]
+        except ValueError as error:
+            raise PixmillError(f"its audio cannot be converted ({error}); try --format mkv") from None
+
+    def flush(self) -> list["av.Packet[AudioStream]"]:
+        return self.stream.encode(None)
+
+
+def _encoder(source: AudioStream, output: OutputContainer, container: Container) -> AudioStream:
+    channels = source.layout.nb_channels
+    layout = {1: "mono", 6: "5.1", 8: "7.1"}.get(channels, "stereo")
+    stream = output.add_stream(container.audio_encoder, _CONVERTED_RATE, layout=layout)
+    assert isinstance(stream, AudioStream)
+    stream.codec_context.bit_rate = _BITS_A_CHANNEL * stream.layout.nb_channels
+    return stream

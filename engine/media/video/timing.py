@@ -1,0 +1,76 @@
+"""When each frame is shown, and which frames are kept."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import chain, pairwise
+from math import ceil
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+_ROUNDING = Fraction(1, 1000)
+"""Matroska keeps times to the millisecond."""
+
+
+@dataclass(frozen=True)
+class Timed(Generic[T]):
+    """A frame, with its number in the source and its time on screen in seconds."""
+
+    number: int
+    start: Fraction
+    stop: Fraction
+    content: T
+
+
+class Clock:
+    """Makes one stream's times run forward, where they are missing or a joined recording starts anew."""
+
+    def __init__(self) -> None:
+        self._offset = self._next = Fraction(0)
+        self._last: Fraction | None = None
+
+    def time(self, stamp: Fraction | None, duration: Fraction) -> Fraction:
+        time = self._next if stamp is None else stamp + self._offset
+        if self._last is not None and time < self._last:
+            self._offset += self._next - time
+            time = self._next
+        self._last, self._next = time, time + duration
+        return time
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Every nth frame, or those on screen at `fps` instants a second. No frame is kept twice."""
+
+    every: int = 1
+    fps: Fraction | None = None
+
+    def rate(self, source_rate: Fraction) -> Fraction:
+        return min(self.fps or source_rate, source_rate / self.every)
+
+    def apply(self, frames: Iterable[Timed[T]]) -> Iterator[Timed[T]]:
+        """The frames that are kept, each lasting until the next."""
+        held, origin = None, None
+        for frame in _end_to_end(frames):
+            origin = frame.start if origin is None else origin
+            if self._keeps(frame, origin + _ROUNDING):
+                if held:
+                    yield held
+                held = frame
+            elif held:
+                held = replace(held, stop=frame.stop)
+        if held:
+            yield held
+
+    def _keeps(self, frame: Timed[T], origin: Fraction) -> bool:
+        if self.fps and frame.number:
+            return ceil((frame.start - origin) * self.fps) < ceil((frame.stop - origin) * self.fps)
+        return frame.number % self.every == 0
+
+
+def _end_to_end(frames: Iterable[Timed[T]]) -> Iterator[Timed[T]]:
+    """Stated durations are often nominal; only the last frame's has to be believed."""
+    for frame, following in pairwise(chain(frames, [None])):
+        if frame:
+            yield replace(frame, stop=following.start) if following else frame

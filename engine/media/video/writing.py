@@ -1,0 +1,124 @@
+"""Encode frames into a clip as they come."""
+
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+from av import VideoFrame
+from av.video.stream import VideoStream
+
+from ....kernels.geometry import Array
+from ...errors import PixmillError
+from .colour import Colour
+from .containers import Container
+from .reading import Clip
+from .sound import Soundtrack
+from .timing import Timed
+
+_MAX_SIDE = 16384
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """How frames' times are stored."""
+
+    time_base: Fraction
+    rate: Fraction
+    """Nominal: each frame has its own time."""
+    shift: Fraction = Fraction(0)
+    """The source's time that becomes 0."""
+    is_excerpt: bool = False
+    """Whether the audio begins and ends with the frames."""
+
+
+class VideoWriter:
+    """`prepare` may be called from several threads. The file is whole once `finish` has returned."""
+
+    def __init__(
+        self,
+        path: Path,
+        container: Container,
+        size: tuple[int, int],
+        timeline: Timeline,
+        quality: int | None,
+        source: Clip | None = None,
+    ) -> None:
+        """`size` is height and width. `source` gives the audio and the colour tags."""
+        if max(size) > _MAX_SIDE:
+            raise PixmillError(f"a clip's side is limited to {_MAX_SIDE:,}; resize, or use --format npy")
+        self.notes: set[str] = set()
+        self._timeline, self._colour = timeline, source.colour if source else Colour()
+        self._time_base = timeline.time_base if container.has_timestamps else _slot(timeline)
+        self._pixel_format = self._choose_pixel_format(container, size)
+        self._last_pts: int | None = None
+        self._sound = None
+        with ExitStack() as files:
+            options = {"fflags": "+bitexact", **container.options}
+            self._file = av.open(f"file:{path}", "w", container.muxer, container_options=options)
+            files.callback(self._abandon)
+            self._stream = self._add_video(container, size, quality)
+            if source:
+                self._sound = Soundtrack(
+                    files.enter_context(source.open()), self._file, container, timeline.shift
+                )
+                self.notes |= self._sound.notes
+            self._file.start_encoding()
+            self._files = files.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    def prepare(self, pixels: Array) -> VideoFrame:
+        """`[H, W, 3]` pixels as the encoder takes them."""
+        return self._colour.frame_of(pixels, self._pixel_format)
+
+    def write(self, timed: Timed[VideoFrame]) -> None:
+        frame, shift = timed.content, self._timeline.shift
+        pts = round((timed.start - shift) / self._time_base)
+        frame.pts = self._last_pts = pts if self._last_pts is None else max(pts, self._last_pts + 1)
+        frame.duration = max(round((timed.stop - shift) / self._time_base) - frame.pts, 1)
+        frame.time_base = self._time_base
+        self._file.mux(self._stream.encode(frame))
+        if self._sound:
+            self._sound.write(shift if self._timeline.is_excerpt else None, timed.stop)
+
+    def finish(self) -> None:
+        self._file.mux(self._stream.encode(None))
+        if self._sound:
+            if not self._timeline.is_excerpt:
+                self._sound.write(None, None)
+            self._sound.finish()
+        self._file.close()
+
+    def _abandon(self) -> None:
+        """After a failure, a second one on closing would only hide the first."""
+        with suppress(av.FFmpegError):
+            self._file.close()
+
+    def _choose_pixel_format(self, container: Container, size: tuple[int, int]) -> str:
+        if container.encoder.takes_odd_sizes or not any(side % 2 for side in size):
+            return "yuv420p"
+        self.notes.add("odd size kept in H.264 4:4:4, which not every browser plays")
+        return "yuv444p"
+
+    def _add_video(self, container: Container, size: tuple[int, int], quality: int | None) -> VideoStream:
+        encoder = container.encoder
+        stream = self._file.add_stream(
+            encoder.codec, self._timeline.rate, encoder.options(quality), time_base=self._time_base
+        )
+        assert isinstance(stream, VideoStream)
+        stream.height, stream.width = size
+        stream.pix_fmt = self._pixel_format
+        self._colour.tag(stream.codec_context)
+        return stream
+
+
+def _slot(timeline: Timeline) -> Fraction:
+    """AVI has a slot for each tick, empty where no frame begins: ticks must be few, yet fit the frames."""
+    return timeline.time_base if timeline.time_base > Fraction(1, 200) else 1 / timeline.rate

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pixmill.engine import Filter, Pipeline
+from pixmill.engine.backends import open_backend
+from pixmill.engine.chain import Chain
+from pixmill.engine.devices import choose_device
+from pixmill.engine.samples import Samples, sample_seeds
+from pixmill.engine.slabs import run_in_slabs
+
+KERNEL = np.random.default_rng(0).normal(0.05, 0.1, (4, 3, 2))
+BORDERS = ["reflect101", "reflect1001", "clamp", "wrap", "constant"]
+STEPS = [
+    *(f"blur:3x3x5:border={border}" for border in BORDERS),
+    Filter(KERNEL, border="wrap", anchor=(0, 1, 3)),
+    Filter(KERNEL),
+    "blur:1x1x45:border=wrap",
+    "gaussian:1:border=wrap",
+    "equalize",
+    "flip:z",
+    "flip:xyz",
+    "resize:9x7",
+    "crop:8x8x30:outside=pad:fill=7",
+    "crop:6x6x11:at=1,2,-4:outside=pad",
+    "crop:6x6x5:at=0,0,50:outside=pad",
+]
+LAST_STEPS = [[], ["normalize:mean=100"], ["normalize:layout=hwcd:dtype=float16"]]
+
+
+def in_slabs(steps, volume, budget, device):
+    """The result, and the depth of each part that was sent to the device."""
+    samples = Samples(np.array([volume.shape[:3]]), volume.shape[3], "volume", sample_seeds(0, [""]))
+    backend, depths = open_backend(choose_device(device)), []
+
+    def run(plan, part, origins):
+        depths.append(len(part))
+        with backend.session():
+            return backend.hand_back(backend.run(plan, backend.receive([part]), origins), [part])[0]
+
+    lowered = Chain(steps, volume=True).lower(samples)
+    slabs = list(run_in_slabs(lowered, volume, run, budget))
+    return np.concatenate(slabs, lowered.result.layout.index("d") if lowered.result.layout else 0), depths
+
+
+def whole(steps, volume):
+    return Pipeline(steps, device="cpu", volume=True)([volume])[0]
+
+
+def noise(*shape):
+    return np.random.default_rng(1).integers(30, 200, shape, dtype=np.uint8)
+
+
+def test_any_chain_gives_the_same_bytes_in_slabs(device):
+    @settings(max_examples=40)
+    @given(
+        st.lists(st.sampled_from(STEPS), max_size=3),
+        st.sampled_from(LAST_STEPS),
+        st.integers(1, 20),
+        st.sampled_from([0, 30_000, 10**9]),
+    )
+    def check(steps, last, depth, budget):
+        volume = noise(depth, 10, 12, 3)
+        result, _ = in_slabs(steps + last, volume, budget, device)
+        np.testing.assert_array_equal(result, whole(steps + last, volume), strict=True)
+
+    check()
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["equalize", "blur:3x3x3", "equalize"],
+        ["flip:z", "blur:3x3x5:border=wrap", "flip:z", "gaussian:0.5:border=wrap"],
+        [Filter(KERNEL, border="wrap", mode="valid")],
+    ],
+    ids=["equalize", "wrap", "valid"],
+)
+def test_no_step_needs_the_whole_depth_at_once(steps, device):
+    volume = noise(100, 16, 16, 1)
+    result, depths = in_slabs(steps, volume, 50_000, device)
+    np.testing.assert_array_equal(result, whole(steps, volume))
+    assert max(depths) * volume[0].nbytes <= 15_000
+
+
+def test_a_volume_that_fits_goes_in_one_piece(device):
+    _, depths = in_slabs(["equalize", "blur:3x3x3:border=wrap"], noise(30, 8, 8, 1), 10**6, device)
+    assert depths == [30]
