@@ -1,6 +1,8 @@
 """What the user asked for, and the files it is done to."""
 
 from .errors import PixmillError
+from .job.runner import run
+from .job.summary import Summary
 from .pipeline import Pipeline
 from .steps import (
     Blur,
@@ -34,4 +36,6 @@ __all__ = [
     "PixmillError",
     "Resize",
     "Step",
+    "Summary",
+    "run",
 ]

@@ -1,0 +1,48 @@
+"""A TOML file of steps, and of options under their names on the command line."""
+
+import tomllib
+from contextlib import chdir
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from ..engine import PixmillError
+from ..engine.errors import unknown
+from ..engine.job.settings import Options
+from ..engine.steps import parse_step
+
+_COMMANDS_OWN = ("steps", "json", "quiet")
+
+
+def read_recipe(path: Path, wants_steps: bool) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        recipe = {key.replace("-", "_"): value for key, value in table.items()}
+        _check(recipe)
+        steps = recipe.pop("steps", [])
+        with chdir(path.parent):  # a kernel file is named from where the recipe lies
+            return {**recipe, "steps": list(map(parse_step, _words(steps) if wants_steps else []))}
+    except OSError as error:
+        raise PixmillError(f"{path}: {error.strerror}") from None
+    except UnicodeError:
+        raise PixmillError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, PixmillError) as error:
+        raise PixmillError(f"{path}: {error}") from None
+
+
+def _check(recipe: dict[str, Any]) -> None:
+    known = [*_COMMANDS_OWN, *(field.name for field in fields(Options))]
+    for key, value in recipe.items():
+        if key not in known:
+            raise unknown("option", key, (name.replace("_", "-") for name in known))
+        if key in ("json", "quiet") and not isinstance(value, bool):
+            raise PixmillError(f"{key} must be true or false; got {value!r}")
+    Options.of({key: value for key, value in recipe.items() if key not in _COMMANDS_OWN})
+
+
+def _words(steps: object) -> list[str]:
+    if isinstance(steps, str):
+        return steps.split()
+    if not isinstance(steps, list) or not all(isinstance(step, str) for step in steps):
+        raise PixmillError('steps must be a list of text, as in steps = ["equalize", "blur:5"]')
+    return steps

@@ -1,0 +1,1 @@
+"""A run over a folder: find the inputs, hand what is left to workers, and account for every file."""

@@ -1,0 +1,58 @@
+"""What a worker asks of the GPU, which the parent alone holds. Bulk data lies in the lane's arena."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from ...kernels.geometry import Array, Triples
+from ...kernels.plan import Plan
+from .arena import Arena
+
+SOURCE = np.dtype([("offset", "i8"), ("length", "i8"), ("size", "i8", 3), ("orientation", "i8")])
+"""Where a sample lies, and its upright `(z, y, x)`. A JPEG file has its EXIF orientation, 1 to 8."""
+PIXELS = 0
+"""The orientation of a source that is packed uint8 `[D, H, W, C]` already."""
+
+RESULT = np.dtype([("offset", "i8"), ("length", "i8"), ("form", "i8")])
+RAW, JPEG, REFUSED = range(3)
+"""A result's form: packed as `plan[-1].shapes`, a whole JPEG file, or none as its source was not decoded."""
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    plan: Plan
+    sources: Array
+    """One SOURCE for each sample. JPEG files are decoded to `plan[0].load.channels`, 1 or 3."""
+    origins: Triples | None
+    """Where each source begins in its sample, if it is only a part."""
+    jpeg_quality: int | None
+    """Encode the results, which are single images of 1 or 3 channels. Any may still come back RAW."""
+    free_offset: int
+    """The arena is the service's from here on, for the results."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reply:
+    results: Array | None
+    """One RESULT for each sample, or None if the device ran out of memory."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """The time spent to "decode", "compute" and "encode"."""
+
+
+@dataclass(frozen=True)
+class Abilities:
+    decodes_jpeg: bool
+    encodes_jpeg: bool
+    request_bytes: int
+    """The most decoded pixels that one request should bring."""
+    free_bytes: int
+    """The device memory that was free at the start."""
+
+
+class Service(Protocol):
+    """Called from every lane's thread at once, each with its own arena. An exception ends the run."""
+
+    abilities: Abilities
+
+    def serve(self, request: Request, arena: Arena) -> Reply: ...

@@ -1,0 +1,63 @@
+"""The device and the workers of a run. Both take long to start, so they start while other work goes on."""
+
+import threading
+from concurrent.futures import Future
+from typing import Self
+
+from ..devices import Device, choose_device
+from ..errors import PixmillError
+from .gpu_requests import Service
+from .settings import Settings
+from .workers import Worker, usable_cores
+
+
+class Hardware:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.lanes = settings.options.workers or usable_cores()
+        self.workers: list[Worker] = []
+        self._opening: Future[tuple[Device, Service | None]] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self.workers:
+            worker.kill()
+        for worker in self.workers:
+            worker.close()
+
+    def start(self, workers: int) -> None:
+        """Begin to open the device, and to have that many workers, without waiting for either."""
+        if not self._opening:
+            self._opening = Future()
+            threading.Thread(target=self._open_into, args=[self._opening], daemon=True).start()
+        while len(self.workers) < min(workers, self.lanes):
+            self.workers.append(Worker())
+
+    def wait(self) -> tuple[Device, Service | None]:
+        assert self._opening
+        return self._opening.result()
+
+    def _open_into(self, future: "Future[tuple[Device, Service | None]]") -> None:
+        try:
+            future.set_result(self._open())
+        except Exception as error:
+            future.set_exception(error)
+
+    def _open(self) -> tuple[Device, Service | None]:
+        options = self._settings.options
+        if self._settings.chain.is_on_points:
+            return Device(None, "point files are too small for a GPU to help"), None
+        device = choose_device(options.device)
+        if not device.gpu:
+            return device, None
+        try:
+            from .gpu_service import GpuService
+
+            return device, GpuService(device.gpu, decode_jpeg=not options.exact)
+        except Exception as error:
+            cause = f"{device} does not start: {error}"
+            if options.device.lower() == "auto":
+                return Device(None, cause), None
+            raise PixmillError(f"{cause}; see `pixmill doctor`, or use --device cpu") from None

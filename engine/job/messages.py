@@ -1,0 +1,63 @@
+"""What passes between a lane and its worker, besides GPU requests."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from ..media.formats import Format
+from .gpu_requests import Abilities
+from .record import Entry
+from .settings import Settings
+from .storage import Destination, Source
+from .summary import Failure
+
+FAIL_FAST = "--fail-fast stops at the first failure"
+
+
+class Setup(NamedTuple):
+    settings: Settings
+    source: Source
+    destination: Destination
+    gpu: Abilities | None
+    threads: int
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Inputs for one task, as columns."""
+
+    kind: str
+    sources: list[str]
+    sizes: list[int]
+    formats: list[Format]
+    targets: list[str]
+    folders: list[str]
+    mtimes: list[int]
+    fingerprints: list[str]
+    stamp: int = 0
+    earlier_stamps: tuple[int, ...] = ()
+    """Those of this run's attempts at these inputs that ended in a worker's death."""
+
+    def retries(self) -> list["Chunk"]:
+        """Each input alone."""
+        columns: dict[str, Any] = {key: value for key, value in vars(self).items() if isinstance(value, list)}
+        again = replace(self, earlier_stamps=(*self.earlier_stamps, self.stamp))
+        return [
+            replace(again, **{key: column[index : index + 1] for key, column in columns.items()})
+            for index in range(len(self.sources))
+        ]
+
+
+class Progress(NamedTuple):
+    frames: int
+    more: int
+
+
+class Outcome(NamedTuple):
+    """Of a chunk. Only a halt leaves inputs that are neither done nor failed."""
+
+    done: list[Entry]
+    failures: list[Failure]
+    notes: Counter[str]
+    seconds: dict[str, float]
+    halt: str | None

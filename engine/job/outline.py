@@ -1,0 +1,59 @@
+"""A plan in words, for a dry run."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...kernels.plan import INTERLEAVED, Pass
+from ...kernels.stages import Resample, Stencil
+from ..chain import Lowered
+from ..errors import PixmillError
+from ..samples import describe_size
+from .compute import CpuCompute
+from .messages import Chunk, Setup
+from .tasks import find_task
+from .tasks.base import Context, explain, items_of
+from .timers import Timers
+
+
+def describe_passes(setup: Setup, candidates: Iterable[Chunk]) -> list[str]:
+    """For the first input that can be read, and why those before it cannot."""
+    timers = Timers()
+    context = Context(setup.settings, setup.source, setup.destination, CpuCompute(timers), timers, print)
+    lines = []
+    for chunk in candidates:
+        (item,) = items_of(chunk)
+        try:
+            lowered = find_task(chunk.kind).outline(context, item)
+        except (PixmillError, OSError, MemoryError) as error:
+            lines.append(f"{item.source} would fail: {explain(error)}")
+            continue
+        if lowered:
+            first = lowered.states[0]
+            lines.append(f"passes for {item.source} ({describe_size(first.sizes[0], first.kind)}):")
+            lines += (f"  {n}. {_describe(each, lowered)}" for n, each in enumerate(lowered.plan, 1))
+        break
+    return lines
+
+
+def _describe(current: Pass, lowered: Lowered) -> str:
+    kind, store = lowered.result.kind, current.store
+    words = [f"load {describe_size(current.loaded.size[0], kind)}"] + ["equalize"] * bool(
+        current.load.equalize
+    )
+    match current.operation:
+        case Stencil() as stage:
+            kernel = stage.kernels[stage.choice[0]]
+            words.append(
+                f"{'box' if kernel.is_box else 'stencil'} {describe_size(np.array(kernel.extent), kind)}"
+            )
+        case Resample() as stage:
+            words.append(f"resample to {describe_size(stage.size[0], kind)} ({stage.method})")
+    fused = {
+        "pad": store.fill is not None,
+        "mirror": store.flip.any(),
+        "look up": store.table is not None,
+        f"lay out as {lowered.result.layout}": store.axes != INTERLEAVED,
+    }
+    words += (word for word, is_done in fused.items() if is_done)
+    return ", ".join([*words, f"store {describe_size(current.kept.size[0], kind)} {current.dtype}"])

@@ -1,0 +1,268 @@
+"""All that a run does to its inputs and outputs on disk. Names are relative, with forward slashes."""
+
+import hashlib
+import os
+import re
+import shutil
+import stat
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import PixmillError
+
+_CLUTTER_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_FRAME_NAME = re.compile(r"[0-9]+\.\w+|\..*")
+
+
+class Output(NamedTuple):
+    name: str
+    size: int
+    mtime: int
+
+
+@dataclass
+class Listing:
+    """The inputs, sorted by name, as columns."""
+
+    names: list[str] = field(default_factory=list)
+    sizes: "array[int]" = field(default_factory=lambda: array("q"))
+    mtimes: "array[int]" = field(default_factory=lambda: array("q"))
+    inodes: "array[int]" = field(default_factory=lambda: array("Q"))
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Inputs and folders that cannot be looked at, with the cause."""
+    ignored: int = 0
+
+    def add(self, name: str, status: os.stat_result) -> None:
+        self.names.append(name)
+        self.sizes.append(status.st_size)
+        self.mtimes.append(status.st_mtime_ns)
+        self.inodes.append(status.st_ino)
+
+
+class Source:
+    """SRC: a folder tree, or one file."""
+
+    def __init__(self, path: str) -> None:
+        if not os.path.exists(path):
+            raise PixmillError(f"{path}: no such file or folder")
+        whole = str(Path(path).absolute())
+        self.root, self.only = (whole, "") if os.path.isdir(path) else os.path.split(whole)
+
+    def path(self, name: str) -> str:
+        return f"{self.root}/{name}"
+
+    def read(self, name: str) -> bytes:
+        with open(self.path(name), "rb", buffering=0) as file:
+            return file.readall()
+
+    def has(self, name: str) -> bool:
+        return os.path.lexists(self.path(name))
+
+    def scan(self, is_input: Callable[[str], object], destination: "Destination") -> Listing:
+        """Links are followed, except to a folder that holds them, and to the destination."""
+        listing = Listing()
+        if self.only:
+            self._look_at(self.only, is_input(self.only), listing)
+            return listing
+        closed = [*Path(self.root).resolve().parents, Path(destination.root)]
+        self._walk("", {_identity(folder) for folder in closed if folder.is_dir()}, is_input, listing)
+        return listing
+
+    def _walk(self, folder: str, closed: set[Any], is_input: Callable[[str], object], found: Listing) -> None:
+        try:
+            if (identity := _identity(self.path(folder))) in closed:
+                return
+            with os.scandir(self.path(folder)) as entries:
+                children = sorted(entry.name + "/" if _is_folder(entry) else entry.name for entry in entries)
+        except OSError as error:
+            found.unreadable[folder or "./"] = f"cannot list the folder: {error.strerror}"
+            return
+        for child in children:
+            if child[-1] != "/":
+                self._look_at(folder + child, child[0] != "." and is_input(child), found)
+            elif child[0] == "." or child[:-1] in _CLUTTER_FOLDERS:
+                found.ignored += sum(len(files) for _, _, files in os.walk(self.path(folder + child)))
+            else:
+                self._walk(folder + child, closed | {identity}, is_input, found)
+
+    def _look_at(self, name: str, is_wanted: object, found: Listing) -> None:
+        try:
+            if is_wanted and stat.S_ISREG((status := os.stat(self.path(name))).st_mode):
+                found.add(name, status)
+            else:
+                found.ignored += 1
+        except FileNotFoundError:
+            found.unreadable[name] = "is a link to a file that does not exist"
+        except OSError as error:
+            found.unreadable[name] = str(error.strerror)
+
+
+@dataclass
+class Destination:
+    """DST. An output is made under a hidden name and renamed, so it appears whole or not at all.
+
+    Each output's modification time is set to a stamp that the record already holds. That is how a file is
+    known to be pixmill's own, even if the run was killed before it could say more.
+    """
+
+    root: str
+    overwrite: bool = False
+    stamps: set[int] = field(default_factory=set)
+
+    def path(self, name: str) -> str:
+        return f"{self.root}/{name}"
+
+    def status(self, name: str) -> os.stat_result | None:
+        try:
+            return os.lstat(self.path(name))
+        except OSError:
+            return None
+
+    def files_at(self, name: str) -> dict[str, os.stat_result]:
+        """The file of that name, or what the folder of that name holds."""
+        if not (status := self.status(name)):
+            return {}
+        if not stat.S_ISDIR(status.st_mode):
+            return {name: status}
+        with os.scandir(self.path(name)) as entries:
+            return {f"{name}/{entry.name}": entry.stat(follow_symlinks=False) for entry in entries}
+
+    def write(self, name: str, stamp: int, *parts: Any) -> Output:
+        """Make a file of the buffers in `parts`."""
+        self._check_file(name)
+        draft = self._draft(name)
+        try:
+            output = _fill(draft, name, stamp, parts)
+            os.replace(draft, self.path(name))
+        except BaseException:
+            self.clear_draft(name)
+            raise
+        return output
+
+    @contextmanager
+    def file(self, name: str, stamp: int, outputs: list[Output]) -> Iterator[str]:
+        """A local path to fill, which becomes the file `name` unless the block raises."""
+        self._check_file(name)
+        draft = self._draft(name)
+        try:
+            os.close(_create(draft))
+            yield draft
+            output = _stamped(draft, name, stamp)
+            self._check_file(name)
+            os.replace(draft, self.path(name))
+            outputs.append(output)
+        finally:
+            self.clear_draft(name)
+
+    @contextmanager
+    def folder(self, name: str, stamp: int, outputs: list[Output]) -> Iterator[Callable[..., None]]:
+        """`write(file_name, *parts)` for numbered frames, which appear together unless the block raises."""
+        self._check_folder(name)
+        draft, frames = self._draft(name), []
+
+        def write(frame: str, *parts: Any) -> None:
+            frames.append(_fill(f"{draft}/{frame}", f"{name}/{frame}", stamp, parts))
+
+        self.clear_draft(name)
+        try:
+            os.makedirs(draft)
+            yield write
+            self._check_folder(name)
+            if self.status(name):
+                os.rename(self.path(name), f"{draft}.old")
+            os.rename(draft, self.path(name))
+            outputs.extend(sorted(frames))
+        finally:
+            self.clear_draft(name)
+
+    def clear_draft(self, name: str) -> None:
+        """Remove what an unfinished attempt at `name` left."""
+        draft = self._draft(name)
+        for path in filter(os.path.lexists, (draft, f"{draft}.old")):
+            shutil.rmtree(path, ignore_errors=True)
+            with suppress(OSError):
+                os.unlink(path)
+
+    def remove(self, name: str) -> None:
+        """Remove a file, and the folders that this empties."""
+        os.unlink(self.path(name))
+        with suppress(OSError):
+            while name := os.path.dirname(name):
+                os.rmdir(self.path(name))
+
+    def _draft(self, name: str) -> str:
+        folder, slash, _ = name.rpartition("/")
+        digest = hashlib.blake2b(os.fsencode(name), digest_size=10).hexdigest()
+        return f"{self.root}/{folder}{slash}.pixmill-{digest}.tmp"
+
+    def _check_file(self, name: str) -> None:
+        if status := self.status(name):
+            if stat.S_ISDIR(status.st_mode):
+                raise PixmillError(f"a folder is in the way of the output {name}; move it")
+            self._check_own(name, status)
+
+    def _check_folder(self, name: str) -> None:
+        for file, status in self.files_at(name).items():
+            if file == name or stat.S_ISDIR(status.st_mode) or not _FRAME_NAME.fullmatch(Path(file).name):
+                raise PixmillError(f"{file} is in the way of the folder of frames; move it")
+            if not Path(file).name.startswith("."):
+                self._check_own(file, status)
+
+    def _check_own(self, name: str, status: os.stat_result) -> None:
+        if not self.overwrite and status.st_mtime_ns not in self.stamps:
+            raise PixmillError(not_ours(name))
+
+
+def not_ours(name: str) -> str:
+    return f"the output {name} exists, and is not as pixmill wrote it; move it, or add --overwrite"
+
+
+def write_all(descriptor: int, data: Any) -> None:
+    """`data` is a flat buffer of bytes."""
+    left = memoryview(data)
+    while left:
+        left = left[os.write(descriptor, left) :]
+
+
+def _is_folder(entry: "os.DirEntry[str]") -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that leads to itself
+        return False
+
+
+def _identity(path: str | Path) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
+
+
+def _create(path: str) -> int:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    try:
+        return os.open(path, flags, 0o666)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    except FileExistsError:
+        os.unlink(path)
+    return os.open(path, flags, 0o666)
+
+
+def _fill(path: str, name: str, stamp: int, parts: tuple[Any, ...]) -> Output:
+    descriptor = _create(path)
+    try:
+        for part in parts:
+            write_all(descriptor, part)
+        return _stamped(descriptor, name, stamp)
+    finally:
+        os.close(descriptor)
+
+
+def _stamped(file: int | str, name: str, stamp: int) -> Output:
+    with suppress(OSError):  # some network mounts refuse; the time that they give is recorded instead
+        os.utime(file, ns=(stamp, stamp))
+    status = os.stat(file)
+    return Output(name, status.st_size, status.st_mtime_ns)

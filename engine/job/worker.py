@@ -1,0 +1,103 @@
+"""A worker process: all the Python that a run spends on each file. Its lane talks to it in pickles."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections import Counter
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Any
+
+from .arena import Arena
+from .compute import Compute, CpuCompute, GpuCompute
+from .messages import Chunk, Outcome, Setup
+from .record import Entry
+from .settings import GPU_DECODED
+from .summary import Failure
+from .tasks import find_task
+from .tasks.base import Context, Halt, items_of
+from .timers import Timers
+
+
+class Lane:
+    """The worker's end of the pipes."""
+
+    def __init__(self) -> None:
+        self._outgoing = os.fdopen(os.dup(1), "wb")
+        self._sending = threading.Lock()
+        self._inbox = SimpleQueue[Any]()
+        threading.Thread(target=self._listen, args=[os.fdopen(os.dup(0), "rb")], daemon=True).start()
+        _silence(0, 1)
+
+    def _listen(self, incoming: IO[bytes]) -> None:
+        """The pipe closes when the parent dies, and that ends the worker whatever it is doing."""
+        try:
+            while True:
+                self._inbox.put(pickle.load(incoming))
+        except (EOFError, pickle.UnpicklingError):
+            pass
+        except Exception as error:
+            print(f"a worker cannot read its instructions: {error}", file=sys.stderr)
+        os._exit(0)
+
+    def receive(self) -> Any:
+        return self._inbox.get()
+
+    def send(self, message: object) -> None:
+        with self._sending, suppress(BrokenPipeError):
+            self._outgoing.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+            self._outgoing.flush()
+
+    def ask(self, message: object) -> Any:
+        self.send(message)
+        return self.receive()
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    lane, timers = Lane(), Timers()
+    find_task("stills")  # nearly always needed, and the parent is still busy
+    setup: Setup = lane.receive()
+    compute: Compute = CpuCompute(timers)
+    if setup.gpu:
+        compute = GpuCompute(timers, setup.gpu, Arena(int(sys.argv[1])), lane.ask)
+    context = Context(
+        setup.settings, setup.source, setup.destination, compute, timers, lane.send, setup.threads
+    )
+    _silence(2)  # codecs print about bad files, which the run reports by name
+    chunk: Chunk = lane.ask("ready")
+    while True:
+        chunk = lane.ask(process(context, chunk))
+
+
+def process(context: Context, chunk: Chunk) -> Outcome:
+    items = items_of(chunk)
+    context.stamp = chunk.stamp
+    context.destination.stamps.update(chunk.earlier_stamps)
+    context.timers.clear()
+    halt = None
+    try:
+        with context.attempt(*items):
+            find_task(chunk.kind).process(context, items)
+    except Halt as cause:
+        halt = str(cause)
+    entries, notes = [], Counter[str]()
+    for item, mtime, fingerprint in zip(items, chunk.mtimes, chunk.fingerprints, strict=True):
+        if not item.error and len(item.outputs) >= context.options.copies:
+            fingerprint += GPU_DECODED * item.is_gpu_decoded
+            entries.append(Entry(item.source, item.size, mtime, fingerprint, item.outputs))
+            notes.update(item.notes)
+    failures = [Failure(item.source, item.error) for item in items if item.error]
+    return Outcome(entries, failures, notes, dict(context.timers), halt)
+
+
+def _silence(*descriptors: int) -> None:
+    with open(os.devnull, "r+b") as nowhere:
+        for descriptor in descriptors:
+            os.dup2(nowhere.fileno(), descriptor)
+
+
+if __name__ == "__main__":
+    main()
