@@ -69,7 +69,7 @@ def write_gif(pixels: Array, delays: Sequence[int], loop: int) -> bytes:
         settings = {"transparency": 255, "disposal": _GIF_CLEAR} if is_clear else {"disposal": _GIF_KEEP}
         settings["duration"] = 10 * min(round(delay / 10), _SHORT) if count > 1 else 0
         image = _with_palette(frame[..., :3], frame[..., 3] < 128 if is_clear else None)
-        parts += GifImagePlugin.getdata(image, include_color_table=True, **settings)
+        parts += GifImagePlugin.getdata(image, (0, 0), include_color_table=True, **settings)
     return b"".join([*parts, b";"])
 
 

@@ -16,7 +16,7 @@ _BLOCK = 1 << 15
 
 def in_color(picture: Picture, options: ReadOptions) -> Picture:
     """The picture with the channels that `options` ask for."""
-    present = picture.pixels.shape[-1]
+    present: int = picture.pixels.shape[-1]
     wanted = CHANNELS.get(options.color, present)
     if not options.keep_alpha and (picture.alpha or options.color == "rgba"):
         wanted = without_alpha(wanted)

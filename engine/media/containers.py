@@ -30,6 +30,8 @@ _IMPOSTORS = {
     "not an image but a video; give it a video's suffix": rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI ",
     "JPEG XL and JPEG 2000 are not supported; convert it to PNG": rb"\xff\x0a|\0\0\0\x0c(JXL |jP  )",
 }
+_TIFF_LAYOUT_TAGS = frozenset({258, 273, 279, 320, 324, 325})
+_TIFF_INTEGER_SIZES = {3: 2, 4: 4, 16: 8}
 
 
 def identify(data: bytes) -> Format:
@@ -76,13 +78,18 @@ def _gif_end(data: bytes) -> int:
 
 
 def _tiff_end(data: bytes) -> int:
-    """The end of the last directory in the chain of pages."""
+    """The end of the pages' directories, and of the lists in which they place the pixels."""
     order = "<" if data.startswith(b"II") else ">"
-    count, pointer, entry, first = ("Q", "Q", 20, 8) if b"+" in data[2:4] else ("H", "I", 12, 4)
-    end, seen = first, {0}
-    while (page := struct.unpack_from(order + pointer, data, end)[0]) not in seen:
+    count, pointer, link = ("Q", "Q", 8) if b"+" in data[2:4] else ("H", "I", 4)
+    entry, seen, end = struct.Struct(f"{order}HH2{pointer}"), {0}, 0
+    while (page := struct.unpack_from(order + pointer, data, link)[0]) not in seen:
         seen.add(page)
-        end = page + struct.calcsize(count) + entry * struct.unpack_from(order + count, data, page)[0]
+        start = page + struct.calcsize(count)
+        link = start + entry.size * struct.unpack_from(order + count, data, page)[0]
+        for tag, kind, length, offset in entry.iter_unpack(data[start:link]):
+            size = length * _TIFF_INTEGER_SIZES.get(kind, 0)
+            if tag in _TIFF_LAYOUT_TAGS and size > struct.calcsize(pointer):
+                end = max(end, offset + size)
     return end
 
 

@@ -1,5 +1,6 @@
 """JPEG through libjpeg-turbo. Most files come this way, so it spends little Python on each."""
 
+import io
 import re
 import struct
 from dataclasses import dataclass
@@ -57,6 +58,8 @@ class JpegHeader:
     """The profile, if it fits the decoded pixels."""
     one_scan: bool = False
     """Whether the first scan holds the whole picture."""
+    has_stray_bytes: bool = False
+    """Whether anything stands between the segments of the header."""
     ends_at_eoi: bool = False
 
     @property
@@ -77,6 +80,7 @@ class JpegHeader:
         return (
             self.ends_at_eoi
             and self.one_scan
+            and not self.has_stray_bytes
             and self.process == 0
             and self.bits == 8
             and self.subsampling in _GPU_SUBSAMPLINGS
@@ -93,7 +97,7 @@ def read_header(data: bytes) -> JpegHeader:
         while True:
             marker = data[at + 1]
             if data[at] != 0xFF or marker in _WITHOUT_LENGTH:
-                at = _next_marker(data, at + 1)
+                header.has_stray_bytes, at = True, _next_marker(data, at + 1)
                 continue
             start = at + 4
             at += 2 + (data[at + 2] << 8 | data[at + 3])
@@ -183,12 +187,12 @@ def _decode(data: bytes, header: JpegHeader, shrink: int) -> Array:
         return _decompress(data, header, shrink)
     except ValueError as error:
         complaint = str(error)
-    if "subsampling" in complaint and has_end:
+    if not has_end:
+        raise truncated("JPEG")
+    if "subsampling" in complaint:
         from .pillow_reader import decode_unusual_jpeg
 
         return decode_unusual_jpeg(data)
-    if not has_end:
-        raise truncated("JPEG")
     if not _HARMLESS_WARNING.search(complaint):
         raise damaged("JPEG", complaint.removeprefix("Corrupt JPEG data: "))
     try:
@@ -239,15 +243,15 @@ def encode_jpeg(
     pixels: Array, quality: int | None = None, subsampling: Literal["420", "444"] = "420"
 ) -> bytes:
     """A baseline file with the standard Huffman tables, from C-contiguous `[H, W, 1]` or `[H, W, 3]`."""
-    is_grey = pixels.shape[2] == 1
-    jpeg: bytes = simplejpeg.encode_jpeg(
-        pixels,
-        DEFAULT_QUALITY if quality is None else quality,
-        "GRAY" if is_grey else "RGB",
-        "Gray" if is_grey else subsampling,
-        fastdct=False,
-    )
-    return jpeg
+    # simplejpeg would take the fast, inaccurate DCT below quality 96, whatever it is asked for.
+    from PIL import Image
+
+    height, width, channels = pixels.shape
+    image, stream = Image.new("L" if channels == 1 else "RGB", (width, height), None), io.BytesIO()
+    image.frombytes(pixels.data)
+    sampling = 2 if channels == 3 and subsampling == "420" else 0
+    image.save(stream, "JPEG", quality=DEFAULT_QUALITY if quality is None else quality, subsampling=sampling)
+    return stream.getvalue()
 
 
 def with_icc(jpeg: bytes, icc: bytes | None) -> bytes:

@@ -9,7 +9,7 @@ import numpy as np
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .arrays import view_array
-from .tables import Row, find_delimiter, read_numbers, read_table
+from .tables import COMMENT, Row, find_delimiter, read_numbers, read_table
 
 KERNEL_SUFFIXES = (".npy", ".csv", ".txt")
 MAX_KERNEL_BYTES = 64 << 20
@@ -29,7 +29,7 @@ def read_kernel_file(path: Path) -> Array:
 
 
 def _read_text(data: bytes) -> Array:
-    lines = [Row(row.line, row.text.partition("#")[0]) for row in read_table(data).rows]
+    lines = [Row(row.line, COMMENT.sub("", row.text)) for row in read_table(data).rows]
     blocks = [list(block) for is_blank, block in groupby(lines, lambda row: row.is_blank) if not is_blank]
     rows = [row for block in blocks for row in block]
     if not rows:

@@ -17,12 +17,10 @@ from .levels import eight_bit_pixels, source_bits
 from .orientation import exif_orientation, upright
 from .picture import Picture, ReadOptions, damaged, truncated
 from .pillow_setup import heif_plugin, size_limit
+from .tiff import mend_planes, shown_pages
 
 _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"IEND")
 _LARGEST_PROFILE = 1 << 24
-_SUBFILE_TYPE, _PREVIEW_OR_MASK = 254, 0b101
-_TIFF_EXTENTS = ((273, 279), (324, 325))
-"""The tags of the offsets and lengths of strips, and of tiles."""
 
 
 @dataclass
@@ -66,7 +64,7 @@ def decode_unusual_jpeg(data: bytes) -> Array:
 
     try:
         image = JpegImageFile(io.BytesIO(data))
-        pixels = np.atleast_3d(image)
+        pixels: Array = np.atleast_3d(np.asarray(image))
     except (OSError, SyntaxError, ValueError) as error:
         raise damaged("JPEG", error) from None
     return ~pixels if image.mode == "CMYK" else pixels
@@ -97,9 +95,10 @@ def _inflate_profile(compressed: bytes) -> bytes:
 
 
 def _read(source: _Source, image: Any, options: ReadOptions) -> Picture:
-    options.check_size(*image.size)
+    width, height = image.size
+    options.check_size(width, height)
     indices = _frame_indices(source, image)
-    options.check_size(*image.size, len(indices))
+    options.check_size(width, height, len(indices))
     image.seek(indices[0])
     metadata = image.info | source.metadata
     pixels, delays = _read_frames(source, image, indices)
@@ -124,20 +123,10 @@ def _read(source: _Source, image: Any, options: ReadOptions) -> Picture:
 
 def _frame_indices(source: _Source, image: Any) -> range | list[int]:
     """The frames that a viewer shows: not a PNG's fallback picture, nor a TIFF's previews."""
+    if source.format == TIFF:
+        return shown_pages(image, len(source.data))
     count = getattr(image, "n_frames", 1)
-    if source.format != TIFF:
-        return range(bool(image.info.get("default_image")) and count > 1, count)
-    pages = []
-    for index in range(count):
-        image.seek(index)
-        for offsets, lengths in _TIFF_EXTENTS:
-            extents = zip(image.tag_v2.get(offsets, ()), image.tag_v2.get(lengths, ()), strict=False)
-            if max(map(sum, extents), default=0) > len(source.data):
-                raise truncated("TIFF")
-        if not image.tag_v2.get(_SUBFILE_TYPE, 0) & _PREVIEW_OR_MASK:
-            pages.append(index)
-    image.seek(pages[0] if pages else 0)
-    return pages or [0]
+    return range(bool(image.info.get("default_image")) and count > 1, count)
 
 
 def _read_frames(source: _Source, image: Any, indices: range | list[int]) -> tuple[Array, tuple[int, ...]]:
@@ -163,6 +152,8 @@ def _read_frames(source: _Source, image: Any, indices: range | list[int]) -> tup
 
 def _read_frame(source: _Source, image: Any) -> Array:
     bits = source_bits(image, source.data)
+    if source.format == TIFF:
+        mend_planes(image, bits)
     pixels = eight_bit_pixels(image, bits, source.open)
     if bits > 8:
         source.notes[f"{bits} bits scaled to 8"] = None

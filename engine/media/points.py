@@ -10,12 +10,11 @@ from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .arrays import encode_array, view_array
 from .formats import CSV, NPY, Format
-from .tables import DELIMITERS, Row, Table, find_delimiter, is_number, read_numbers, read_table
+from .tables import DELIMITERS, SAMPLED_ROWS, Row, Table, find_delimiter, is_number, read_numbers, read_table
 
 AXES = "xyz"
 _AXIS_NAME = re.compile(r"(?:#|//)?\s*([xyz])(?:\s*[(\[].*[)\]])?", re.IGNORECASE)
 _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
-_HEADER_WITHIN = 100
 _NAME_THEM = "add a header that names the columns x, y and z"
 
 
@@ -83,8 +82,8 @@ def _read_csv(data: bytes) -> PointFile:
     else:
         rows = [row for row in rows if not row.is_comment]
         delimiter = find_delimiter(rows)
-        names = rows[0].cells(delimiter) if rows else ["0"]
-        columns = _numeric_columns(names, rows[0].line if rows else 1)
+        names = rows[0].cells(delimiter) if rows else []
+        columns = _numeric_columns(rows[:SAMPLED_ROWS], delimiter) if rows else {0: 0}
     cells = [(row.line, cell) for row in rows for cell in _coordinates(row, delimiter, columns, len(names))]
     values, decimal_mark = _read_coordinates(cells, delimiter)
     points = np.full((len(rows), max(columns) + 1), np.nan, np.float32)
@@ -93,27 +92,24 @@ def _read_csv(data: bytes) -> PointFile:
 
 
 def _find_header(rows: list[Row]) -> tuple[int, str] | None:
-    """The row above the numbers that names the most axes, and its delimiter. Titles may come before it."""
-    best, most = None, 0
-    for index, row in enumerate(rows[:_HEADER_WITHIN]):
-        if (
-            not row.is_comment
-            and any(map(is_number, row.cells(find_delimiter([row]))))
-            and not _names_xy(row)
-        ):
+    """The row above the points that names the most axes, and its delimiter. Titles may come before it."""
+    header, most, rows = None, 0, rows[:SAMPLED_ROWS]
+    for index, row in enumerate(rows):
+        numbers = 0 if row.is_comment else sum(map(is_number, row.cells(find_delimiter([row]))))
+        below = next((row for row in rows[index + 1 :] if not row.is_comment), None)
+        counts = {mark: _count_axes(row, mark) for mark in DELIMITERS if _may_head(row, below, mark)}
+        delimiter = max(counts, key=counts.__getitem__, default=",")
+        count = counts.get(delimiter, 0)
+        # One x beside numbers is a point's label, and one number alone may be part of a title.
+        if count > max(most, min(numbers, 1)):
+            header, most = (index, delimiter), count
+        elif numbers > (header is None):
             break
-        for delimiter in DELIMITERS:
-            names = row.cells(delimiter)
-            count = sum(bool(_AXIS_NAME.fullmatch(name)) for name in names)
-            if count and count >= most + (best is not None and best[0] == index):
-                below = next((row for row in rows[index + 1 : index + 100] if not row.is_comment), None)
-                if _may_head(row, below, delimiter):
-                    best, most = (index, delimiter), count
-    return best
+    return header
 
 
-def _names_xy(row: Row) -> bool:
-    return {"x", "y"} <= set(re.split(r"[\s,;|\"]+", row.text.lower()))
+def _count_axes(row: Row, delimiter: str) -> int:
+    return sum(bool(_AXIS_NAME.fullmatch(name)) for name in row.cells(delimiter))
 
 
 def _may_head(row: Row, below: Row | None, delimiter: str) -> bool:
@@ -127,18 +123,19 @@ def _may_head(row: Row, below: Row | None, delimiter: str) -> bool:
 def _named_columns(names: list[str], line: int) -> dict[int, int]:
     columns: dict[int, int] = {}
     for column, name in enumerate(names):
-        if match := _AXIS_NAME.fullmatch(name):
-            if columns.setdefault(AXES.index(match[1].lower()), column) != column:
-                raise PixmillError(f"line {line}: two columns are named {match[1].lower()}; rename one")
+        match = _AXIS_NAME.fullmatch(name)
+        if match and columns.setdefault(AXES.index(match[1].lower()), column) != column:
+            raise PixmillError(f"line {line}: two columns are named {match[1].lower()}; rename one")
     return columns
 
 
-def _numeric_columns(cells: list[str], line: int) -> dict[int, int]:
-    columns = [column for column, cell in enumerate(cells) if is_number(cell) or cell.lower() == "nan"]
-    if not columns:
-        raise PixmillError(f"line {line}: no column is named x, y or z; {_NAME_THEM}")
+def _numeric_columns(rows: list[Row], delimiter: str) -> dict[int, int]:
+    numeric = [{n for n, cell in enumerate(row.cells(delimiter)) if is_number(cell)} for row in rows]
+    columns = sorted(set[int]().union(*numeric))
+    if not numeric[0]:
+        raise PixmillError(f"line {rows[0].line}: no column is named x, y or z; {_NAME_THEM}")
     if len(columns) > len(AXES):
-        raise PixmillError(f"line {line}: {len(columns)} columns hold numbers; {_NAME_THEM}")
+        raise PixmillError(f"{len(columns)} columns hold numbers; {_NAME_THEM}")
     return dict(enumerate(columns))
 
 

@@ -13,6 +13,11 @@ from ..errors import PixmillError
 DELIMITERS = ("\t", ";", "|", ",", " ")
 """In order of precedence: beside any of the first three, a comma is a decimal mark."""
 
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
+"""Not a spreadsheet's error, such as #DIV/0!."""
+SAMPLED_ROWS = 100
+"""How many rows decide a table's delimiter, header and columns."""
+
 _BOM = "\ufeff"
 _QUOTED = r'"(?:[^"]|"")*+"'
 # A quote opens a cell only at the cell's start, so 5" is plain text.
@@ -22,7 +27,6 @@ _IS_NUMBER = re.compile(rf"{_NUMBER}(?:/[1-9]\d*)?")
 _SPACED_NUMBERS = re.compile(rf"{_NUMBER}(?:(?<!,) +(?!,){_NUMBER})+")
 _LIKE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2},\d{3}")
 _EXCEL_HINT = re.compile(r"sep=.\s*")
-_SAMPLED_ROWS = 100
 
 
 class Row(NamedTuple):
@@ -37,7 +41,7 @@ class Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.text.lstrip().startswith("#")
+        return bool(COMMENT.match(self.text.lstrip()))
 
     def cells(self, delimiter: str) -> list[str]:
         """Each cell without its quotes and padding."""
@@ -49,11 +53,8 @@ class Row(NamedTuple):
         for column, cell in reversed(list(enumerate(self._find_cells(delimiter)))):
             if column in contents:
                 changed = cell[1].replace(_content(cell[1]), contents[column], 1)
-                changed = (
-                    f'"{changed.strip()}"'
-                    if delimiter in contents[column] and '"' not in changed
-                    else changed
-                )
+                if delimiter in changed and '"' not in changed:
+                    changed = f'"{changed.strip()}"'
                 text = text[: cell.start(1)] + changed + text[cell.end(1) :]
         return text
 
@@ -97,7 +98,7 @@ def read_table(data: bytes) -> Table:
 
 def find_delimiter(rows: Sequence[Row]) -> str:
     """The delimiter that most of these rows of numbers use. Spaces and tabs may be mixed."""
-    votes = Counter(filter(None, (_delimiter_in(row.text) for row in rows[:_SAMPLED_ROWS])))
+    votes = Counter(filter(None, (_delimiter_in(row.text) for row in rows[:SAMPLED_ROWS])))
     if votes.keys() == {" ", "\t"}:
         return " "
     return votes.most_common(1)[0][0] if votes else ","
