@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from av import VideoFrame
@@ -148,4 +148,4 @@ def _matrix(frame: VideoFrame) -> int:
 
 
 def _planes(frame: VideoFrame) -> list[Array]:
-    return [np.frombuffer(plane, np.uint8).reshape(plane.height, -1) for plane in frame.planes]
+    return [np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1) for plane in frame.planes]

@@ -36,6 +36,10 @@ class Container:
     options: Mapping[str, str] = field(default_factory=dict)
     has_timestamps: bool = True
 
+    @property
+    def demuxer(self) -> str:
+        return {"mp4": "mov", "webm": "matroska"}.get(self.muxer, self.muxer)
+
 
 _COMPRESSED = frozenset({"aac", "mp2", "mp3", "ac3", "eac3"})
 _INDEX_FIRST = {"movflags": "+faststart"}

@@ -7,14 +7,10 @@ from typing import BinaryIO, NamedTuple
 _ISO_BOXES = re.compile(rb"ftyp|styp|moov|moof|mdat|mfra|sidx|meta|free|skip|wide|uuid")
 _RIFF_CHUNKS = re.compile(rb"RIFF|LIST|JUNK|idx1|ix\d\d|\d\d[a-z]{2}")
 _EBML_SEGMENT = bytes.fromhex("18538067")
-_EBML_ELEMENTS = tuple(
-    map(
-        bytes.fromhex,
-        # The header, a segment, its children, and a cluster's.
-        "1a45dfa3 18538067 114d9b74 1549a966 1654ae6b 1f43b675 1c53bb6b 1941a469 1043a770 1254c367 "
-        "ec bf e7 a7 ab a3 a0".split(),
-    )
-)
+_EBML_NAMES = "1a45dfa3 18538067 114d9b74 1549a966 1654ae6b 1f43b675 1c53bb6b 1941a469 1043a770 1254c367"
+_EBML_CLUSTER_NAMES = "ec bf e7 a7 ab a3 a0"
+_EBML_ELEMENTS = [bytes.fromhex(name) for name in f"{_EBML_NAMES} {_EBML_CLUSTER_NAMES}".split()]
+"""The header, a segment and what it holds, and what a cluster holds."""
 _TS_SYNC = 0x47
 
 

@@ -34,7 +34,7 @@ class Clip:
         self.notes: set[str] = set()
         """What a user would want to know was done to it."""
         with self._video() as (file, stream):
-            self._demuxer = file.format.name.split(",")[0]
+            self.demuxer = file.format.name.split(",")[0]
             self._check_header(file, stream)
             self.time_base = stream.time_base or Fraction(1, 90000)
             self.rate = stream.guessed_rate or stream.average_rate or Fraction(25)
@@ -60,7 +60,7 @@ class Clip:
 
     def times(self, selection: Selection) -> list[Timed[None]]:
         """The frames that `frames` will give, without decoding them where the packets can be believed."""
-        if self._is_frame_a_packet and self._demuxer in _INDEXED:
+        if self._is_frame_a_packet and self.demuxer in _INDEXED:
             with self._video() as (file, stream):
                 packets = [(each.pts, each.duration) for each in _packets(file, stream) if _is_shown(each)]
             if packets[0] == min(packets):
@@ -105,9 +105,11 @@ class Clip:
 
     def _check_header(self, file: InputContainer, stream: VideoStream) -> None:
         self._options.check_size(stream.width, stream.height)
-        last = stream.index_entries[-1:] if self._demuxer == "mov" else []
+        last = stream.index_entries[-1:] if self.demuxer == "mov" else []
         with self.path.open("rb") as raw:
-            if is_cut_short(raw, self._demuxer) or any(each.pos + each.size > file.size for each in last):
+            if is_cut_short(raw, self.demuxer) or any(
+                each.pos + each.size > self.path.stat().st_size for each in last
+            ):
                 raise truncated("clip")
 
     def _first_frame(self, file: InputContainer, stream: VideoStream) -> VideoFrame:
@@ -152,11 +154,11 @@ class Clip:
             if frame.is_corrupt:
                 raise damaged("clip", f"frame {number} cannot be decoded")
             self._options.check_size(frame.width, frame.height)
-            stamp = frame.dts if self._demuxer == "avi" else frame.pts
+            stamp = frame.dts if self.demuxer == "avi" else frame.pts
             yield self._timed(number, clock, stamp, frame.duration, frame)
 
     def _timed(self, number: int, clock: Clock, stamp: int | None, ticks: int | None, content: T) -> Timed[T]:
-        duration = ticks * self.time_base if ticks and self._demuxer in _INDEXED else 1 / self.rate
+        duration = ticks * self.time_base if ticks and self.demuxer in _INDEXED else 1 / self.rate
         start = clock.time(None if stamp is None else stamp * self.time_base, duration)
         return Timed(number, start, start + duration, content)
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any, TypeAlias, cast
 
-import av
+from av import Packet
 from av.audio.stream import AudioStream
 from av.container import InputContainer, OutputContainer
 from av.stream import Discard
@@ -11,6 +12,8 @@ from av.stream import Discard
 from ...errors import PixmillError
 from .containers import Container
 from .timing import Clock
+
+_Packet: TypeAlias = "Packet[Any]"
 
 _CONVERTED_RATE = 48000
 _BITS_A_CHANNEL = 96000
@@ -61,7 +64,7 @@ class Soundtrack:
         track.stream.metadata.update({k: v for k, v in stream.metadata.items() if k in ("language", "title")})
         return track
 
-    def _read(self, source: InputContainer) -> Iterator[tuple[Fraction, "av.Packet[AudioStream]"]]:
+    def _read(self, source: InputContainer) -> Iterator[tuple[Fraction, _Packet]]:
         clocks = {index: Clock() for index in self._tracks}
         for packet in source.demux(*self._tracks) if self._tracks else ():
             if packet.size:
@@ -77,7 +80,7 @@ class _Copied:
         self.stream = stream
         self._last: Fraction | None = None
 
-    def take(self, packet: "av.Packet[AudioStream]", time: Fraction) -> list["av.Packet[AudioStream]"]:
+    def take(self, packet: _Packet, time: Fraction) -> list[_Packet]:
         # Muxers refuse two packets at one time.
         if self._last is not None:
             time = max(time, self._last + max(packet.time_base, self.stream.time_base or 0))
@@ -86,19 +89,20 @@ class _Copied:
         packet.stream = self.stream
         return [packet]
 
-    def flush(self) -> list["av.Packet[AudioStream]"]:
+    def flush(self) -> list[_Packet]:
         return []
 
 
 class _Converted(_Copied):
-    def take(self, packet: "av.Packet[AudioStream]", time: Fraction) -> list["av.Packet[AudioStream]"]:
+    def take(self, packet: _Packet, time: Fraction) -> list[_Packet]:
         packet.pts = packet.dts = round(time / packet.time_base)
         try:
-            return [encoded for frame in packet.decode() for encoded in self.stream.encode(frame)]
+            frames = cast("Packet[AudioStream]", packet).decode()
+            return [encoded for frame in frames for encoded in self.stream.encode(frame)]
         except ValueError as error:
             raise PixmillError(f"its audio cannot be converted ({error}); try --format mkv") from None
 
-    def flush(self) -> list["av.Packet[AudioStream]"]:
+    def flush(self) -> list[_Packet]:
         return self.stream.encode(None)
 
 

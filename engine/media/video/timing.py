@@ -1,6 +1,6 @@
 """When each frame is shown, and which frames are kept."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain, pairwise
@@ -67,6 +67,21 @@ class Selection:
         if self.fps and frame.number:
             return ceil((frame.start - origin) * self.fps) < ceil((frame.stop - origin) * self.fps)
         return frame.number % self.every == 0
+
+
+def excerpt(frames: Sequence[Timed[None]], wanted: range, period: Fraction) -> Iterator[Timed[None]]:
+    """Frames before the first and after the last are padding. With any, all are numbered by their place."""
+    is_padded = wanted.start < 0 or wanted.stop > len(frames)
+    for place, index in enumerate(wanted):
+        if 0 <= index < len(frames):
+            yield replace(frames[index], number=place) if is_padded else frames[index]
+        else:
+            start = (
+                frames[0].start + index * period
+                if index < 0
+                else frames[-1].stop + (index - len(frames)) * period
+            )
+            yield Timed(place, start, start + period, None)
 
 
 def _end_to_end(frames: Iterable[Timed[T]]) -> Iterator[Timed[T]]:

@@ -28,10 +28,8 @@ class Timeline:
     time_base: Fraction
     rate: Fraction
     """Nominal: each frame has its own time."""
-    shift: Fraction = Fraction(0)
-    """The source's time that becomes 0."""
-    is_excerpt: bool = False
-    """Whether the audio begins and ends with the frames."""
+    excerpt_start: Fraction | None = None
+    """Where a crop in time begins. That time becomes 0, and the audio begins and ends with the frames."""
 
 
 class VideoWriter:
@@ -54,6 +52,7 @@ class VideoWriter:
         self._time_base = timeline.time_base if container.has_timestamps else _slot(timeline)
         self._pixel_format = self._choose_pixel_format(container, size)
         self._last_pts: int | None = None
+        self._shift = _shift(timeline, container, source)
         self._sound = None
         with ExitStack() as files:
             options = {"fflags": "+bitexact", **container.options}
@@ -62,7 +61,7 @@ class VideoWriter:
             self._stream = self._add_video(container, size, quality)
             if source:
                 self._sound = Soundtrack(
-                    files.enter_context(source.open()), self._file, container, timeline.shift
+                    files.enter_context(source.open()), self._file, container, self._shift
                 )
                 self.notes |= self._sound.notes
             self._file.start_encoding()
@@ -79,19 +78,19 @@ class VideoWriter:
         return self._colour.frame_of(pixels, self._pixel_format)
 
     def write(self, timed: Timed[VideoFrame]) -> None:
-        frame, shift = timed.content, self._timeline.shift
+        frame, shift = timed.content, self._shift
         pts = round((timed.start - shift) / self._time_base)
         frame.pts = self._last_pts = pts if self._last_pts is None else max(pts, self._last_pts + 1)
         frame.duration = max(round((timed.stop - shift) / self._time_base) - frame.pts, 1)
         frame.time_base = self._time_base
         self._file.mux(self._stream.encode(frame))
         if self._sound:
-            self._sound.write(shift if self._timeline.is_excerpt else None, timed.stop)
+            self._sound.write(self._timeline.excerpt_start, timed.stop)
 
     def finish(self) -> None:
         self._file.mux(self._stream.encode(None))
         if self._sound:
-            if not self._timeline.is_excerpt:
+            if self._timeline.excerpt_start is None:
                 self._sound.write(None, None)
             self._sound.finish()
         self._file.close()
@@ -117,6 +116,13 @@ class VideoWriter:
         stream.pix_fmt = self._pixel_format
         self._colour.tag(stream.codec_context)
         return stream
+
+
+def _shift(timeline: Timeline, container: Container, source: Clip | None) -> Fraction:
+    """The source's time that becomes 0. A broadcast's clock, hours in, means nothing in another container."""
+    if timeline.excerpt_start is not None:
+        return timeline.excerpt_start
+    return source.start if source and source.demuxer != container.demuxer else Fraction(0)
 
 
 def _slot(timeline: Timeline) -> Fraction:

@@ -1,0 +1,112 @@
+"""What a stream of frames is written as: a clip, a folder of stills, an array or an animation."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ....kernels.geometry import Array
+from ....kernels.stages import UINT8
+from ...errors import PixmillError
+from ...media.colors import with_channels
+from ...media.formats import NPY
+from ...media.picture import Picture, ReadOptions
+from ...media.stills import encode_picture
+from ...media.video.containers import CONTAINERS
+from ...media.video.frame_arrays import write_frames
+from ...media.video.reading import Clip
+from ...media.video.timing import Timed
+from ...media.video.writing import Timeline, VideoWriter
+from .base import Context, Item
+
+Prepare: TypeAlias = Callable[[Array], Any]
+"""The part of writing a frame that threads can share. What it returns must not be a view of the pixels."""
+
+
+@dataclass(frozen=True)
+class Footage:
+    """Frames that are yet to be computed, and what is known of them."""
+
+    frames: Callable[[Prepare], Generator[Timed[Any]]]
+    shape: tuple[int, ...]
+    timeline: Timeline
+    source: Clip | None = None
+    dtype: np.dtype[Any] = UINT8
+    axis: int = 0
+    """Where an array has its frames."""
+
+
+def write_footage(context: Context, item: Item, copy: int, footage: Footage) -> None:
+    if item.format.video:
+        _write_video(context, item, copy, footage)
+    elif item.format == NPY:
+        _write_array(context, item, copy, footage)
+    elif item.target:
+        _write_animation(context, item, copy, footage)
+    else:
+        _write_stills(context, item, copy, footage)
+
+
+def _write_video(context: Context, item: Item, copy: int, footage: Footage) -> None:
+    height, width, channels = footage.shape
+    if channels > 4:
+        raise PixmillError(f"{item.format.name} cannot hold {channels} channels; use --format npy")
+    container, quality = CONTAINERS[item.format.name], context.options.quality
+
+    def prepare(pixels: Array) -> Any:
+        with context.timers("encode"):
+            return writer.prepare(with_channels(pixels, 3))
+
+    with (
+        context.file(item, copy) as path,
+        VideoWriter(
+            Path(path), container, (height, width), footage.timeline, quality, footage.source
+        ) as writer,
+        closing(footage.frames(prepare)) as frames,
+    ):
+        for frame in frames:
+            with context.timers("encode"):
+                writer.write(frame)
+        with context.timers("encode"):
+            writer.finish()
+    item.notes |= writer.notes
+
+
+def _write_array(context: Context, item: Item, copy: int, footage: Footage) -> None:
+    with context.file(item, copy) as path, closing(footage.frames(lambda pixels: pixels.copy())) as frames:
+        write_frames(
+            Path(path), (each.content for each in frames), footage.shape, footage.dtype, footage.axis
+        )
+
+
+def _write_stills(context: Context, item: Item, copy: int, footage: Footage) -> None:
+    def prepare(pixels: Array) -> bytes:
+        with context.timers("encode"):
+            return encode_picture(_picture(pixels[None]), item.format, context.options.quality)
+
+    with context.folder(item, copy) as write, closing(footage.frames(prepare)) as frames:
+        for frame in frames:
+            with context.timers("write"):
+                write(f"{frame.number:06}{item.format.suffix}", frame.content)
+
+
+def _write_animation(context: Context, item: Item, copy: int, footage: Footage) -> None:
+    """The one output that is gathered in memory."""
+    limits = ReadOptions(max_pixels=context.options.max_pixels)
+    planes, delays = [], []
+    with closing(footage.frames(lambda pixels: pixels.copy())) as frames:
+        for frame in frames:
+            planes.append(frame.content)
+            limits.check_size(footage.shape[1], footage.shape[0], len(planes))
+            # GIF counts hundredths of a second. Rounding the times, not the delays, keeps the pace.
+            delays.append(10 * (round(100 * frame.stop) - round(100 * frame.start)))
+    with context.timers("encode"):
+        data = encode_picture(_picture(np.stack(planes), tuple(delays)), item.format, context.options.quality)
+    context.write(item, copy, data)
+
+
+def _picture(pixels: Array, delays: tuple[int, ...] | None = None) -> Picture:
+    return Picture(pixels, "frames" if delays else "image", pixels.shape[-1] == 4, delays=delays)
