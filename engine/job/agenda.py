@@ -95,6 +95,9 @@ class Agenda:
                 allowed.append(index)
         self.todo = allowed
 
+    def sources(self) -> Iterator[str]:
+        return map(self._listing.names.__getitem__, self.todo)
+
     def outputs(self, index: int) -> list[str]:
         return possible_outputs(self._names.targets[index], self._names.folders[index], self._options.copies)
 

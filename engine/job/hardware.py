@@ -1,7 +1,6 @@
 """The device and the workers of a run. Both take long to start, so they start while other work goes on."""
 
-import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
 from ..devices import Device, choose_device
@@ -30,20 +29,15 @@ class Hardware:
     def start(self, workers: int) -> None:
         """Begin to open the device, and to have that many workers, without waiting for either."""
         if not self._opening:
-            self._opening = Future()
-            threading.Thread(target=self._open_into, args=[self._opening], daemon=True).start()
+            background = ThreadPoolExecutor(1)
+            self._opening = background.submit(self._open)
+            background.shutdown(wait=False)
         while len(self.workers) < min(workers, self.lanes):
             self.workers.append(Worker())
 
     def wait(self) -> tuple[Device, Service | None]:
         assert self._opening
         return self._opening.result()
-
-    def _open_into(self, future: "Future[tuple[Device, Service | None]]") -> None:
-        try:
-            future.set_result(self._open())
-        except Exception as error:
-            future.set_exception(error)
 
     def _open(self) -> tuple[Device, Service | None]:
         options = self._settings.options

@@ -13,23 +13,24 @@ from .summary import Failure
 from .tasks.base import explain
 from .workers import Worker, WorkerDied
 
+_STARTS = 3
+"""How often a worker may die before its first chunk."""
+
 
 class Lanes:
-    def __init__(
-        self, setup: Setup, service: Service | None, ledger: Ledger, chunks: Iterator[Chunk]
-    ) -> None:
-        self._setup, self._service, self._ledger, self._chunks = setup, service, ledger, chunks
+    def __init__(self, workers: list[Worker], setup: Setup, service: Service | None, ledger: Ledger) -> None:
+        self._workers, self._setup, self._service, self._ledger = workers, setup, service, ledger
         self._retries = deque[Chunk]()
-        self._unfinished: list[str] = []
-        self._taking = threading.Lock()
+        self._turn = threading.Lock()
 
-    def run(self, workers: list[Worker]) -> None:
-        """Return once every input is accounted for and no worker writes any more, also after Ctrl-C."""
-        self._workers = workers
-        ends = [threading.Event() for _ in workers]
-        for lane in zip(workers, ends, strict=True):
-            threading.Thread(target=self._lane, args=lane, daemon=True).start()
+    def run(self, chunks: Iterator[Chunk]) -> None:
+        """Returns, or raises KeyboardInterrupt, only once no worker is left to write."""
+        ends = []
         try:
+            for worker in self._workers:
+                end = threading.Event()  # Ctrl-C can leave Thread.join believing that a thread has ended
+                threading.Thread(target=self._lane, args=(worker, chunks, end), daemon=True).start()
+                ends.append(end)
             for end in ends:
                 end.wait()
         except KeyboardInterrupt:
@@ -37,31 +38,11 @@ class Lanes:
             for end in ends:
                 end.wait()
             raise
-        finally:
-            for chunk in (*self._retries, *self._chunks):
-                self._unfinished += chunk.sources
-            self._ledger.not_reached(self._unfinished)
 
-    def _abort(self, cause: str) -> None:
-        with self._taking:
-            self._ledger.stop(cause)
-            for worker in self._workers:
-                worker.kill()
-
-    def _take(self) -> Chunk | None:
-        with self._taking:
-            if self._ledger.summary.stopped:
-                return None
-            return self._retries.popleft() if self._retries else next(self._chunks, None)
-
-    def _lane(self, worker: Worker, end: threading.Event) -> None:
+    def _lane(self, worker: Worker, chunks: Iterator[Chunk], end: threading.Event) -> None:
         try:
-            while chunk := self._take():
-                left = dict.fromkeys(chunk.sources)
-                try:
-                    self._do(worker, chunk, left)
-                finally:
-                    self._unfinished.extend(left)
+            while chunk := self._take(chunks):
+                self._do(worker, chunk)
         except WorkerDied as death:
             self._abort(f"a worker could not start ({death})")
         except OSError as error:
@@ -73,28 +54,38 @@ class Lanes:
             worker.wait()
             end.set()
 
-    def _do(self, worker: Worker, chunk: Chunk, left: dict[str, None]) -> None:
-        """Inputs are taken out of `left` as they are accounted for."""
-        if not worker.is_set_up:
-            worker.send(self._setup)
-            worker.is_set_up = worker.receive() == "ready"
+    def _take(self, chunks: Iterator[Chunk]) -> Chunk | None:
+        with self._turn:
+            if self._ledger.summary.stopped:
+                return None
+            return self._retries.popleft() if self._retries else next(chunks, None)
+
+    def _do(self, worker: Worker, chunk: Chunk) -> None:
+        self._set_up(worker)
+        options = self._setup.settings.options
         names = zip(chunk.sources, chunk.targets, chunk.folders, strict=True)
-        copies = self._setup.settings.options.copies
-        stamp = self._ledger.declare(
-            {source: possible_outputs(file, folder, copies) for source, file, folder in names}
-        )
-        chunk = replace(chunk, stamp=stamp)
+        outputs = {source: possible_outputs(file, folder, options.copies) for source, file, folder in names}
+        chunk = replace(chunk, stamp=self._ledger.declare(outputs))
         try:
-            outcome = self._converse(worker, chunk)
+            self._ledger.settle(chunk.stamp, self._converse(worker, chunk))
         except WorkerDied as death:
-            self._recover(worker, chunk, left, death)
-            return
-        for source, *_ in (*outcome.done, *outcome.failures):
-            del left[str(source)]
-        if outcome.halt:
-            self._ledger.stop(outcome.halt)
-        self._ledger.failed(outcome.failures)
-        self._ledger.done(stamp, outcome.done, outcome.notes, outcome.seconds)
+            if not self._restart(worker):
+                return
+            if not chunk.earlier_stamps:
+                self._retries.extend(chunk.retries())
+                return
+            self._ledger.failed([Failure(chunk.sources[0], f"its worker died twice ({death})")])
+            self._ledger.advance(1, 0)
+            if options.fail_fast:
+                self._ledger.stop(FAIL_FAST)
+
+    def _set_up(self, worker: Worker, starts: int = _STARTS) -> None:
+        try:
+            worker.set_up(self._setup)
+        except WorkerDied:
+            if starts == 1 or not self._restart(worker):
+                raise
+            self._set_up(worker, starts - 1)
 
     def _converse(self, worker: Worker, chunk: Chunk) -> Outcome:
         worker.send(chunk)
@@ -111,17 +102,15 @@ class Lanes:
                     self._ledger.advance(max(expected - counted, 0), max(counted - expected, 0))
                     return outcome
 
-    def _recover(self, worker: Worker, chunk: Chunk, left: dict[str, None], death: WorkerDied) -> None:
-        """The chunk is tried again file by file, and a file that kills a second worker fails."""
-        with self._taking:
-            if self._ledger.summary.stopped:
-                return
-            worker.restart()
-            left.clear()
-            if not chunk.earlier_stamps:
-                self._retries += chunk.retries()
-                return
-        self._ledger.failed([Failure(chunk.sources[0], f"its worker died twice ({death})")])
-        self._ledger.advance(1, 0)
-        if self._setup.settings.options.fail_fast:
-            self._ledger.stop(FAIL_FAST)
+    def _restart(self, worker: Worker) -> bool:
+        """False if the run is ending."""
+        with self._turn:
+            if not self._ledger.summary.stopped:
+                worker.restart()
+            return not self._ledger.summary.stopped
+
+    def _abort(self, cause: str) -> None:
+        with self._turn:
+            self._ledger.stop(cause)
+            for worker in self._workers:
+                worker.kill()

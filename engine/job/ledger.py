@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import IO
 
+from .messages import Outcome
 from .record import Entry, Record
 from .storage import write_all
 from .summary import Failure, Observer, Summary
-from .timers import Timers
+from .timers import PHASES, Timers
 
 
 class Ledger:
@@ -21,21 +22,28 @@ class Ledger:
         self.summary = summary
         self._record, self._observer, self._report = record, observer, report
         self._timers, self._notes = Timers(), Counter[str]()
+        self._waiting: dict[str, None] = {}
         self._lock = threading.RLock()
 
     def declare(self, names: dict[str, list[str]]) -> int:
         with self._lock:
             return self._record.declare(names)
 
-    def done(self, stamp: int, entries: list[Entry], notes: Counter[str], seconds: dict[str, float]) -> None:
+    def expect(self, sources: Iterable[str]) -> None:
+        self._waiting = dict.fromkeys(sources)
+
+    def settle(self, stamp: int, outcome: Outcome) -> None:
         with self._lock:
-            self.summary.done += len(entries)
-            self._notes += notes
-            self._timers.add(seconds)
-            self.summary.notes, self.summary.phases = dict(self._notes), dict(self._timers)
-            self._write_entries("done", entries)
-            if entries:
-                self._record.add(stamp, entries)
+            if outcome.halt:
+                self.stop(outcome.halt)
+            self.failed(outcome.failures)
+            for entry in outcome.done:
+                del self._waiting[entry.source]
+            self.summary.done += len(outcome.done)
+            self._notes += outcome.notes
+            self._timers.add(outcome.seconds)
+            self._write_entries("done", outcome.done)
+            self._record.add(stamp, outcome.done)
 
     def unchanged(self, entries: list[Entry]) -> None:
         self.summary.unchanged += len(entries)
@@ -52,10 +60,14 @@ class Ledger:
             for failure in failures:
                 self._observer.failed(failure)
 
-    def not_reached(self, sources: Iterable[str]) -> None:
-        """They fail without a message each: the run's one cause is in the summary."""
+    def close(self) -> None:
+        """The inputs still waiting fail without a message each: the one cause is in the summary."""
         with self._lock:
-            self._count([Failure(source, f"not done: {self.summary.stopped}") for source in sources])
+            error = f"not done: {self.summary.stopped or 'nothing came of it'}"
+            self._count([Failure(source, error) for source in self._waiting])
+            self.summary.failures.sort()
+            self.summary.notes = dict(self._notes)
+            self.summary.phases = {phase: self._timers[phase] for phase in PHASES}
 
     def advance(self, frames: int, more: int) -> None:
         with self._lock:
@@ -67,6 +79,8 @@ class Ledger:
 
     def _count(self, failures: list[Failure]) -> None:
         self.summary.failures += failures
+        for failure in failures:
+            self._waiting.pop(failure.source, None)
         self._write((source, "failed", [], error) for source, error in failures)
 
     def _write_entries(self, status: str, entries: list[Entry]) -> None:

@@ -49,6 +49,7 @@ class Record:
         self._held = ExitStack()
 
     def __enter__(self) -> Self:
+        self._made_folder = not self._path.parent.exists()
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self._lock(self._path)
         try:
@@ -59,14 +60,17 @@ class Record:
             self.load()
             self._tidy()
         except BaseException:
-            self.__exit__()
+            self.__exit__(BaseException)
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
+        """A run that did not start leaves nothing."""
         with self._held, suppress(OSError):
             if not self._path.stat().st_size:
                 self._path.unlink()
+                if error and self._made_folder:
+                    self._path.parent.rmdir()
 
     def load(self) -> None:
         for path in record_files(self._destination):

@@ -135,17 +135,22 @@ class _Job:
         self.summary.passes = describe_passes(setup, agenda.first_chunks())
 
     def _work(self, agenda: Agenda, ledger: Ledger, hardware: Hardware) -> None:
-        chunks = agenda.cut(hardware.lanes)
-        hardware.start(workers=len(chunks))
-        device, service = hardware.wait()
-        self.summary.device = str(device)
-        self._observer.started(device.describe(), len(agenda.todo))
-        threads = max(usable_cores() // len(hardware.workers), 1)
-        abilities = service.abilities if service else None
-        setup = Setup(self._settings, self._source, self._destination, abilities, threads)
+        ledger.expect(agenda.sources())
         try:
-            Lanes(setup, service, ledger, map(agenda.chunk, chunks)).run(hardware.workers)
+            chunks = agenda.cut(hardware.lanes)
+            hardware.start(workers=len(chunks))
+            device, service = hardware.wait()
+            self.summary.device = str(device)
+            self._observer.started(device.describe(), len(agenda.todo))
+            threads = max(usable_cores() // len(hardware.workers), 1)
+            abilities = service.abilities if service else None
+            setup = Setup(self._settings, self._source, self._destination, abilities, threads)
+            Lanes(hardware.workers, setup, service, ledger).run(map(agenda.chunk, chunks))
+        except (KeyboardInterrupt, PixmillError) as cause:
+            ledger.stop(str(cause) or "interrupted")
+            raise
         finally:
+            ledger.close()
             with suppress(OSError):
                 self._record.clear_leftovers()
 

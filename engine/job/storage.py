@@ -63,42 +63,53 @@ class Source:
         return os.path.lexists(self.path(name))
 
     def scan(self, is_input: Callable[[str], object], destination: "Destination") -> Listing:
-        """Links are followed, except to a folder that holds them, and to the destination."""
-        listing = Listing()
+        walk = _Walk(self, is_input, destination)
         if self.only:
-            self._look_at(self.only, is_input(self.only), listing)
-            return listing
-        closed = [*Path(self.root).resolve().parents, Path(destination.root)]
-        self._walk("", {_identity(folder) for folder in closed if folder.is_dir()}, is_input, listing)
-        return listing
+            walk.look_at(self.only, is_input(self.only))
+        else:
+            walk.enter("", set(map(_identity, Path(self.root).resolve().parents)))
+        return walk.found
 
-    def _walk(self, folder: str, closed: set[Any], is_input: Callable[[str], object], found: Listing) -> None:
+
+@dataclass
+class _Walk:
+    """Links are followed, except to a folder that holds them, and to the destination."""
+
+    source: Source
+    is_input: Callable[[str], object]
+    destination: "Destination"
+    found: Listing = field(default_factory=Listing)
+
+    def enter(self, folder: str, ancestors: set[tuple[int, int] | None]) -> None:
+        path = self.source.path(folder)
+        identity = _identity(path)
+        # DST is looked up each time, since another shard may create it during the walk.
+        if identity and (identity in ancestors or identity == _identity(self.destination.root)):
+            return
         try:
-            if (identity := _identity(self.path(folder))) in closed:
-                return
-            with os.scandir(self.path(folder)) as entries:
+            with os.scandir(path) as entries:
                 children = sorted(entry.name + "/" if _is_folder(entry) else entry.name for entry in entries)
         except OSError as error:
-            found.unreadable[folder or "./"] = f"cannot list the folder: {error.strerror}"
+            self.found.unreadable[folder or "./"] = f"cannot list the folder: {error.strerror}"
             return
         for child in children:
             if child[-1] != "/":
-                self._look_at(folder + child, child[0] != "." and is_input(child), found)
+                self.look_at(folder + child, child[0] != "." and self.is_input(child))
             elif child[0] == "." or child[:-1] in _CLUTTER_FOLDERS:
-                found.ignored += sum(len(files) for _, _, files in os.walk(self.path(folder + child)))
+                self.found.ignored += sum(len(files) for _, _, files in os.walk(path + child))
             else:
-                self._walk(folder + child, closed | {identity}, is_input, found)
+                self.enter(folder + child, ancestors | {identity})
 
-    def _look_at(self, name: str, is_wanted: object, found: Listing) -> None:
+    def look_at(self, name: str, is_wanted: object) -> None:
         try:
-            if is_wanted and stat.S_ISREG((status := os.stat(self.path(name))).st_mode):
-                found.add(name, status)
+            if is_wanted and stat.S_ISREG((status := os.stat(self.source.path(name))).st_mode):
+                self.found.add(name, status)
             else:
-                found.ignored += 1
+                self.found.ignored += 1
         except FileNotFoundError:
-            found.unreadable[name] = "is a link to a file that does not exist"
+            self.found.unreadable[name] = "is a link to a file that does not exist"
         except OSError as error:
-            found.unreadable[name] = str(error.strerror)
+            self.found.unreadable[name] = str(error.strerror)
 
 
 @dataclass
@@ -235,8 +246,11 @@ def _is_folder(entry: "os.DirEntry[str]") -> bool:
         return False
 
 
-def _identity(path: str | Path) -> tuple[int, int]:
-    status = os.stat(path)
+def _identity(path: str | Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
     return status.st_dev, status.st_ino
 
 

@@ -27,7 +27,7 @@ class Worker:
         self._start()
 
     def _start(self) -> None:
-        self.is_set_up = False
+        self._is_set_up = False
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.worker", str(self.arena.descriptor)],
             stdin=subprocess.PIPE,
@@ -40,6 +40,12 @@ class Worker:
     def restart(self) -> None:
         self._reap()
         self._start()
+
+    def set_up(self, setup: object) -> None:
+        """Returns once the worker is ready for a chunk."""
+        if not self._is_set_up:
+            self.send(setup)
+            self._is_set_up = self.receive() == "ready"
 
     def send(self, message: object) -> None:
         assert self._process.stdin

@@ -75,7 +75,9 @@ class Context:
             yield
         except Exception as error:
             for item in items:
-                item.error = item.error or explain(error)
+                file = getattr(error, "filename", None)
+                is_writing = file and file != self.source.path(item.source)
+                item.error = item.error or "cannot write its output: " * bool(is_writing) + explain(error)
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise Halt(f"{error.strerror}; make room and run the same command again") from None
             if self.options.fail_fast:

@@ -11,7 +11,6 @@ import numpy as np
 from ....kernels.geometry import Array, Z
 from ....kernels.stages import Window
 from ...chain import Chain, Lowered
-from ...errors import PixmillError
 from ...media import jpeg
 from ...media.arrays import npy_header, stored_shape
 from ...media.colors import CHANNELS, fitting_icc
@@ -158,7 +157,7 @@ def _run(context: Context, group: list[Still], copy: int) -> None:
         try:
             lowered = _lower(context, group, copy)
             results = _compute(context, group, lowered)
-        except (PixmillError, MemoryError):
+        except Exception:
             _run(context, group[: len(group) // 2], copy)
             _run(context, group[len(group) // 2 :], copy)
         else:
@@ -181,6 +180,8 @@ def _run_alone(context: Context, still: Still, copy: int) -> None:
 
 def _compute(context: Context, group: list[Still], lowered: Lowered) -> Sequence[Result]:
     gpu, result, last = context.compute.gpu, lowered.result, lowered.plan[-1]
+    if not gpu and not lowered.stages:
+        return [still.picture.pixels for still in group]  # converting needs no Numba
     fits_jpeg = result.kind == "image" and result.channels in (1, 3) and result.sizes.max() <= JPG.max_side
     quality, room = None, RESULT_BYTES
     if gpu and gpu.encodes_jpeg and fits_jpeg and group[0].item.format == JPG:
