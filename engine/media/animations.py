@@ -14,6 +14,7 @@ from ...kernels.geometry import Array
 from .containers import PNG_SIGNATURE, png_chunk, png_chunks, riff_chunk, riff_chunks
 
 _SHORT = 0xFFFF
+_PALETTE_SAMPLE = 1 << 13
 _GIF_KEEP, _GIF_CLEAR = 1, 2
 _WEBP_ANIMATED, _WEBP_ALPHA, _WEBP_ICC = 0x02, 0x10, 0x20
 _WEBP_NO_BLENDING = b"\2"
@@ -74,12 +75,22 @@ def write_gif(pixels: Array, delays: Sequence[int], loop: int) -> bytes:
 
 
 def _with_palette(rgb: Array, clear: Array | None) -> Image.Image:
-    """Median cut, which is exact if the colours fit. Index 255 stands for `clear` pixels."""
+    """Index 255 stands for `clear` pixels."""
     if clear is None:
-        return Image.fromarray(rgb).quantize(256)
-    visible = Image.fromarray(rgb[~clear][None]).quantize(255) if not clear.all() else Image.new("P", (0, 1))
+        return _quantized(rgb, 256)
+    visible = Image.new("P", (0, 1)) if clear.all() else _quantized(rgb[~clear][None], 255)
     indices = np.full(clear.shape, 255, np.uint8)
     indices[~clear] = np.frombuffer(visible.tobytes(), np.uint8)
     image = Image.fromarray(indices)
     image.putpalette(bytes(visible.getpalette() or []).ljust(768, b"\xff"))
     return image
+
+
+def _quantized(rgb: Array, colors: int) -> Image.Image:
+    """Exact if the colours fit. Median cut is slow on many colours, so it then sees only a sample."""
+    image = Image.fromarray(rgb)
+    if image.getcolors(_PALETTE_SAMPLE):
+        return image.quantize(colors)
+    pixels = rgb.reshape(-1, 3)
+    sample = pixels[np.linspace(0, len(pixels) - 1, _PALETTE_SAMPLE, dtype=int)]
+    return image.quantize(palette=Image.fromarray(sample[None]).quantize(colors), dither=Image.Dither.NONE)

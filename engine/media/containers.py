@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ..errors import PixmillError
 from .formats import AVIF, BMP, GIF, HEIC, PNG, TIFF, WEBP, Format
-from .picture import damaged, truncated
+from .picture import ReadOptions, damaged, truncated
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -30,6 +30,8 @@ _IMPOSTORS = {
     "not an image but a video; give it a video's suffix": rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI ",
     "JPEG XL and JPEG 2000 are not supported; convert it to PNG": rb"\xff\x0a|\0\0\0\x0c(JXL |jP  )",
 }
+_GIF_FRAME, _GIF_EXTENSION, _GIF_TRAILER = b",!;"
+_PNG_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 _TIFF_LAYOUT_TAGS = frozenset({258, 273, 279, 320, 324, 325})
 _TIFF_INTEGER_SIZES = {3: 2, 4: 4, 16: 8}
 
@@ -46,12 +48,13 @@ def identify(data: bytes) -> Format:
     raise PixmillError("not an image in any format that pixmill reads")
 
 
-def check_whole(data: bytes, format: Format) -> None:
-    """PNG is checked as its chunks are read, and a BMP by its decoder."""
-    measure = {GIF: _gif_end, WEBP: _riff_end, TIFF: _tiff_end, AVIF: _boxes_end, HEIC: _boxes_end}.get(
-        format
-    )
+def check_structure(data: bytes, format: Format, options: ReadOptions) -> None:
+    """Refuse a file that ends early. PNG is checked as its chunks are read, and BMP by its decoder."""
+    measure = {WEBP: _riff_end, TIFF: _tiff_end, AVIF: _boxes_end, HEIC: _boxes_end}.get(format)
     try:
+        if format == GIF:  # Pillow would draw every frame in order to count them
+            width, height = struct.unpack_from("<HH", data, 6)
+            options.check_size(width, height, _count_gif_frames(data))
         is_whole = measure is None or measure(data) <= len(data)
     except (IndexError, OverflowError, struct.error):
         is_whole = False
@@ -63,18 +66,21 @@ def _riff_end(data: bytes) -> int:
     return 8 + int.from_bytes(data[4:8], "little")
 
 
-def _gif_end(data: bytes) -> int:
+def _count_gif_frames(data: bytes) -> int:
+    """Raises IndexError if the file ends before its trailer."""
+
     def palette_length(flags: int) -> int:
         return 6 << (flags & 7) if flags & 0x80 else 0
 
-    at = 13 + palette_length(data[10])
-    while data[at] != ord(";"):
-        if data[at] in b",!":
-            at += 11 + palette_length(data[at + 9]) if data[at] == ord(",") else 2
+    at, frames = 13 + palette_length(data[10]), 0
+    while data[at] != _GIF_TRAILER:
+        if data[at] in (_GIF_FRAME, _GIF_EXTENSION):
+            frames += data[at] == _GIF_FRAME
+            at += 11 + palette_length(data[at + 9]) if data[at] == _GIF_FRAME else 2
             while data[at]:
                 at += 1 + data[at]
         at += 1
-    return at + 1
+    return frames
 
 
 def _tiff_end(data: bytes) -> int:
@@ -115,6 +121,19 @@ def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
         elif not name[:1].islower() or name in (b"tRNS", b"acTL", b"fcTL", b"fdAT"):
             raise damaged("PNG", f"the checksum of the chunk at byte {at} is wrong")
         at = stop + 4
+
+
+def check_png_rows(data: bytes) -> None:
+    """Refuse a well-formed file whose pixel stream holds too few rows."""
+    width, height, bits, color_type = struct.unpack_from(">IIBB", data, 16)
+    missing = height * (1 + (width * bits * _PNG_CHANNELS[color_type] + 7) // 8)
+    inflater = zlib.decompressobj()
+    for content in (content for name, content in png_chunks(data) if name == b"IDAT"):
+        for start in range(0, len(content), 4096):
+            missing -= len(inflater.decompress(content[start : start + 4096]))
+            if missing <= 0:
+                return
+    raise truncated("PNG")
 
 
 def png_chunk(name: bytes, content: bytes | memoryview) -> bytes:

@@ -11,7 +11,15 @@ from PIL import Image, UnidentifiedImageError
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .colors import fitting_icc, in_color, with_channels, without_alpha
-from .containers import PNG_SIGNATURE, check_whole, identify, png_chunk, png_chunks, riff_chunks
+from .containers import (
+    PNG_SIGNATURE,
+    check_png_rows,
+    check_structure,
+    identify,
+    png_chunk,
+    png_chunks,
+    riff_chunks,
+)
 from .formats import AVIF, GIF, HEIC, PNG, TIFF, WEBP, Format
 from .levels import eight_bit_pixels, source_bits
 from .orientation import exif_orientation, upright
@@ -41,7 +49,7 @@ class _Source:
 
 def read_with_pillow(data: bytes, options: ReadOptions) -> Picture:
     format = identify(data)
-    check_whole(data, format)
+    check_structure(data, format, options)
     source = _png_source(data, options) if format == PNG else _Source(data, format)
     try:
         with size_limit(options), source.open() as image:
@@ -132,6 +140,9 @@ def _frame_indices(source: _Source, image: Any) -> range | list[int]:
 def _read_frames(source: _Source, image: Any, indices: range | list[int]) -> tuple[Array, tuple[int, ...]]:
     first = _read_frame(source, image)
     if len(indices) == 1:
+        last_row = (0, image.height - 1, *image.size)
+        if source.format == PNG and not image.crop(last_row).tobytes().strip(b"\0"):
+            check_png_rows(source.data)  # Pillow leaves rows that never came at zero
         return first[None], ()
     stack, delays = np.empty((len(indices), *first.shape), np.uint8), []
     for number, index in enumerate(indices):

@@ -51,6 +51,12 @@ def test_random_damage_gives_pixels_or_a_plain_error(sound, capfd):
     assert capfd.readouterr().err == ""
 
 
+def test_png_with_too_few_rows_is_told_from_one_that_ends_in_black():
+    assert read(raw_png(2, 8, 0, [b"\1\2", b"\0\0"])).pixels.ravel().tolist() == [1, 2, 0, 0]
+    with pytest.raises(PixmillError, match="truncated PNG"):
+        read(raw_png(2, 8, 0, [b"\1\2"], height=2))
+
+
 def test_max_pixels_is_exact(sound):
     assert read(sound, max_pixels=24 * 32).pixels.shape[1:3] == (24, 32)
     with pytest.raises(PixmillError, match=r"32x24 is over .* --max-pixels"):

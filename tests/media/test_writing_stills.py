@@ -89,6 +89,15 @@ def test_stacks_keep_every_frame(name, channels):
     assert mean_error(got[..., :1], frames[..., :1]) < 4
 
 
+@pytest.mark.parametrize("channels", [3, 4])
+def test_gif_of_many_colours_stays_close(channels):
+    pixels = gradient(200, 200, channels)
+    shown = (pixels[..., 3:] >= 128).all(axis=-1)
+    got = read(write("gif", pixels[None]), color="rgba").pixels[0]
+    assert np.array_equal(got[..., 3] == 255, shown)
+    assert mean_error(got[shown][:, :3], pixels[shown][:, :3]) < 3
+
+
 def test_gif_transparency_may_begin_after_the_first_frame():
     frames = np.full((3, 4, 4, 4), 255, np.uint8)
     frames[1, ..., 3] = 0
