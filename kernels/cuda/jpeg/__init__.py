@@ -1,0 +1,1 @@
+"""The device's part in reading and writing JPEG files."""

@@ -1,0 +1,58 @@
+// What every kernel of the encoder shares. Needs CHANNELS (1 or 3) and SUBSAMPLED (4:2:0 or not).
+//
+// A unit is JPEG's minimum coded unit: the 8x8 blocks of all components that cover one square of pixels.
+// A tile is TILE consecutive blocks of one image, in the order of the file, with one thread for each.
+#pragma once
+#include "jpeg/image.cuh"
+
+constexpr int TILE = 192;
+constexpr int LUMA_BLOCKS = SUBSAMPLED ? 4 : 1;
+constexpr int UNIT_BLOCKS = LUMA_BLOCKS + CHANNELS - 1;
+constexpr int UNIT_SIDE = SUBSAMPLED ? 16 : 8;
+constexpr int TILE_UNITS = TILE / UNIT_BLOCKS;
+
+// Tiles are numbered through the batch. Each has an owner: the image that it is a part of.
+struct Owner {
+    int image_index, first_tile, units;
+};
+
+// The tile of this thread block, and the 8x8 block of this thread.
+struct Tile : Owner {
+    Image image;
+
+    Tile(const Image* images, const Owner* owners) : Owner(owners[blockIdx.x]), image(images[image_index]) {}
+
+    int first_unit() const { return (int(blockIdx.x) - first_tile) * TILE_UNITS; }
+    bool is_first() const { return first_unit() == 0; }
+    bool is_last() const { return first_unit() + TILE_UNITS >= units; }
+
+    int unit() const { return first_unit() + int(threadIdx.x) / UNIT_BLOCKS; }
+    int place_in_unit() const { return threadIdx.x % UNIT_BLOCKS; }
+    bool has_block() const { return unit() < units; }
+    bool is_chroma() const { return place_in_unit() >= LUMA_BLOCKS; }
+};
+
+// Coefficients are 16 bits each, in zigzag order. A tile keeps the same eight of all its blocks side by side,
+// so that a warp's accesses coalesce.
+__forceinline__ i64 octet_index(int tile, int block, int octet) { return (i64(tile) * 8 + octet) * TILE + block; }
+
+// The sum of `value` over the threads before this one; `total` gets the sum over all.
+template <int THREADS, class T>
+__forceinline__ T sum_before(T value, T& total) {
+    __shared__ T warp_sums[THREADS / WARP];
+    const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+    T through = value;
+    UNROLL for (int distance = 1; distance < WARP; distance *= 2) {
+        const T earlier = __shfl_up_sync(WHOLE_WARP, through, distance);
+        if (lane >= distance) through += earlier;
+    }
+    if (lane == WARP - 1) warp_sums[warp] = through;
+    __syncthreads();
+    total = 0;
+    UNROLL for (int other = 0; other < THREADS / WARP; ++other) {
+        if (other == warp) through += total;
+        total += warp_sums[other];
+    }
+    __syncthreads();
+    return through - value;
+}
