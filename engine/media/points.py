@@ -71,6 +71,8 @@ def _shortest(value: np.float32) -> str:
 
 
 def _read_csv(data: bytes) -> PointFile:
+    if not data:
+        raise PixmillError("the file is empty")
     table = read_table(data)
     rows = [row for row in table.rows if not row.is_blank]
     if header := _find_header(rows):

@@ -49,7 +49,6 @@ def flip_x(text):
         ",1\n{}.25,2\n",
         "x,y\n0.50,1\n",
         "x,y\n",
-        "",
     ],
 )
 def test_only_the_moved_coordinates_change(template):
@@ -68,6 +67,7 @@ def test_named_columns_come_in_axis_order():
     [
         ("id,px,py\n1,2,3\n", "line 1: no column is named x"),
         ("#DIV/0!,2\n3,4\n", "line 1: '#DIV/0!' is not"),
+        ("", "the file is empty"),
         ("1,2,3,4\n", "4 columns hold numbers"),
         ("x,X\n1,2\n", "two columns are named x"),
         ("x,y\n1,2\n\n1,two\n", "line 4: 'two' is not"),
