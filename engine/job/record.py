@@ -17,6 +17,8 @@ from .storage import Destination, Output, write_all
 VERSION = 1
 _FILE_NAME = re.compile(r"\.pixmill(?:-([0-9]+)of([0-9]+))?\.jsonl")
 _ROWS_A_LINE = 1000
+_DAMAGE = (ValueError, TypeError, AttributeError, OverflowError)
+"""What a line of the wrong shape raises. It is skipped, and its inputs are done again."""
 
 
 class Entry(NamedTuple):
@@ -44,7 +46,8 @@ class Record:
         self._destination, self._shard = destination, shard
         part = f"-{shard.part}of{shard.parts}" if shard.parts > 1 else ""
         self._path = Path(destination.path(f".pixmill{part}.jsonl"))
-        self._intents: dict[tuple[str, int], list[str]] = {}
+        self._intents: dict[int, dict[str, list[str]]] = {}
+        """By stamp, the outputs that were declared for inputs which are not known to be done."""
         self._rows_read = 0
         self._held = ExitStack()
 
@@ -76,7 +79,7 @@ class Record:
         for path in record_files(self._destination):
             with suppress(FileNotFoundError), path.open("rb") as file:
                 for line in _parsed(file, path):
-                    with suppress(ValueError, TypeError, KeyError, IndexError, AttributeError):
+                    with suppress(*_DAMAGE):
                         self._take_in(line)
 
     def declare(self, names: dict[str, list[str]]) -> int:
@@ -86,45 +89,55 @@ class Record:
             os.utime(self._file.fileno(), ns=(now, now))
             now = os.fstat(self._file.fileno()).st_mtime_ns  # as this file system keeps it
         self._append({"stamp": now, "writing": names})
-        self._intents.update({(source, now): paths for source, paths in names.items()})
+        self._intents.setdefault(now, {}).update(names)
         return now
 
     def add(self, stamp: int, entries: list[Entry]) -> None:
-        for entry in entries:
-            self._keep(entry)
-            self._intents.pop((entry.source, stamp), None)
+        self._finish(stamp, entries)
         self._append({"stamp": stamp, "done": entries})
 
     def clear_leftovers(self) -> None:
         """Remove the drafts of unfinished inputs, and remember the outputs that they did get."""
-        for (source, stamp), names in self._intents.items():
-            outputs = []
-            for name in names:
-                self._destination.clear_draft(name)
-                for file, status in self._destination.files_at(name).items():
-                    if status.st_mtime_ns == stamp:
-                        outputs.append(Output(file, status.st_size, stamp))
-            if outputs:
-                self.former.append(Entry(source, 0, 0, "", outputs))
+        for stamp, declared in self._intents.items():
+            for source in filter(self._shard.holds, declared):
+                with suppress(*_DAMAGE):
+                    self._adopt(source, stamp, map(_inside, declared[source]))
         self._intents.clear()
+
+    def _adopt(self, source: str, stamp: int, names: Iterable[str]) -> None:
+        outputs = []
+        for name in names:
+            self._destination.clear_draft(name)
+            for file, status in self._destination.files_at(name).items():
+                if status.st_mtime_ns == stamp:
+                    outputs.append(Output(file, status.st_size, stamp))
+        if outputs:
+            self.former.append(Entry(source, 0, 0, "", outputs))
 
     def _take_in(self, line: dict[str, Any]) -> None:
         self._destination.stamps.add(stamp := int(line.get("stamp", -1)))
-        for source, names in line.get("writing", {}).items():
-            if self._shard.holds(source):
-                self._intents[source, stamp] = list(map(_inside, names))
-        self.former.extend(self._read_entries(line.get("former", ())))
-        for entry in self._read_entries(line.get("done", ())):
-            self._keep(entry)
-            self._intents.pop((entry.source, stamp), None)
+        if "writing" in line:
+            self._intents.setdefault(stamp, {}).update(line["writing"].items())
+        self.former += self._read_entries(line.get("former", ()))
+        self._finish(stamp, self._read_entries(line.get("done", ())))
 
-    def _read_entries(self, rows: Iterable[Any]) -> Iterator[Entry]:
+    def _read_entries(self, rows: Iterable[Any]) -> list[Entry]:
+        entries, stamps = [], self._destination.stamps
         for source, size, mtime, fingerprint, files in rows:
-            outputs = [Output(_inside(name), int(length), int(stamp)) for name, length, stamp in files]
-            self._destination.stamps.update([output.mtime for output in outputs])
+            outputs = []
+            for name, length, stamp in files:
+                outputs.append(Output(_inside(name), int(length), int(stamp)))
+                stamps.add(stamp)
             if outputs and self._shard.holds(source):
-                self._rows_read += 1
-                yield Entry(str(source), size, mtime, str(fingerprint), outputs)
+                entries.append(Entry(str(source), size, mtime, str(fingerprint), outputs))
+        self._rows_read += len(entries)
+        return entries
+
+    def _finish(self, stamp: int, entries: list[Entry]) -> None:
+        declared = self._intents.get(stamp, {})
+        for entry in entries:
+            self._keep(entry)
+            declared.pop(entry.source, None)
 
     def _keep(self, entry: Entry) -> None:
         if other := self.entries.get(entry.source):
@@ -136,7 +149,10 @@ class Record:
 
     def _tidy(self) -> None:
         """Clear what killed runs left, and compact the record if much of it no longer counts."""
-        dead_rows = self._rows_read - len(self.entries) - len(self.former) + len(self._intents)
+        unfinished = sum(
+            self._shard.holds(source) for declared in self._intents.values() for source in declared
+        )
+        dead_rows = self._rows_read - len(self.entries) - len(self.former) + unfinished
         self.clear_leftovers()
         if 2 * dead_rows > len(self.entries):
             with suppress(OSError):  # a full disk, most likely; the long record serves as well

@@ -1,9 +1,10 @@
 """A run, from its words to its summary."""
 
+import gc
 import os
 import time
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -72,10 +73,11 @@ class _Job:
         with ExitStack() as held, Hardware(self._settings) as hardware:
             if not self._options.dry_run and not record_files(self._destination):
                 hardware.start(workers=1)  # with a record there may be nothing to do, so this waits
-            agenda = Agenda(self._scan(), self._settings, self._source, self._destination)
-            if self._options.device.lower() != "auto":
-                self.summary.device = str(choose_device(self._options.device))
-            ledger = self._open_accounts(agenda, held)
+            with _collector_paused():
+                agenda = Agenda(self._scan(), self._settings, self._source, self._destination)
+                if self._options.device.lower() != "auto":
+                    self.summary.device = str(choose_device(self._options.device))
+                ledger = self._open_accounts(agenda, held)
             if self._options.dry_run:
                 self._rehearse(agenda, ledger)
             elif agenda.todo:
@@ -166,6 +168,18 @@ class _Job:
             self._record.compact()
         except OSError as error:
             self.summary.stopped = f"{error.filename or self._destination.root}: {error.strerror}"
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Listing makes millions of objects and no garbage; looking for some would only slow it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _check_places(src: str, dst: str) -> None:

@@ -124,7 +124,7 @@ def _stage(context: Context, item: Item, data: bytes, options: ReadOptions, gpu:
 def _read_options(settings: Settings, keep_alpha: bool) -> ReadOptions:
     options, steps = settings.options, settings.chain.steps
     may_draft = options.draft and steps and isinstance(steps[0], Resize | Letterbox)
-    first = Chain(steps[:1])
+    first = Chain(steps[:1], options.volume)
 
     @lru_cache(maxsize=4096)
     def resized(width: int, height: int) -> Size:

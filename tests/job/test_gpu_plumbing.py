@@ -1,0 +1,145 @@
+"""The path between workers and the GPU service, with a service that stands in for it on the CPU."""
+
+import io
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from job.folders import counts, fill, in_every_process, noise, numbered, save, tree
+from PIL import Image, ImageCms
+
+from pixmill.engine import Pipeline, PixmillError, run
+from pixmill.engine.job.arena import Arena, aligned
+from pixmill.engine.job.gpu_requests import JPEG, PIXELS, RAW, REFUSED, RESULT, Abilities, Reply
+from pixmill.engine.media.jpeg import encode_jpeg
+from pixmill.kernels import cpu
+from pixmill.kernels.cuda.probe import Gpu
+
+STEPS = ["resize:short=16", "equalize", "blur:3", "flip:p=0.5"]
+
+
+class StandIn:
+    abilities = Abilities(decodes_jpeg=True, encodes_jpeg=True, request_bytes=10**6, free_bytes=10**9)
+
+    def __init__(self):
+        self.memory, self.refused_width, self.fails_after = 10**9, None, 10**9
+        self.requests, self.decoded, self.encoded = 0, 0, 0
+
+    def serve(self, request, arena):
+        self.requests += 1
+        if self.requests > self.fails_after:
+            raise RuntimeError("cudaErrorIllegalAddress")
+        channels = request.plan[0].load.channels
+        if request.sources["size"].prod(axis=1).sum() * channels > self.memory:
+            return Reply(None)
+        samples = [self.load(source, arena, channels) for source in request.sources]
+        rows, offset = [], request.free_offset
+        for source, result in zip(
+            request.sources, cpu.run(request.plan, samples, request.origins), strict=True
+        ):
+            data, form = result.tobytes(), RAW
+            if source["orientation"] != PIXELS and source["size"][2] == self.refused_width:
+                data, form = b"", REFUSED
+            elif request.jpeg_quality:
+                self.encoded += 1
+                data, form = encode_jpeg(np.ascontiguousarray(result[0]), request.jpeg_quality), JPEG
+            arena.view(offset, len(data))[:] = np.frombuffer(data, np.uint8)
+            rows.append((offset, len(data), form))
+            offset += aligned(len(data))
+        return Reply(np.array(rows, RESULT), {"compute": 0.5})
+
+    def load(self, source, arena, channels):
+        data = arena.view(source["offset"], source["length"])
+        if source["orientation"] != PIXELS:
+            self.decoded += 1
+            data = np.asarray(Image.open(io.BytesIO(data)).convert("L" if channels == 1 else "RGB"))
+            data = np.rot90(data, {1: 0, 6: -1}[source["orientation"]])
+        return data.reshape(*source["size"], channels)
+
+
+@pytest.fixture
+def service(monkeypatch, tmp_path):
+    stand_in = StandIn()
+    module = SimpleNamespace(GpuService=lambda *_, **__: stand_in)
+    monkeypatch.setitem(sys.modules, "pixmill.engine.job.gpu_service", module)
+    monkeypatch.setattr("pixmill.engine.devices.find_gpus", lambda: (Gpu(0, "stand-in", 90, 0),))
+    return stand_in
+
+
+@pytest.fixture
+def photos(src):
+    fill(src, *numbered(12, ".jpg"), "plain.png")
+    turned = Image.Exif()
+    turned[0x112] = 6
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    save(src / "turned.jpg", noise(), exif=turned, icc_profile=profile)
+    save(src / "grey.jpg", noise(shape=(19, 33)))
+    save(src / "progressive.jpg", noise(), progressive=True)
+    save(src / "wide.jpg", noise(shape=(17, 77, 3)))
+    (src / "cut.jpg").write_bytes((src / "wide.jpg").read_bytes()[:-200])
+    return src
+
+
+@pytest.mark.parametrize("steps", [STEPS, [*STEPS, "normalize:preset=imagenet:dtype=float16"]])
+def test_files_are_the_cpus_despite_refusals_and_a_small_device(
+    photos, dst, tmp_path, monkeypatch, service, steps
+):
+    run(photos, tmp_path / "cpu", steps, "cpu", workers=1, copies=2)
+    service.refused_width, service.memory = 77, 5000
+    in_every_process(monkeypatch, tmp_path / "site", "sys.modules.update(numba=None, cupy=None)")
+    summary = run(photos, dst, steps, "gpu", workers=1, copies=2)
+    assert (*counts(summary), summary.device) == (17, 0, 1, "gpu:0")
+    assert tree(dst) == tree(tmp_path / "cpu")
+    assert service.decoded >= 28 and bool(service.encoded) == (steps == STEPS)
+    assert summary.phases["compute"] > 1
+
+
+def test_exact_decodes_on_the_cpu_and_redoes_only_what_the_gpu_decoded(photos, dst, service):
+    run(photos, dst, STEPS, "gpu", workers=1)
+    service.decoded = 0
+    assert counts(run(photos, dst, STEPS, "gpu", workers=1, exact=True)) == (15, 2, 1)
+    assert service.decoded == 0
+    assert counts(run(photos, dst, STEPS, "gpu", workers=1)) == (0, 17, 1)
+
+
+@pytest.mark.parametrize("last", [[], ["normalize:mean=7"]])
+def test_a_volume_that_does_not_fit_goes_in_slabs(src, dst, service, last):
+    volume, steps = noise(shape=(40, 12, 14, 2)), ["blur:3x3x3", "flip:z", *last]
+    save(src / "scan.npy", volume)
+    service.memory = volume.nbytes // 4
+    assert run(src, dst, steps, "gpu", volume=True).failures == []
+    assert np.array_equal(np.load(dst / "scan.npy"), Pipeline(steps, "cpu", volume=True)([volume])[0])
+
+
+def test_an_image_that_does_not_fit_fails_clearly(src, dst, service):
+    service.memory = 10
+    (failure,) = run(fill(src, "a.png"), dst, STEPS, "gpu").failures
+    assert "GPU is out of memory" in failure.error
+
+
+def test_a_cuda_error_ends_the_run_with_finished_work_recorded(src, dst, service):
+    fill(src, *numbered(40))
+    service.fails_after = 2
+    summary = run(src, dst, STEPS, "gpu", workers=1)
+    assert "cudaErrorIllegalAddress" in summary.stopped
+    assert 0 < summary.done == len(tree(dst)) == 40 - summary.failed
+    service.fails_after = 10**9
+    assert counts(run(src, dst, STEPS, "gpu", workers=2)) == (summary.failed, summary.done, 0)
+
+
+def test_only_auto_settles_for_the_cpu_when_the_gpu_does_not_start(src, dst, service):
+    sys.modules["pixmill.engine.job.gpu_service"].GpuService = None
+    with pytest.raises(PixmillError, match="gpu:0 does not start"):
+        run(fill(src, "a.png"), dst, device="gpu")
+    assert not dst.exists()
+    assert run(src, dst).device == "cpu"
+
+
+def test_an_arena_grows_under_views_and_from_either_side():
+    one = Arena()
+    other, early = Arena(one.descriptor), one.view(0, 4)
+    other.view(50_000_000, 1)[0] = 7
+    other.view(0, 4)[:] = 9
+    assert (one.view(50_000_000, 1)[0], early.tolist()) == (7, [9] * 4)
+    one.close()

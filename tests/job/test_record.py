@@ -1,0 +1,87 @@
+import json
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pixmill.engine import PixmillError
+from pixmill.engine.job.record import Entry, Record
+from pixmill.engine.job.shards import Shard
+from pixmill.engine.job.storage import Destination, Output
+
+
+def opened(folder, shard="0/1"):
+    return Record(Destination(str(folder)), Shard.parse(shard))
+
+
+def finish(record, name):
+    stamp = record.declare({name: [name]})
+    entry = Entry(name, 1, 2, "f", [Output(name, 3, stamp)])
+    record.add(stamp, [entry])
+    return entry
+
+
+NAMES = st.text(st.sampled_from('ab\n"\\\u00e9\udcff'), min_size=1)
+
+
+@given(st.lists(NAMES, min_size=1, max_size=5, unique=True), st.data())
+def test_a_record_cut_anywhere_keeps_its_whole_lines_and_takes_more(names, data):
+    with tempfile.TemporaryDirectory() as folder:
+        path, ends = Path(folder, ".pixmill.jsonl"), []
+        with opened(folder) as record:
+            for name in names:
+                ends.append((finish(record, name), path.stat().st_size - 1))
+        cut = data.draw(st.integers(0, path.stat().st_size))
+        path.write_bytes(path.read_bytes()[:cut])
+        with opened(folder) as record:
+            later = finish(record, "later")
+        with opened(folder) as record:
+            assert list(record.entries.values()) == [*(entry for entry, end in ends if end <= cut), later]
+
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=5) | st.dictionaries(st.text(max_size=2), inner, max_size=2),
+    max_leaves=12,
+)
+LINES = st.dictionaries(st.sampled_from(["stamp", "writing", "done", "former"]), VALUES) | VALUES
+
+
+@settings(max_examples=50)
+@given(st.binary(max_size=30) | LINES.map(lambda line: json.dumps(line).encode()))
+def test_a_damaged_line_costs_nothing_else(damage):
+    with tempfile.TemporaryDirectory() as folder:
+        with opened(folder) as record:
+            entry = finish(record, "sound.png")
+        path = Path(folder, ".pixmill.jsonl")
+        path.write_bytes(damage + b"\n" + path.read_bytes() + damage)
+        with opened(folder) as record:
+            assert record.entries["sound.png"] == entry
+
+
+def test_names_outside_the_destination_are_not_believed(tmp_path):
+    line = {"done": [["a.png", 1, 2, "f", [["../a.png", 3, 4]]]]}
+    (tmp_path / ".pixmill.jsonl").write_text(json.dumps(line))
+    with opened(tmp_path) as record:
+        assert not record.entries
+
+
+def test_a_newer_version_is_refused_and_left_alone(tmp_path):
+    (tmp_path / ".pixmill.jsonl").write_text('{"pixmill": 2}\n')
+    with pytest.raises(PixmillError, match="newer pixmill"), opened(tmp_path):
+        pass
+    assert (tmp_path / ".pixmill.jsonl").read_text() == '{"pixmill": 2}\n'
+
+
+def test_compacting_keeps_the_last_entries_and_the_lock(tmp_path):
+    (name,) = [name for name in "abcdefgh" if Shard(0, 2).holds(name)][:1]
+    with opened(tmp_path, "0/2") as record:
+        *_, last = (finish(record, name) for _ in range(5))
+    with opened(tmp_path), pytest.raises(PixmillError, match="another run"), opened(tmp_path):
+        pass
+    (path,) = tmp_path.iterdir()
+    assert (path.name, len(path.read_text().splitlines())) == (".pixmill.jsonl", 2)
+    with opened(tmp_path) as record:
+        assert record.entries == {name: last}
