@@ -83,9 +83,9 @@ def frame_times(path):
         return np.array([frame.time for frame in file.decode(video=0)])
 
 
-def audio_packets(path):
+def audio_bytes(path):
     with av.open(str(path)) as file:
-        return [bytes(packet) for packet in file.demux(audio=0) if packet.size]
+        return b"".join(bytes(packet) for packet in file.demux(audio=0) if packet.size)
 
 
 def audio_span(path):

@@ -21,6 +21,7 @@ from ...chain import Lowered
 from ...errors import PixmillError
 from ...media.colors import in_color, with_channels
 from ...media.picture import Picture, ReadOptions, damaged
+from ...media.video.colour import Colour
 from ...media.video.overlap import ahead, in_order
 from ...media.video.reading import Clip
 from ...media.video.timing import Selection, Timed, excerpt
@@ -31,7 +32,8 @@ from ...steps.values import MAX_LENGTH
 from .base import Context, Item
 from .clip_outputs import Footage, Prepare, write_footage
 
-_MAX_THREADS = 16
+_MIN_THREADS, _MAX_THREADS = 4, 16
+"""More than a worker's share of the cores, since a clip outlasts the stills beside it."""
 _MAX_BATCH_FRAMES = 64
 _FLIGHT_BYTES = 100 << 20
 """Of the frames that all threads together work on."""
@@ -52,6 +54,11 @@ def process(context: Context, items: list[Item]) -> None:
 def outline(context: Context, item: Item) -> Lowered:
     source = _Source(context, item)
     return source.lower(0, source.expected_count)
+
+
+def warm_up() -> None:
+    """Load the compiled colour conversion, which takes about as long as the GPU does to start."""
+    Colour().frame_of(np.zeros((2, 2, 3), np.uint8), "yuv420p")
 
 
 def write_clip(context: Context, item: Item, copy: int, pixels: Array, delays: Sequence[int] | None) -> None:
@@ -152,8 +159,10 @@ class _Stream:
         self._axis = lowered.plan[-1].store.axes.index(Z)
         self._shape = tuple(np.delete(lowered.plan[-1].shapes[0], self._axis).tolist())
         self._count = int(lowered.result.sizes[0, Z])
-        frame_bytes = max(s.sizes[0, 1:].prod() * s.channels * s.dtype.itemsize for s in lowered.states)
-        self._threads = min(context.threads, _MAX_THREADS, max(_FLIGHT_BYTES // frame_bytes, 1))
+        frame_bytes = max(int(s.sizes[0, 1:].prod()) * s.channels * s.dtype.itemsize for s in lowered.states)
+        self._threads = min(
+            max(context.threads, _MIN_THREADS), _MAX_THREADS, _FLIGHT_BYTES // frame_bytes or 1
+        )
         gpu = context.compute.gpu
         room = context.compute.host_bytes
         if gpu:  # a frame for each thread to convert

@@ -1,9 +1,11 @@
 """A clip's audio, taken along into its output: copied, or converted where the container cannot hold it."""
 
+import io
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, TypeAlias, cast
 
+import av
 from av import Packet
 from av.audio.stream import AudioStream
 from av.container import InputContainer, OutputContainer
@@ -54,7 +56,7 @@ class Soundtrack:
 
     def _add(self, stream: AudioStream, container: Container) -> "_Copied":
         codec = stream.codec_context.codec.canonical_name
-        if codec in (container.audio or self._output.supported_codecs):
+        if (container.audio is None or codec in container.audio) and _is_accepted(stream, container):
             track = _Copied(self._output.add_stream_from_template(stream))
         else:
             track = _Converted(_encoder(stream, self._output, container))
@@ -104,6 +106,17 @@ class _Converted(_Copied):
 
     def flush(self) -> list[_Packet]:
         return self.stream.encode(None)
+
+
+def _is_accepted(stream: AudioStream, container: Container) -> bool:
+    """Muxers list codecs that they then refuse, so only writing a header tells."""
+    try:
+        with av.open(io.BytesIO(), "w", container.muxer) as trial:
+            trial.add_stream_from_template(stream)
+            trial.start_encoding()
+    except (av.FFmpegError, ValueError):
+        return False
+    return True
 
 
 def _encoder(source: AudioStream, output: OutputContainer, container: Container) -> AudioStream:
