@@ -240,3 +240,12 @@ def test_clips_and_stills_go_through_one_run(src, dst, device):
     assert (summary.done, summary.failures) == (3, [])
     np.testing.assert_array_equal(np.load(dst / "a.npy"), Pipeline("equalize blur:5", "cpu")([NOISE])[0])
     assert run(src, dst, ["equalize", "blur:5"], device, format="npy").unchanged == 3
+
+
+def test_files_are_read_by_content(src, dst, mill):
+    make_clip(src / "a.webm").rename(src / "clip.mp4")
+    first, *rest = map(Image.fromarray, NOISE[:3])
+    first.save(src / "animation.mp4", "png", save_all=True, append_images=rest)
+    mill(format="npy")
+    assert_looks_like(np.load(dst / "clip.npy"), scene())
+    np.testing.assert_array_equal(np.load(dst / "animation.npy"), NOISE[:3])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
@@ -19,7 +19,9 @@ from ....kernels.plan import Plan
 from ....kernels.stages import Stencil, Window
 from ...chain import Lowered
 from ...errors import PixmillError
+from ...media import jpeg
 from ...media.colors import in_color, with_channels
+from ...media.containers import identify
 from ...media.picture import Picture, ReadOptions, damaged
 from ...media.video.colour import Colour
 from ...media.video.overlap import ahead, in_order
@@ -29,6 +31,7 @@ from ...media.video.writing import Timeline
 from ...samples import Kind, Samples
 from ...slabs import Slab, run_in_slabs
 from ...steps.values import MAX_LENGTH
+from . import stills
 from .base import Context, Item
 from .clip_outputs import Footage, Prepare, write_footage
 
@@ -37,6 +40,7 @@ _MIN_THREADS, _MAX_THREADS = 4, 16
 _MAX_BATCH_FRAMES = 64
 _FLIGHT_BYTES = 100 << 20
 """Of the frames that all threads together work on."""
+_GPU_BATCH_BYTES = 50 << 20
 _DEFAULT_DELAY = 100
 
 Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
@@ -45,6 +49,9 @@ Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 def process(context: Context, items: list[Item]) -> None:
     for item in items:
         with context.attempt(item):
+            if item.target and _is_picture(context.source.path(item.source)):
+                stills.process(context, [item])
+                continue
             source = _Source(context, item)
             for copy in range(context.options.copies):
                 _Stream(context, source, source.lower(copy)).write(item, copy)
@@ -52,6 +59,8 @@ def process(context: Context, items: list[Item]) -> None:
 
 
 def outline(context: Context, item: Item) -> Lowered:
+    if item.target and _is_picture(context.source.path(item.source)):
+        return stills.outline(context, item)
     source = _Source(context, item)
     return source.lower(0, source.expected_count)
 
@@ -166,7 +175,7 @@ class _Stream:
         gpu = context.compute.gpu
         room = context.compute.host_bytes
         if gpu:  # a frame for each thread to convert
-            room = min(max(room, self._threads * frame_bytes), gpu.request_bytes)
+            room = min(max(room, self._threads * frame_bytes), _GPU_BATCH_BYTES, gpu.request_bytes)
         self._batch_frames = int(np.clip(room // frame_bytes, 1, _MAX_BATCH_FRAMES))
 
     def write(self, item: Item, copy: int) -> None:
@@ -247,6 +256,14 @@ class _Stream:
     def _run(self, plan: Plan, part: Array, origins: Triples) -> Array:
         """Not copied out of the GPU's arena: each result is prepared before the next is asked for."""
         return np.asarray(self._context.compute.run(plan, [part], origins)[0])
+
+
+def _is_picture(path: str) -> bool:
+    """Files are read by content, and a download named .mp4 may well be a GIF."""
+    with open(path, "rb") as file, suppress(PixmillError):
+        head = file.read(256)
+        return head.startswith(jpeg.SIGNATURE) or bool(identify(head))
+    return False
 
 
 def _prepared(frames: Sequence[Timed[Any]], contents: Iterable[Any]) -> list[Timed[Any]]:

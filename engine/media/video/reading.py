@@ -31,6 +31,8 @@ class Clip:
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path, self._options = path, options
+        if not path.stat().st_size:
+            raise PixmillError("the file is empty")
         self.notes: set[str] = set()
         """What a user would want to know was done to it."""
         with self._video() as (file, stream):
@@ -63,7 +65,7 @@ class Clip:
         if self._is_frame_a_packet and self.demuxer in _INDEXED:
             with self._video() as (file, stream):
                 packets = [(each.pts, each.duration) for each in _packets(file, stream) if _is_shown(each)]
-            if packets[0] == min(packets):
+            if all(stamp is not None for stamp, _ in packets) and packets[0] == min(packets):
                 clock = Clock()
                 timed = (self._timed(n, clock, *packet, None) for n, packet in enumerate(sorted(packets)))
                 return list(selection.apply(timed))
@@ -81,7 +83,7 @@ class Clip:
 
     @contextmanager
     def _video(self) -> Iterator[tuple[InputContainer, VideoStream]]:
-        with self._explained("not a clip, or a damaged one"), self.open() as file:
+        with self._explained("not a clip, or its header is damaged"), self.open() as file:
             streams = [each for each in file.streams.video if not each.disposition & Disposition.attached_pic]
             if not streams:
                 raise PixmillError("holds no video")
@@ -98,10 +100,10 @@ class Clip:
     def _explained(self, cause: str) -> Iterator[None]:
         try:
             yield
-        except av.FFmpegError as error:
+        except av.FFmpegError:
             with self.path.open("rb") as raw:
                 is_cut = any(is_cut_short(raw, demuxer) for demuxer in ("mov", "matroska", "avi"))
-            raise truncated("clip") if is_cut else PixmillError(f"{cause} ({error.strerror})") from None
+            raise truncated("clip") if is_cut else PixmillError(cause) from None
 
     def _check_header(self, file: InputContainer, stream: VideoStream) -> None:
         self._options.check_size(stream.width, stream.height)
@@ -157,8 +159,10 @@ class Clip:
             stamp = frame.dts if self.demuxer == "avi" else frame.pts
             yield self._timed(number, clock, stamp, frame.duration, frame)
 
-    def _timed(self, number: int, clock: Clock, stamp: int | None, ticks: int | None, content: T) -> Timed[T]:
-        duration = ticks * self.time_base if ticks and self.demuxer in _INDEXED else 1 / self.rate
+    def _timed(
+        self, number: int, clock: Clock, stamp: int | None, length: int | None, content: T
+    ) -> Timed[T]:
+        duration = length * self.time_base if length and self.demuxer in _INDEXED else 1 / self.rate
         start = clock.time(None if stamp is None else stamp * self.time_base, duration)
         return Timed(number, start, start + duration, content)
 

@@ -13,7 +13,7 @@ from av.stream import Discard
 
 from ...errors import PixmillError
 from .containers import Container
-from .timing import Clock
+from .timing import Clock, ticks
 
 _Packet: TypeAlias = "Packet[Any]"
 
@@ -87,7 +87,7 @@ class _Copied:
         if self._last is not None:
             time = max(time, self._last + max(packet.time_base, self.stream.time_base or 0))
         self._last = time
-        packet.pts = packet.dts = round(time / packet.time_base)
+        packet.pts = packet.dts = ticks(time, packet.time_base)
         packet.stream = self.stream
         return [packet]
 
@@ -97,7 +97,7 @@ class _Copied:
 
 class _Converted(_Copied):
     def take(self, packet: _Packet, time: Fraction) -> list[_Packet]:
-        packet.pts = packet.dts = round(time / packet.time_base)
+        packet.pts = packet.dts = ticks(time, packet.time_base)
         try:
             frames = cast("Packet[AudioStream]", packet).decode()
             return [encoded for frame in frames for encoded in self.stream.encode(frame)]

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain, pairwise
-from math import ceil
+from math import ceil, floor
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 _ROUNDING = Fraction(1, 1000)
 """Matroska keeps times to the millisecond."""
+_RESTART_SECONDS = 1
+"""A shorter step back is one misplaced time, which must not delay all that follows."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,13 @@ class Timed(Generic[T]):
     content: T
 
 
+def ticks(time: Fraction, time_base: Fraction) -> int:
+    """Ties go up: sent to even, times a tick apart would meet."""
+    return floor(time / time_base + Fraction(1, 2))
+
+
 class Clock:
-    """Makes one stream's times run forward, where they are missing or a joined recording starts anew."""
+    """Makes a stream's times run forward where they are missing, misplaced or a joined recording starts anew."""
 
     def __init__(self) -> None:
         self._offset = self._next = Fraction(0)
@@ -33,7 +40,8 @@ class Clock:
     def time(self, stamp: Fraction | None, duration: Fraction) -> Fraction:
         time = self._next if stamp is None else stamp + self._offset
         if self._last is not None and time < self._last:
-            self._offset += self._next - time
+            if time < self._last - _RESTART_SECONDS:
+                self._offset += self._next - time
             time = self._next
         self._last, self._next = time, time + duration
         return time

@@ -16,7 +16,7 @@ from .colour import Colour
 from .containers import Container
 from .reading import Clip
 from .sound import Soundtrack
-from .timing import Timed
+from .timing import Timed, ticks
 
 _MAX_SIDE = 16384
 
@@ -70,8 +70,12 @@ class VideoWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._files.close()
+        if isinstance(error, av.FFmpegError) and not isinstance(error, OSError):
+            raise PixmillError(
+                f"its streams do not go in this container ({error.strerror}); try --format mkv"
+            )
 
     def prepare(self, pixels: Array) -> VideoFrame:
         """`[H, W, 3]` pixels as the encoder takes them."""
@@ -79,9 +83,9 @@ class VideoWriter:
 
     def write(self, timed: Timed[VideoFrame]) -> None:
         frame, shift = timed.content, self._shift
-        pts = round((timed.start - shift) / self._time_base)
+        pts = ticks(timed.start - shift, self._time_base)
         frame.pts = self._last_pts = pts if self._last_pts is None else max(pts, self._last_pts + 1)
-        frame.duration = max(round((timed.stop - shift) / self._time_base) - frame.pts, 1)
+        frame.duration = max(ticks(timed.stop - shift, self._time_base) - frame.pts, 1)
         frame.time_base = self._time_base
         self._file.mux(self._stream.encode(frame))
         if self._sound:
