@@ -31,6 +31,8 @@ def read_recipe(path: Path, wants_steps: bool) -> dict[str, Any]:
 
 
 def _check(recipe: dict[str, Any]) -> None:
+    if not recipe:
+        raise PixmillError("holds no steps and no options")
     known = [*_COMMANDS_OWN, *(field.name for field in fields(Options))]
     for key, value in recipe.items():
         if key not in known:

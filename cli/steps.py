@@ -57,7 +57,7 @@ def _explanation(step: type[Step]) -> str:
 def _reference_page(all_steps: list[type[Step]]) -> str:
     lines = ["# Steps", "", "<!-- Made by `pixmill steps --markdown > docs/steps.md`. -->", "", SYNTAX]
     for step in all_steps:
-        lines += ["", f"## {_names(step)}", "", step.description(), ""]
+        lines += ["", f"## {_names(step)}", "", step.description().replace("*", r"\*"), ""]
         lines.append(f"    pixmill run in/ out/ {step.example}")
         if step.arguments():
             lines += ["", "| Argument | Default | Meaning | Takes |", "|---|---|---|---|"]

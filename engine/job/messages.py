@@ -11,6 +11,8 @@ from .settings import Settings
 from .storage import Destination, Source
 from .summary import Failure
 
+CLIPS_AHEAD = "clips ahead"
+"""May come before the Setup, so that a worker loads its video code while the GPU starts."""
 FAIL_FAST = "--fail-fast stops at the first failure"
 
 

@@ -17,7 +17,7 @@ from .agenda import Agenda
 from .hardware import Hardware
 from .lanes import Lanes
 from .ledger import Ledger
-from .messages import FAIL_FAST, Setup
+from .messages import CLIPS_AHEAD, FAIL_FAST, Setup
 from .outline import describe_passes
 from .record import Record, record_files
 from .settings import Options, Settings
@@ -141,6 +141,9 @@ class _Job:
         try:
             chunks = agenda.cut(hardware.lanes)
             hardware.start(workers=len(chunks))
+            for worker, indices in zip(hardware.workers, chunks, strict=False):
+                if agenda.chunk(indices[:1]).kind == "clips":
+                    worker.send(CLIPS_AHEAD)
             device, service = hardware.wait()
             self.summary.device = str(device)
             self._observer.started(device.describe(), len(agenda.todo))

@@ -1,5 +1,6 @@
 """A worker process: all the Python that a run spends on each file. Its lane talks to it in pickles."""
 
+import gc
 import os
 import pickle
 import signal
@@ -12,13 +13,16 @@ from typing import IO, Any
 
 from .arena import Arena
 from .compute import Compute, CpuCompute, GpuCompute
-from .messages import Chunk, Outcome, Setup
+from .messages import CLIPS_AHEAD, Chunk, Outcome
 from .record import Entry
 from .settings import GPU_DECODED
 from .summary import Failure
 from .tasks import find_task
 from .tasks.base import Context, Halt, items_of
 from .timers import Timers
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""Loading Numba makes so many that the default of 700 slows it."""
 
 
 class Lane:
@@ -57,9 +61,14 @@ class Lane:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would spend its start-up loading it
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     lane, timers = Lane(), Timers()
     find_task("stills")  # nearly always needed, and the parent is still busy
-    setup: Setup = lane.receive()
+    while (setup := lane.receive()) == CLIPS_AHEAD:
+        from .tasks.clips import warm_up
+
+        warm_up()
     compute: Compute = CpuCompute(timers)
     if setup.gpu:
         compute = GpuCompute(timers, setup.gpu, Arena(int(sys.argv[1])), lane.ask)

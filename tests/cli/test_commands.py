@@ -101,6 +101,7 @@ def test_a_recipe_names_kernels_from_its_folder_and_the_command_line_wins(pixmil
         ('seed = "x"', "--seed must be"),
         ("steps = [3]", "list"),
         ("a b", "line 1"),
+        ("", "holds no steps"),
     ],
 )
 def test_a_bad_recipe_is_named(pixmill, text, message):
