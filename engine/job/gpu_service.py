@@ -1,44 +1,71 @@
 """The parent's side of a request: the only code of a run that touches the GPU."""
 
-import threading
-import time
-
-import numpy as np
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 
 from ...kernels.cuda.probe import Gpu
-from ..backends import GpuBackend
-from .arena import Arena, aligned
-from .gpu_requests import RAW, RESULT, Abilities, Reply, Request
+from ..media.gpu_jpeg import GpuJpegDecoder, open_decoder
+from ..media.nvimgcodec import library_folder
+from .arena import Arena
+from .gpu_requests import PIXELS, Abilities, Reply, Request
 
-REQUEST_BYTES = 450_000_000
+STREAMS = 3
+"""Enough for one batch to decode while a second is computed and a third is copied out."""
+REQUEST_BYTES = 350_000_000
+GROWTH = 3.5
+"""The device memory that a request needs for each byte of its pixels: input, result and coefficients."""
+
+_BLOCKING_WAITS = 4  # CU_CTX_SCHED_BLOCKING_SYNC
 
 
 class GpuService:
     def __init__(self, gpu: Gpu, decode_jpeg: bool) -> None:
-        """Runs on a background thread. `decode_jpeg` is false where no request will bring a JPEG file."""
+        """`decode_jpeg` is false where no request will bring a JPEG file."""
+        decodes = decode_jpeg and bool(library_folder())
+        # The context and the decoder are opened by C code, while Python imports CuPy and workers read files.
+        background = ThreadPoolExecutor(1)
+        context = background.submit(_make_context, gpu)
+        self._first_decoder = background.submit(open_decoder, gpu.index, 0) if decodes else None
+        background.shutdown(wait=False)
         import cupy
 
-        self._cupy, self._gpu, self._backend = cupy, gpu, GpuBackend(gpu)
-        self._turn = threading.Lock()
-        free, _ = cupy.cuda.Device(gpu.index).mem_info
-        self.abilities = Abilities(False, False, min(REQUEST_BYTES, free // 8), free)
+        from .gpu_batches import serve_batch
+        from .gpu_streams import Transfers, Workspaces
+
+        context.result()
+        self._serve_batch = serve_batch
+        self._device = cupy.cuda.Device(gpu.index)
+        self._device.use()
+        free, _ = self._device.mem_info
+        request_bytes = min(REQUEST_BYTES, int(free / (STREAMS + 1) / GROWTH))
+        self.abilities = Abilities(decodes, True, request_bytes, free)
+        self._workspaces = Workspaces(STREAMS, int(GROWTH * request_bytes))
+        self._transfers = cache(Transfers)
 
     def serve(self, request: Request, arena: Arena) -> Reply:
-        with self._turn, self._cupy.cuda.Device(self._gpu.index):
-            try:
-                return self._serve(request, arena)
-            except self._cupy.cuda.memory.OutOfMemoryError:
-                return Reply(None)
+        """A sample that does not fit beside other lanes' batches cannot be halved, so it is tried alone."""
+        self._device.use()
+        pixel_bytes = request.sources["size"].prod(axis=1).sum() * request.plan[0].load.channels
+        for alone in (False, True) if len(request.sources) == 1 else (False,):
+            with suppress(MemoryError), self._workspaces.turn(int(GROWTH * pixel_bytes), alone) as workspace:
+                decoder = self._decoder(request, workspace.number)
+                return self._serve_batch(request, self._transfers(arena), decoder)
+        return Reply(None)
 
-    def _serve(self, request: Request, arena: Arena) -> Reply:
-        start = time.perf_counter()
-        samples = [
-            arena.view(offset, length).reshape(*size, -1) for offset, length, size, _ in request.sources
-        ]
-        arrays = self._backend.run(request.plan, self._backend.receive(samples), request.origins)
-        results, offset = np.empty(len(arrays), RESULT), request.free_offset
-        for index, array in enumerate(arrays):
-            array.get(out=arena.view(offset, array.nbytes).view(array.dtype).reshape(array.shape))
-            results[index] = offset, array.nbytes, RAW
-            offset += aligned(array.nbytes)
-        return Reply(results, {"compute": time.perf_counter() - start})
+    def _decoder(self, request: Request, number: int) -> GpuJpegDecoder | None:
+        """Each stream opens its own when it first needs one."""
+        if not self._first_decoder or (request.sources["orientation"] == PIXELS).all():
+            return None
+        first = self._first_decoder.result()
+        return first and (open_decoder(self._device.id, number) or first)
+
+
+def _make_context(gpu: Gpu) -> None:
+    """Make current the context that CuPy will use, with waits that leave their cores to the workers."""
+    driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    driver.cuDevicePrimaryCtxSetFlags_v2(gpu.index, _BLOCKING_WAITS)
+    if status := driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), gpu.index):
+        raise RuntimeError(f"the driver makes no context (status {status})")
+    driver.cuCtxSetCurrent(context)

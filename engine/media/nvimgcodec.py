@@ -82,18 +82,23 @@ def _check(status: int) -> None:
         raise Unavailable(f"nvImageCodec's status is {status}")
 
 
+def library_folder() -> Path | None:
+    package = find_spec("nvidia") and find_spec("nvidia.nvimgcodec")
+    return Path(package.origin).parent if package and package.origin else None
+
+
 class Library:
     def __init__(self, extension: str = "nvjpeg") -> None:
         """Loading the extension asks the current device whether it has a hardware decoder."""
+        if not (folder := library_folder()):
+            raise Unavailable("nvImageCodec is not installed")
+        path = str(folder / "libnvimgcodec.so.0")
         try:
-            package = find_spec("nvidia.nvimgcodec")
-            folder = Path(getattr(package, "origin", None) or "").resolve(strict=True).parent
-            path = str(folder / "libnvimgcodec.so.0")
             self.calls = ctypes.CDLL(path)
             # Calls of a microsecond keep the interpreter lock, which would take far longer to get back.
             self.brief_calls = ctypes.PyDLL(path)
             module = ctypes.CDLL(str(next(folder.glob(f"extensions/lib{extension}_ext.so*"))))
-        except (ImportError, OSError, StopIteration) as error:
+        except (OSError, StopIteration) as error:
             raise Unavailable(error) from None
         self.instance, self._description = c_void_p(), _filled(_EXTENSION)
         _check(
@@ -163,8 +168,9 @@ class Decoder:
                 calls.nvimgcodecCodeStreamGetImageInfo(c_void_p.from_address(file), description)
         images = zip(_places(self._images), _places(wanted), strict=False)
         failed = np.array([calls.nvimgcodecImageCreate(instance, *image) for image in images], bool)
-        same_size: Array = found["plane"][["width", "height"]] == wanted["plane"][["width", "height"]]
-        return same_size & ~failed
+        size = ["width", "height"]
+        usable: Array = (found["plane"][size] == wanted["plane"][size]) & ~failed
+        return usable
 
 
 def _places(array: Array) -> range:

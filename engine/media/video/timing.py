@@ -31,7 +31,7 @@ def ticks(time: Fraction, time_base: Fraction) -> int:
 
 
 class Clock:
-    """Makes a stream's times run forward where they are missing, misplaced or a joined recording starts anew."""
+    """Makes times run forward where they are missing or misplaced, or a joined recording starts anew."""
 
     def __init__(self) -> None:
         self._offset = self._next = Fraction(0)

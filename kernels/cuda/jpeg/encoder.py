@@ -14,9 +14,6 @@ from ...geometry import Array
 from ..runtime import DeviceArray, allocate, launch, upload, zeros
 from .template import Template
 
-LONGEST_SIDE = 65500
-"""Of an image that libjpeg reads or writes."""
-
 TILE, SCAN_THREADS = 192, 1024
 _COEFFICIENT_BYTES = 64 * 2
 
@@ -28,7 +25,7 @@ class Files(NamedTuple):
 
 
 def encode(images: Array, template: Template) -> Files:
-    """`images` is a table of IMAGE, with the template's channels."""
+    """`images` is a table of IMAGE, with the template's channels and sides of at most 65,500."""
     first_tiles, owners = _tiling(images, template)
     _tables, addresses = upload(images, owners, template.divisors, template.codes, template.header)
     *batch, divisors, codes, header = addresses

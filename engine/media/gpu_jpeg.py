@@ -1,0 +1,70 @@
+"""JPEG files decoded on the GPU, by its hardware decoder or else by nvJPEG's CUDA kernels.
+
+Both accept truncated files, so they get only those whose header says `suits_gpu`.
+"""
+
+import threading
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+
+from ...kernels.cuda.jpeg.image import image_table
+from ...kernels.geometry import Array
+from .nvimgcodec import CUDA_BACKEND, HARDWARE_BACKEND, Decoder, Library, Unavailable
+
+_THREADS = {HARDWARE_BACKEND: 2, CUDA_BACKEND: 3}
+"""By backend, the best first. For the hardware, threads only parse headers."""
+
+
+class GpuJpegDecoder:
+    """Works on one batch at a time. Only `decode` needs CuPy, so it can be opened while that is imported."""
+
+    def __init__(self, library: Library, device: int, backend: int) -> None:
+        self._decoder = Decoder(library, device, backend, _THREADS[backend])
+        self._is_hardware = backend == HARDWARE_BACKEND
+        self._busy = threading.Lock()
+
+    def decode(
+        self, addresses: Array, lengths: Array, orientations: Array, images: Array, channels: int
+    ) -> Array:
+        """Queue the files at host `addresses` on the current stream, upright, into a table of IMAGE.
+
+        Returns which were accepted. The files must stay in place until the stream is done.
+        """
+        import cupy
+
+        from ...kernels.cuda.jpeg.turn import turn
+        from ...kernels.cuda.runtime import allocate
+
+        # Turning is left to a kernel, so that one reading of the EXIF data serves both devices.
+        is_turned = orientations != 1
+        stored = images.copy()
+        if is_turned.any():
+            sizes = np.column_stack([images["height"], images["width"]]).astype(np.int64)
+            sizes = np.where(orientations[:, None] >= 5, sizes[:, ::-1], sizes)[is_turned]
+            spans = -(-sizes.prod(axis=1) * channels // 256) * 256
+            scratch = allocate(spans.sum())
+            starts = scratch.data.ptr + spans.cumsum() - spans
+            stored[is_turned] = image_table(starts, sizes[:, 1] * channels, sizes)
+        with self._busy:
+            accepted = self._decoder.decode(
+                addresses, lengths, stored, channels, cupy.cuda.get_current_stream().ptr
+            )
+        if not self._is_hardware:  # its threads report a file before they make our stream wait for theirs
+            cupy.cuda.runtime.deviceSynchronize()
+        if is_turned.any():
+            turn(stored[is_turned], images[is_turned], orientations[is_turned], channels)
+        return accepted
+
+
+_library = cache(Library)
+
+
+@cache
+def open_decoder(device: int, number: int) -> GpuJpegDecoder | None:
+    """One of the device's decoders, if nvImageCodec has any. The device's context must be current."""
+    for backend in _THREADS:
+        with suppress(Unavailable):
+            return GpuJpegDecoder(_library(), device, backend)
+    return None

@@ -1,0 +1,151 @@
+"""Whole runs on the GPU, against the same runs on the CPU."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pixmill.engine import run
+from pixmill.engine.job.gpu_requests import REFUSED
+from pixmill.engine.job.gpu_service import GpuService
+from pixmill.engine.media.nvimgcodec import Decoder, library_folder
+
+pytestmark = pytest.mark.gpu
+
+SIZES = [(96, 128), (131, 97), (65, 257)]
+KINDS = {"grey": ("L", -1), "444": ("RGB", 0), "422": ("RGB", 1), "420": ("RGB", 2)}
+
+
+def photo(height=96, width=128, mode="RGB", format="JPEG", orientation=1, **settings):
+    """A file that is different under every turn and mirror."""
+    y, x = np.indices((height, width))
+    planes = [30 + 150 * x / width, 40 + 150 * y / height, 128 + 80 * np.sin(x / 11) * np.cos(y / 17)]
+    pixels = np.dstack(planes) + np.random.default_rng([height, width]).integers(0, 8, (height, width, 3))
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = orientation
+    Image.fromarray(pixels.astype(np.uint8)).convert(mode).save(file, format, exif=exif, **settings)
+    return file.getvalue()
+
+
+def every_kind():
+    return {
+        f"{kind}-{height}x{width}-{orientation}.jpg": photo(
+            height, width, mode, orientation=orientation, subsampling=subsampling
+        )
+        for kind, (mode, subsampling) in KINDS.items()
+        for height, width in SIZES
+        for orientation in range(1, 9)
+    }
+
+
+@pytest.fixture
+def both(tmp_path):
+    """Runs on each device. Returns the GPU's summary, and each device's outputs by name."""
+
+    def both(files, steps=(), **options):
+        (tmp_path / "in").mkdir()
+        for name, data in files.items():
+            (tmp_path / "in" / name).write_bytes(data)
+        outputs = []
+        for device in ("cpu", "gpu"):
+            summary = run(tmp_path / "in", tmp_path / device, steps, device, workers=2, **options)
+            outputs.append({path.name: path.read_bytes() for path in (tmp_path / device).glob("[!.]*")})
+        assert not summary.stopped
+        return summary, *outputs
+
+    return both
+
+
+@pytest.fixture
+def gpu_decoded(monkeypatch):
+    """For each JPEG file sent to the GPU, whether it was decoded there."""
+    if not library_folder():
+        pytest.skip("nvImageCodec is not installed")
+    decoded, serve = [], GpuService.serve
+
+    def watched(self, request, arena):
+        reply = serve(self, request, arena)
+        decoded.extend((reply.results["form"] != REFUSED)[request.sources["orientation"] > 0])
+        return reply
+
+    monkeypatch.setattr(GpuService, "serve", watched)
+    return decoded
+
+
+def assert_close(on_cpu, on_gpu):
+    assert on_cpu.keys() == on_gpu.keys()
+    for name in on_cpu:
+        expected, found = (np.load(io.BytesIO(each[name])).astype(int) for each in (on_cpu, on_gpu))
+        assert expected.shape == found.shape, name
+        assert abs(expected - found).max() <= 4, name
+
+
+@pytest.mark.parametrize(
+    ("steps", "options"),
+    [
+        ("resize:short=64 equalize blur:5 crop:56", {}),
+        ("equalize blur:5", {"quality": 100}),
+        ("resize:short=64 cmn:56:preset=imagenet:dtype=float16", {"color": "rgb"}),
+        ("resize:long=77 filter:sharpen", {"format": "png"}),
+    ],
+)
+def test_exact_writes_the_cpus_files(both, steps, options):
+    files = dict(list(every_kind().items())[::5]) | {"other.png": photo(format="PNG")}
+    summary, on_cpu, on_gpu = both(files, steps.split(), exact=True, **options)
+    assert (summary.done, len(on_gpu)) == (len(files), len(files))
+    assert [name for name in on_cpu if on_cpu[name] != on_gpu[name]] == []
+
+
+@pytest.mark.parametrize("color", ["auto", "rgb"])
+def test_gpu_decoding_is_close_to_the_cpus(both, gpu_decoded, color):
+    files = every_kind()
+    _, on_cpu, on_gpu = both(files | {"other.png": photo(format="PNG")}, format="npy", color=color)
+    assert gpu_decoded == [True] * len(files)
+    assert_close(on_cpu, on_gpu)
+
+
+def test_files_too_small_or_wide_for_the_hardware_are_still_read(both):
+    files = {f"{h}x{w}.jpg": photo(h, w, subsampling=0) for h, w in [(1, 1), (3, 5), (9, 20000), (96, 128)]}
+    summary, on_cpu, on_gpu = both(files, format="npy")
+    assert summary.done == len(files)
+    assert_close(on_cpu, on_gpu)
+
+
+def test_truncated_files_fail(both):
+    whole = photo()
+    summary, _, on_gpu = both(
+        {"whole.jpg": whole, "half.jpg": whole[: len(whole) // 2], "head.jpg": whole[:200]}
+    )
+    assert sorted(failure.source for failure in summary.failures) == ["half.jpg", "head.jpg"]
+    assert list(on_gpu) == ["whole.jpg"]
+
+
+def test_progressive_and_cmyk_go_to_the_cpu(both, gpu_decoded):
+    summary, on_cpu, on_gpu = both({"p.jpg": photo(progressive=True), "k.jpg": photo(mode="CMYK")})
+    assert (summary.done, gpu_decoded) == (2, [])
+    assert on_cpu == on_gpu
+
+
+def test_what_the_gpu_refuses_goes_to_the_cpu(both, gpu_decoded, monkeypatch):
+    monkeypatch.setattr(Decoder, "decode", lambda _, addresses, *rest: np.zeros(len(addresses), bool))
+    summary, on_cpu, on_gpu = both({f"{turn}.jpg": photo(orientation=turn) for turn in range(1, 9)})
+    assert (summary.done, gpu_decoded) == (8, [False] * 8)
+    assert on_cpu == on_gpu
+
+
+def test_a_batch_that_does_not_fit_is_halved(both, monkeypatch):
+    from pixmill.kernels.cuda import passes
+
+    sizes, unlimited = [], passes.run
+
+    def limited(plan, *rest, **options):
+        sizes.append(len(plan[-1].shapes))
+        if sizes[-1] > 1:
+            raise MemoryError
+        return unlimited(plan, *rest, **options)
+
+    monkeypatch.setattr(passes, "run", limited)
+    summary, on_cpu, on_gpu = both({f"{n}.jpg": photo(40 + n, 50) for n in range(32)}, ["blur:3"], exact=True)
+    assert (summary.done, max(sizes) > 1) == (32, True)
+    assert on_cpu == on_gpu
