@@ -47,6 +47,9 @@ class Compute(Protocol):
     ) -> Sequence[Result]:
         """`samples` are uint8 `[D, H, W, C]`. Only with `jpeg_quality` may a result be a JPEG file."""
 
+    def histograms(self, plan: Plan, samples: Sequence[Array | StagedJpeg]) -> list[Array | None]:
+        """The int64 `[C, 256]` counts of the plan's interleaved uint8 results, which outlast later calls."""
+
 
 class CpuCompute:
     gpu: Abilities | None = None
@@ -72,6 +75,13 @@ class CpuCompute:
         backend = self._backend
         with self._timers("compute"):
             return backend.run(plan, samples, origins)
+
+    def histograms(self, plan: Plan, samples: Sequence[Array | StagedJpeg]) -> list[Array | None]:
+        from ...kernels.cpu.tones import histogram
+
+        backend = self._backend
+        with self._timers("compute"):
+            return list(map(histogram, backend.run(plan, samples)))
 
 
 class GpuCompute:
@@ -102,16 +112,36 @@ class GpuCompute:
         origins: Triples | None = None,
         jpeg_quality: int | None = None,
     ) -> Sequence[Result]:
+        rows = self._request(plan, samples, origins, jpeg_quality)
+        dtype, shapes = plan[-1].dtype, plan[-1].shapes.tolist()
+        return [self._result(row, dtype, shape) for row, shape in zip(rows, shapes, strict=True)]
+
+    def histograms(self, plan: Plan, samples: Sequence[Array | StagedJpeg]) -> list[Array | None]:
+        return [
+            None
+            if form == REFUSED
+            else self._arena.view(offset, length).view(np.int64).reshape(-1, 256).copy()
+            for offset, length, form in self._request(plan, samples, counts_only=True)
+        ]
+
+    def _request(
+        self,
+        plan: Plan,
+        samples: Sequence[Array | StagedJpeg],
+        origins: Triples | None = None,
+        jpeg_quality: int | None = None,
+        counts_only: bool = False,
+    ) -> list[tuple[int, int, int]]:
+        """Each sample's RESULT."""
         with self._timers("compute"):
             sources, free_offset = self._place(samples)
             for each in plan:  # cached, and so worked out here and not under the parent's interpreter lock
                 each.reads, each.shapes  # noqa: B018
-        reply = self._ask(Request(plan, sources, origins, jpeg_quality, free_offset))
+        reply = self._ask(Request(plan, sources, origins, jpeg_quality, free_offset, counts_only))
         self._timers.add(reply.seconds)
         if reply.results is None:
             raise MemoryError("the GPU is out of memory")
-        rows = zip(reply.results.tolist(), plan[-1].shapes.tolist(), strict=True)
-        return [self._result(row, plan[-1].dtype, shape) for row, shape in rows]
+        return list(reply.results.tolist())
 
     def _place(self, samples: Sequence[Array | StagedJpeg]) -> tuple[Array, int]:
         rows, offset = [], self._staged

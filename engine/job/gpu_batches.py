@@ -9,6 +9,7 @@ import numpy as np
 
 from ...kernels.cuda import passes
 from ...kernels.cuda.batch import Batch
+from ...kernels.cuda.equalize import histograms
 from ...kernels.cuda.jpeg.encoder import Files, encode
 from ...kernels.cuda.jpeg.image import image_table
 from ...kernels.cuda.jpeg.template import Template
@@ -28,7 +29,11 @@ def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder 
     batch = passes.run(request.plan, batch)
     marks.append(_mark())
     results = np.empty(len(accepted), RESULT)
-    if request.jpeg_quality is None:
+    if request.counts_only:
+        memory, form = histograms(batch), RAW
+        results["length"] = memory.nbytes // len(results)
+        starts = results["length"].cumsum() - results["length"]
+    elif request.jpeg_quality is None:
         memory, form, starts = batch.memory, RAW, batch.addresses - batch.memory.data.ptr
         results["length"] = request.plan[-1].shapes.prod(axis=1) * request.plan[-1].dtype.itemsize
     else:

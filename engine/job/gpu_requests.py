@@ -30,6 +30,8 @@ class Request:
     """Encode the results, which are single images of 1 or 3 channels. Any may still come back RAW."""
     free_offset: int
     """The arena is the service's from here on, for the results."""
+    counts_only: bool = False
+    """Bring back each result's histogram in its place: RAW, and 64-bit `[C, 256]`."""
 
 
 @dataclass(frozen=True, eq=False)
