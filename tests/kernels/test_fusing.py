@@ -1,0 +1,75 @@
+"""Fusing, and computing only a part, never change a byte."""
+
+import numpy as np
+import pytest
+from chains import Case, assert_same, random_case
+from oracles import noise
+
+from pixmill.engine.backends import open_backend
+from pixmill.engine.devices import choose_device
+from pixmill.kernels.geometry import Region
+from pixmill.kernels.plan import plan
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_chains_equal_the_cpu_step_by_step(device, seed):
+    case = random_case(seed, longest_side=150)
+    assert_same(case.fused(device), case.step_by_step("cpu"), case)
+
+
+@pytest.mark.parametrize("first", range(100, 700, 50))
+def test_many_random_chains(first):
+    for seed in range(first, first + 50):
+        case = random_case(seed)
+        assert_same(case.fused("cpu"), case.step_by_step("cpu"), f"seed {seed}: {case}")
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "resize:short=64 equalize blur:5 crop:56",
+        "equalize blur:5 cmn:40:mirror=true:preset=imagenet:dtype=float16",
+        "crop:50:at=3,1 equalize crop:41:pos=1 blur:5 crop:9:pos=0",
+        "crop:99:outside=pad:fill=9 flip:xy cmn:120:outside=pad:fill=-1",
+    ],
+)
+def test_usual_chains_equal_the_cpu_step_by_step(device, chain):
+    case = Case(tuple(chain.split()), [noise(75, 100, 3) // 2, noise(131, 67, 3), noise(56, 56, 3)], "image")
+    assert_same(case.fused(device), case.step_by_step("cpu"), case)
+
+
+def run_on_parts(case, rng, device):
+    """A random box of each result, computed from what the plan reads, and cut from the whole."""
+    lowered = case.lowered()
+    start = rng.integers(0, lowered.result.sizes)
+    wanted = Region(start, rng.integers(start, lowered.result.sizes) + 1)
+    passes = plan(lowered.stages, lowered.states[0].sizes, lowered.states[0].channels, wanted)
+    reads = passes[0].reads
+    parts = [block[box(reads[index])].copy() for index, block in enumerate(case.blocks)]
+
+    backend = open_backend(choose_device(device))
+    with backend.session():
+        results = backend.hand_back(backend.run(passes, backend.receive(parts), reads.start), parts)
+    axes = passes[-1].store.axes
+    wholes = open_backend(choose_device("cpu")).run(lowered.plan, case.blocks)
+    boxes = [(*box(wanted[index]), slice(None)) for index in range(len(wholes))]
+    return results, [
+        whole[tuple(cut[axis] for axis in axes)] for whole, cut in zip(wholes, boxes, strict=True)
+    ]
+
+
+def box(region):
+    return tuple(map(slice, region.start, region.stop))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_part_needs_only_what_the_plan_reads(device, seed):
+    case = random_case(seed, longest_side=150)
+    assert_same(*run_on_parts(case, np.random.default_rng(seed), device), case)
+
+
+@pytest.mark.parametrize("first", range(1000, 1200, 50))
+def test_many_random_parts(first):
+    for seed in range(first, first + 50):
+        case = random_case(seed)
+        assert_same(*run_on_parts(case, np.random.default_rng(seed), "cpu"), f"seed {seed}: {case}")
