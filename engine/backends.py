@@ -53,9 +53,10 @@ class GpuBackend:
     def __init__(self, gpu: Gpu) -> None:
         import cupy
 
-        from ..kernels.cuda import passes, points
+        from ..kernels.cuda import batch, passes, points
 
-        self._cupy, self._passes, self._points, self._gpu = cupy, passes, points, gpu
+        self._cupy, self._gpu = cupy, gpu
+        self._batch, self._passes, self._points = batch.Batch, passes, points
 
     @contextmanager
     def session(self) -> Iterator[None]:
@@ -86,10 +87,10 @@ class GpuBackend:
         ]
 
     def run(self, plan: Plan, samples: Sequence[Any], origins: Triples | None = None) -> list[Any]:
-        return self._passes.run(plan, self._passes.Batch.of(samples, origins)).arrays()
+        return self._passes.run(plan, self._batch.of(samples, origins)).arrays()
 
     def run_stacked(self, plan: Plan, batch: Any) -> Any:
-        return self._passes.run(plan, self._passes.Batch.of_stack(batch), alignment=1).stack()
+        return self._passes.run(plan, self._batch.of_stack(batch), alignment=1).stack()
 
     def reflect(self, points: Any, reflection: Reflection) -> Any:
         return self._points.reflect(points, reflection)

@@ -30,8 +30,18 @@ def _bicubic(t: Array) -> Array:
     return np.where(a < 1, near, np.where(a < 2, far, 0.0))
 
 
+def _sinc(t: Array) -> Array:
+    """By the sine's series, since libraries differ in the last bit."""
+    turns = np.rint(t)
+    angle, series = (t - turns) * np.pi, np.ones_like(t)
+    for n in range(22, 0, -2):
+        series = 1 - series * (angle * angle) / (n * (n + 1))
+    sine: Array = np.where(turns % 2, -angle, angle) * series
+    return np.divide(sine, t * np.pi, out=np.ones_like(t), where=t != 0)
+
+
 def _lanczos(t: Array) -> Array:
-    return np.where((t >= -3) & (t < 3), np.sinc(t) * np.sinc(t / 3), 0.0)
+    return np.where((t >= -3) & (t < 3), _sinc(t) * _sinc(t / 3), 0.0)
 
 
 SHAPES: dict[Method, Callable[[Array], Array]] = {

@@ -150,8 +150,11 @@ def _exact(weights: Array, divisor: float) -> Taps | None:
 
 
 def _rounded(weights: Array) -> Taps | None:
-    most = min(30, math.floor(math.log2(LARGEST_SUM / (256 * np.abs(weights).sum()))))
-    for shift in (min(most, _shift_within(weights, bits=16)), most):
+    """With the fewest bits that are accurate enough: sums below 2^24 and 16-bit weights are quickest."""
+    gain = np.abs(weights).sum()
+    most = min(30, math.floor(math.log2(LARGEST_SUM / (256 * gain))))
+    narrow = min(most, _shift_within(weights, bits=16))
+    for shift in (min(narrow, math.floor(math.log2(2**24 / (255.5 * gain)))), narrow, most):
         rounded = np.rint(weights * 2.0**shift)
         error = 255 * np.abs(rounded / 2.0**shift - weights).sum()
         if shift >= 0 and error <= TOLERANCE and 255 * np.abs(rounded).sum() <= LARGEST_SUM:

@@ -46,6 +46,11 @@ def round_up(value: Any, multiple: int) -> Any:
     return -(-value // multiple) * multiple
 
 
+def number_blocks(counts: Array) -> tuple[Array, Array]:
+    """Number the blocks of several owners through: each owner's first block, and each block's owner."""
+    return counts.cumsum() - counts, np.arange(len(counts), dtype=np.int32).repeat(counts)
+
+
 def launch(
     program: Program,
     entry: str,

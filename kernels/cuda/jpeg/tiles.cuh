@@ -4,6 +4,7 @@
 // A tile is TILE consecutive blocks of one image, in the order of the file, with one thread for each.
 #pragma once
 #include "jpeg/image.cuh"
+#include "scan.cuh"
 
 constexpr int TILE = 192;
 constexpr int LUMA_BLOCKS = SUBSAMPLED ? 4 : 1;
@@ -35,24 +36,3 @@ struct Tile : Owner {
 // Coefficients are 16 bits each, in zigzag order. A tile keeps the same eight of all its blocks side by side,
 // so that a warp's accesses coalesce.
 __forceinline__ i64 octet_index(int tile, int block, int octet) { return (i64(tile) * 8 + octet) * TILE + block; }
-
-// The sum of `value` over the threads before this one; `total` gets the sum over all.
-template <int THREADS, class T>
-__forceinline__ T sum_before(T value, T& total) {
-    __shared__ T warp_sums[THREADS / WARP];
-    const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-    T through = value;
-    UNROLL for (int distance = 1; distance < WARP; distance *= 2) {
-        const T earlier = __shfl_up_sync(WHOLE_WARP, through, distance);
-        if (lane >= distance) through += earlier;
-    }
-    if (lane == WARP - 1) warp_sums[warp] = through;
-    __syncthreads();
-    total = 0;
-    UNROLL for (int other = 0; other < THREADS / WARP; ++other) {
-        if (other == warp) through += total;
-        total += warp_sums[other];
-    }
-    __syncthreads();
-    return through - value;
-}

@@ -1,0 +1,10 @@
+// A pass that computes nothing: loading and storing do all of it.
+#include "load.cuh"
+#include "store.cuh"
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) copy(TILE_PARAMETERS) {
+    const Tile tile(jobs, owners);
+    stage_table(tile.job);
+    load_tile<RESULT_PITCH>(tile, results);
+    store_tile(tile);
+}

@@ -1,0 +1,74 @@
+"""Histograms of a ragged batch, and equalize's tables."""
+
+from dataclasses import replace
+
+import cupy
+import numpy as np
+
+from ..geometry import Integers, Region, Triples, X, Y, Z
+from ..stages import Equalize
+from .batch import Batch, Grid
+from .channels import channel_groups, narrowed
+from .compiler import Program
+from .runtime import DeviceArray, allocate, launch, number_blocks, upload, zeros
+from .work import Work
+
+LEVELS, THREADS, COPIES = 256, 512, 16
+BLOCK_BYTES = 1 << 18
+
+AREA = np.dtype(
+    [("source", "i8"), ("strides", "i8", 2), ("row_bytes", "i8"), ("lines", "i4", 2), ("blocks", "i4", 2)]
+)
+
+
+def histograms(batch: Batch) -> DeviceArray:
+    """How often each level occurs in each channel of each uint8 sample: uint64 `[N, C, 256]`."""
+    start = np.zeros_like(batch.shapes[:, :3]) if batch.origins is None else batch.origins
+    region, channels = Region(start, start + batch.shapes[:, :3]), int(batch.shapes[0, 3])
+    parts = []
+    for group in channel_groups(channels):
+        source = narrowed(batch, region, group)
+        counts = _count(source.grid.at(start), region.size, len(group))
+        parts.append(counts.view(np.uint64).reshape(len(start), len(group), LEVELS))
+    return parts[0] if len(parts) == 1 else cupy.concatenate(parts, axis=1)
+
+
+def equalized(work: Work, source: Grid, counted: Region, view: Region, stage: Equalize) -> Work:
+    """The same work, loading `view` of `source` through the tables that flatten `counted`."""
+    areas, size, table_bytes = source.at(counted.start), counted.size, work.channels * LEVELS
+    firsts = np.arange(len(size))
+    if stage.per_plane:
+        firsts, areas, size = _planes(areas, size)
+    counts, tables = _count(areas, size, work.channels), allocate(len(size) * table_bytes)
+    kept = np.int32(work.channels - 1 if stage.keep_alpha else -1)
+    launch(_program(work.channels), "flatten", len(size) * work.channels, LEVELS, counts, tables, kept)
+
+    plane_stride = table_bytes * stage.per_plane
+    tones = tables.data.ptr + firsts * table_bytes + (view.start - counted.start)[:, Z] * plane_stride
+    return replace(work.setting(tables, tones=tones, tones_plane=plane_stride), equalizes=True)
+
+
+def _planes(areas: Grid, size: Triples) -> tuple[Integers, Grid, Triples]:
+    """Each plane as an area of its own, after the number of each sample's first."""
+    firsts, owners = number_blocks(size[:, Z])
+    position, size = np.zeros((len(owners), 3), np.int64), size[owners]
+    position[:, Z], size[:, Z] = np.arange(len(owners)) - firsts[owners], 1
+    return firsts, areas[owners].at(position), size
+
+
+def _count(source: Grid, size: Triples, channels: int) -> DeviceArray:
+    areas = np.empty(len(size), AREA)
+    areas["source"], areas["strides"] = source.corners, source.strides[:, :2]
+    areas["row_bytes"], areas["lines"] = size[:, X] * channels, size[:, :X]
+    blocks = np.minimum(-(-size.prod(axis=1) * channels // BLOCK_BYTES), size[:, Z] * size[:, Y])
+    firsts, owners = number_blocks(blocks)
+    areas["blocks"] = np.column_stack([firsts, blocks])
+    _memory, addresses = upload(areas, owners)
+    counts = zeros(len(size) * channels * LEVELS * 8)
+    shared = channels * LEVELS * COPIES * 4
+    launch(_program(channels), "count", len(owners), THREADS, *addresses, counts, shared=shared)
+    return counts
+
+
+def _program(channels: int) -> Program:
+    return Program.of("equalize.cu", CHANNELS=channels, THREADS=THREADS, COPIES=COPIES)

@@ -1,0 +1,119 @@
+"""Which kernel applies a stencil: one of the two on the tensor cores if its tile fits, else the direct one."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ..geometry import Array, X, Y
+from ..weights import LARGEST_PARTIAL, Kernel, Taps
+from .bands import SIDE, band_length, dense_bands, separable_bands, signed_bytes
+from .runtime import round_up
+from .work import CHUNK, TILE_VALUES, window
+
+MOST_MERGED_ROWS = 5
+"""Up to this height, one dense pass is quicker than two thin ones."""
+MOST_MERGED_VOLUME_ROWS = 81
+MOST_BAND_REGISTERS = 128
+TILE_ROWS = (64, 32, 16)
+_TABLE_BYTES = 6 << 10
+"""Shared memory for tones and the store's table, at most."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """Stencils with the same method share a launch."""
+
+    entry: str
+    rows: int = 0
+    resident: int = 0
+    shared: int = 0
+    constants: tuple[tuple[str, int | str], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    method: Method
+    bands: Array
+    divisors: tuple[int, int]
+
+
+@lru_cache(maxsize=256)
+def for_tensor_cores(kernel: Kernel, channels: int, shared_bytes: int) -> Prepared | None:
+    depth, height, _ = kernel.extent
+    most_rows = MOST_MERGED_ROWS if depth == 1 else MOST_MERGED_VOLUME_ROWS
+    if kernel.is_exact and depth * height <= most_rows:
+        kernel = kernel.merged()
+    if kernel.passes[0].is_float:
+        return None
+    if len(kernel.passes) == 1:
+        return _dense(kernel.passes[0], channels, shared_bytes)
+    return _separable(kernel, channels, shared_bytes) if depth == 1 else None
+
+
+def division(taps: Taps, largest_input: int | None) -> str:
+    """The cheapest exact way of divide.cuh. `largest_input` is None if the result is not clamped."""
+    divisor = taps.divisor
+    is_power = divisor & (divisor - 1) == 0
+    if divisor == 1:
+        return "BY_ONE"
+    # An odd divisor makes no ties, and below 2^15 no near ties that the reciprocal's error could tip.
+    if (
+        largest_input
+        and largest_input * taps.gain < 2**24
+        and (is_power or (divisor % 2 and divisor < 2**15))
+    ):
+        return "BY_RECIPROCAL"
+    return "BY_SHIFT" if is_power else "BY_CORRECTION"
+
+
+def _dense(taps: Taps, channels: int, shared_bytes: int) -> Prepared | None:
+    depth, height, width = taps.weights.shape
+    length = band_length(width, channels, 16)
+    constants = {"WEIGHT_BYTES": len(signed_bytes(taps.weights)), "DIVISION": division(taps, 255)}
+    constants |= window(depth, height, width)
+    method = _fit("dense", constants, depth, height - 1, length, length // 4, shared_bytes)
+    return method and Prepared(method, dense_bands(taps.weights, channels), (taps.divisor, 1))
+
+
+def _separable(kernel: Kernel, channels: int, shared_bytes: int) -> Prepared | None:
+    across, down = kernel.passes
+    largest_partial = -(-255 * across.gain // across.divisor)
+    if largest_partial > LARGEST_PARTIAL:
+        return None
+    bands = separable_bands(across.weights, down.weights, channels)
+    constants = window(*kernel.extent) | {
+        "X_BYTES": len(signed_bytes(across.weights)),
+        "Y_BYTES": len(signed_bytes(down.weights)),
+        "X_DIVISION": division(across, None),
+        "Y_DIVISION": division(down, largest_partial),
+    }
+    halo, length = round_up(kernel.extent[Y] - 1, SIDE), band_length(kernel.extent[X], channels, 32)
+    method = _fit("separable", constants, 1, halo, length, bands.size // 128, shared_bytes)
+    return method and Prepared(method, bands, (across.divisor, down.divisor))
+
+
+def _fit(
+    entry: str,
+    constants: dict[str, int | str],
+    depth: int,
+    halo: int,
+    length: int,
+    registers: int,
+    limit: int,
+) -> Method | None:
+    """The tallest tile of which three fit a multiprocessor, or else the tallest that fits at all."""
+    if registers > MOST_BAND_REGISTERS:
+        return None
+    pitch = (TILE_VALUES - CHUNK + length) | CHUNK  # an odd number of chunks spreads rows over the banks
+    options = []
+    for rows in TILE_ROWS:
+        loaded_rows = depth * (rows + halo)
+        resident = limit // (loaded_rows * (pitch + 8) + rows * (TILE_VALUES + CHUNK) + _TABLE_BYTES)
+        if resident:
+            resident = min(
+                resident, 4 if registers <= 16 else 3 if registers <= 32 else 2 if registers <= 64 else 1
+            )
+            options.append(
+                Method(entry, rows, resident, loaded_rows * pitch, (*constants.items(), ("PITCH", pitch)))
+            )
+    roomy = (method for method in options if method.resident >= 3 and method.rows >= 2 * halo)
+    return next(roomy, options[0] if options else None)

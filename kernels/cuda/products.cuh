@@ -1,0 +1,29 @@
+// What both stencils on the tensor cores share. bands.py explains how a correlation becomes a matrix product.
+#pragma once
+#include "divide.cuh"
+#include "load.cuh"
+#include "ptx.cuh"
+#include "store.cuh"
+
+constexpr int BLOCK_ROWS = 16;
+
+extern __shared__ __align__(16) u8 shared_memory[];
+
+// This lane's share of 16 rows by one chunk: two products, whose columns interleave in pairs.
+struct Block {
+    int halves[2][4];
+
+    // Weights are taken a byte at a time, the highest first.
+    __forceinline__ void next_byte() {
+        UNROLL for (int i = 0; i < 8; i++) halves[i / 4][i % 4] = u32(halves[i / 4][i % 4]) << 8;
+    }
+
+    template <class Divide>
+    __forceinline__ void finish(int top, int chunk, const Divide& divide) const {
+        const int lane = threadIdx.x % WARP;
+        u8* first = results + (top + lane / 4) * RESULT_PITCH + chunk * CHUNK + lane % 4 * 4;
+        UNROLL for (int i = 0; i < 4; i += 2)
+            *reinterpret_cast<u32*>(first + 4 * i * RESULT_PITCH) = pack_saturated(
+                divide(halves[0][i]), divide(halves[0][i + 1]), divide(halves[1][i]), divide(halves[1][i + 1]));
+    }
+};

@@ -1,0 +1,58 @@
+// Wide loads from any address: rows of interleaved pixels are seldom aligned.
+#pragma once
+#include "types.cuh"
+
+#ifndef GLOBAL_UNIT
+#define GLOBAL_UNIT uint2
+#endif
+#ifndef SHARED_UNIT
+#define SHARED_UNIT uint4
+#endif
+
+template <int COUNT>
+struct Words {
+    u32 words[COUNT];
+
+    u32 byte(int i) const { return __byte_perm(words[i / 4], 0, 0x4440 + i % 4); }
+};
+
+// The aligned units that cover COUNT words. Fetching is apart from aligning, so that loads can overlap.
+template <int COUNT, class Unit>
+struct Span {
+    static constexpr int SIZE = sizeof(Unit), UNIT_WORDS = SIZE / 4, UNITS = ceil_div(COUNT, UNIT_WORDS) + 1;
+    u32 words[UNITS * UNIT_WORDS];
+    int skew;
+
+    // Touches only the units that hold bytes `first` up to `stop`; the other bytes mean nothing.
+    __forceinline__ void fetch(const u8* address, int first, int stop) {
+        skew = u64(address) % SIZE;
+        const Unit* units = reinterpret_cast<const Unit*>(address - skew);
+        UNROLL for (int i = 0; i < UNITS; i++) {
+            const bool is_needed = skew > i * SIZE - stop && skew < (i + 1) * SIZE - first;
+            const Unit unit = is_needed ? units[i] : Unit{};
+            memcpy(words + i * UNIT_WORDS, &unit, SIZE);
+        }
+    }
+
+    __forceinline__ Words<COUNT> aligned() {
+        UNROLL for (int step = UNIT_WORDS / 2; step > 0; step /= 2)
+            UNROLL for (int i = 0; i < COUNT + step; i++) words[i] = skew & 4 * step ? words[i + step] : words[i];
+        Words<COUNT> result;
+        UNROLL for (int i = 0; i < COUNT; i++) result.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);
+        return result;
+    }
+};
+
+// A `stop` that fetches nothing.
+constexpr int NOTHING = -16;
+
+__forceinline__ uint4 as_vector(Words<4> chunk) {
+    return {chunk.words[0], chunk.words[1], chunk.words[2], chunk.words[3]};
+}
+
+// Pointers that come out of a table are generic, and slower, until the compiler is told.
+template <class T>
+__forceinline__ T* in_global(T* pointer) {
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}

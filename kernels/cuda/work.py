@@ -1,0 +1,119 @@
+"""What the tiled kernels are given: a table with a job for each sample, and how they load and store."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..geometry import Array, Integers, Triples, X, Y, Z
+from ..stages import UINT8
+from .batch import Batch, Grid, with_channels
+from .compiler import Program
+from .runtime import launch, number_blocks, upload
+
+TILE_VALUES, CHUNK, THREADS = 384, 16, 256
+MAX_CHANNELS = 4
+
+JOB = np.dtype(
+    [
+        ("source", "i8"),  # the address of pixel (0, 0, 0), which need not be in memory
+        ("source_strides", "i8", 2),
+        ("target", "i8"),  # the address of the first result
+        ("target_strides", "i8", 4),
+        ("tones", "i8"),  # equalize's table for plane 0
+        ("table", "i8"),
+        ("weights", "i8"),
+        ("bounds", "i4", 3),  # the source's size, where borders begin
+        ("start", "i4", 3),  # the first source pixel of the first result
+        ("size", "i4", 3),  # of the results
+        ("tones_plane", "i4"),
+        ("first_tile", "i4"),
+        ("divisors", "i4", 2),
+        ("fill", "u1", MAX_CHANNELS),
+        ("border", "u1"),
+        ("is_vertical", "?"),
+        ("has_alpha", "?"),
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True)
+class Storing:
+    """The form of the results: see store.cuh."""
+
+    channels: int
+    itemsize: int = 1
+    has_table: bool = False
+    layout: str = "INTERLEAVED"
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    jobs: Array
+    channels: int
+    equalizes: bool
+    storing: Storing
+    keeps: tuple[Any, ...] = ()
+    """The memory that `jobs` point into."""
+
+    def __getitem__(self, chosen: Any) -> "Work":
+        return replace(self, jobs=self.jobs[chosen])
+
+    def setting(self, *keeps: Any, **fields: Any) -> "Work":
+        jobs = self.jobs.copy()
+        for name, value in fields.items():
+            jobs[name] = value
+        return replace(self, jobs=jobs, keeps=(*self.keeps, *keeps))
+
+    def reading(self, source: Grid, *keeps: Any) -> "Work":
+        return self.setting(*keeps, source=source.corners, source_strides=source.strides[:, :2])
+
+    def writing(self, target: Grid, *keeps: Any) -> "Work":
+        return self.setting(*keeps, target=target.corners, target_strides=target.strides)
+
+    def split(self, size: Triples, dtype: np.dtype[Any] = UINT8) -> tuple["Work", "Work"]:
+        """Two halves: one writes an interim result of `size` to scratch memory, and one reads it."""
+        scratch = Batch.empty(with_channels(size, self.channels), dtype)
+        grid = scratch.grid
+        first = self.writing(grid, scratch).setting(size=size)
+        second = self.reading(grid, scratch).setting(start=0, bounds=size)
+        return replace(first, storing=Storing(self.channels, dtype.itemsize)), replace(
+            second, equalizes=False
+        )
+
+    def by_plane(self) -> tuple["Work", Integers]:
+        """A job for each plane, and the job that each came from."""
+        firsts, owners = number_blocks(self.jobs["size"][:, Z])
+        jobs, planes = self.jobs[owners], np.arange(len(owners)) - firsts[owners]
+        jobs["target"] += planes * jobs["target_strides"][:, Z]
+        jobs["start"][:, Z] += planes
+        jobs["size"][:, Z] = 1
+        return replace(self, jobs=jobs), owners
+
+    def launch(self, entry: str, rows: int, resident: int, shared: int = 0, **constants: int | str) -> None:
+        """Queue `<entry>.cu` on tiles of `rows` rows, with registers for `resident` blocks at a time."""
+        storing, jobs = self.storing, self.jobs.copy()
+        program = Program.of(
+            f"{entry}.cu",
+            THREADS=THREADS,
+            BLOCKS=resident,
+            ROWS=rows,
+            CHANNELS=self.channels,
+            EQUALIZES=self.equalizes,
+            OUT_CHANNELS=storing.channels,
+            Element=f"u{8 * storing.itemsize}",
+            HAS_TABLE=storing.has_table,
+            LAYOUT=storing.layout,
+            **constants,
+        )
+        size = jobs["size"].astype(np.int64)
+        tiles = size[:, Z] * -(-size[:, Y] // rows) * -(-size[:, X] // (TILE_VALUES // self.channels))
+        jobs["first_tile"], owners = number_blocks(tiles)
+        _memory, addresses = upload(jobs, owners)
+        launch(program, entry, len(owners), THREADS, *addresses, shared=shared)
+
+
+def window(depth: int, height: int, width: int) -> dict[str, int]:
+    """The constants of load.cuh."""
+    return {"WINDOW_DEPTH": depth, "WINDOW_HEIGHT": height, "WINDOW_WIDTH": width}
