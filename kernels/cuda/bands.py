@@ -18,7 +18,8 @@ _INTERLEAVED = np.arange(SIDE).reshape(4, 2, 2).transpose(1, 0, 2).reshape(-1)
 
 def signed_bytes(weights: Array) -> Array:
     """The digits of `weights` to the base 256, from -128 to 127, the lowest first."""
-    rest, digits = weights.astype(np.int64), []
+    rest = weights.astype(np.int64)
+    digits: list[Array] = []
     while not digits or rest.any():
         digits.append(rest.astype(np.int8))
         rest = (rest - digits[-1]) >> 8

@@ -1,4 +1,4 @@
-// sum / divisor, rounded to nearest with ties to even. `division` in taps.py picks the cheapest exact way.
+// sum / divisor, rounded to nearest with ties to even. `division` in methods.py picks the cheapest exact way.
 #pragma once
 #include "types.cuh"
 

@@ -37,7 +37,7 @@ __forceinline__ void find_rows(const Tile& tile) {
 }
 
 // The tile's columns from `first` up to `stop` lie inside the image. Each thread keeps to one chunk of them.
-template <int PITCH>
+template <int ROW_BYTES>
 __forceinline__ void load_inside(int left, int first, int stop, u8* loaded) {
     const int column = threadIdx.x % LOADED_CHUNKS * CHUNK, top = threadIdx.x / LOADED_CHUNKS;
     const int first_byte = max(first * CHANNELS - column, 0), stop_byte = min(stop * CHANNELS - column, CHUNK);
@@ -53,13 +53,13 @@ __forceinline__ void load_inside(int left, int first, int stop, u8* loaded) {
         UNROLL for (int i = 0; i < LOADS_IN_FLIGHT; i++) {
             const int row = base + i * ROWS_AT_ONCE;
             if (row >= LOADED_ROWS) break;
-            *reinterpret_cast<uint4*>(loaded + row * PITCH + column) = as_vector(toned(spans[i].aligned(), column));
+            *reinterpret_cast<uint4*>(loaded + row * ROW_BYTES + column) = as_vector(toned(spans[i].aligned(), column));
         }
     }
 }
 
 // The other columns, a pixel at a time.
-template <int PITCH>
+template <int ROW_BYTES>
 __forceinline__ void load_outside(const Job& job, int left, int first, int stop, int width, u8* loaded) {
     for (int i = threadIdx.x / WARP; i < first + width - stop; i += WARPS) {
         const int column = i < first ? i : stop + i - first;
@@ -68,22 +68,22 @@ __forceinline__ void load_outside(const Job& job, int left, int first, int stop,
             if (!row_starts[row]) continue;
             const u8* pixel = row_starts[row] + i64(x) * CHANNELS;
             UNROLL for (int c = 0; c < CHANNELS; c++)
-                loaded[row * PITCH + column * CHANNELS + c] = x == FILL ? job.fill[c] : toned(__ldg(pixel + c), c);
+                loaded[row * ROW_BYTES + column * CHANNELS + c] = x == FILL ? job.fill[c] : toned(__ldg(pixel + c), c);
         }
     }
 }
 
-template <int PITCH>
+template <int ROW_BYTES>
 __forceinline__ void fill_rows(const Tile& tile, int width, u8* loaded) {
     for (int row = threadIdx.x / WARP; row < LOADED_ROWS; row += WARPS) {
         if (row_starts[row] || row % PLANE_ROWS >= tile.rows + WINDOW_HEIGHT - 1) continue;
         for (int i = threadIdx.x % WARP; i < width * CHANNELS; i += WARP)
-            loaded[row * PITCH + i] = tile.job.fill[i % CHANNELS];
+            loaded[row * ROW_BYTES + i] = tile.job.fill[i % CHANNELS];
     }
 }
 
 // Ends with a barrier.
-template <int PITCH>
+template <int ROW_BYTES>
 __forceinline__ void load_tile(const Tile& tile, u8* loaded) {
     const Job& job = tile.job;
     stage_tones(tile);
@@ -92,10 +92,10 @@ __forceinline__ void load_tile(const Tile& tile, u8* loaded) {
     const int first = min(max(-left, 0), width), stop = min(max(job.bounds.x - left, first), width);
     const bool has_fill = job.border == CONSTANT;
     __syncthreads();
-    load_inside<PITCH>(left, first, stop, loaded);
+    load_inside<ROW_BYTES>(left, first, stop, loaded);
     __syncthreads();
     if (first == 0 && stop == width && !has_fill) return;
-    load_outside<PITCH>(job, left, first, stop, width, loaded);
-    if (has_fill) fill_rows<PITCH>(tile, width, loaded);
+    load_outside<ROW_BYTES>(job, left, first, stop, width, loaded);
+    if (has_fill) fill_rows<ROW_BYTES>(tile, width, loaded);
     __syncthreads();
 }

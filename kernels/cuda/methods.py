@@ -1,4 +1,4 @@
-"""Which kernel applies a stencil: one of the two on the tensor cores if its tile fits, else the direct one."""
+"""Which kernel applies a stencil: one on the tensor cores if its tile fits, else the direct one."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,8 +14,9 @@ MOST_MERGED_ROWS = 5
 MOST_MERGED_VOLUME_ROWS = 81
 MOST_BAND_REGISTERS = 128
 TILE_ROWS = (64, 32, 16)
-_TABLE_BYTES = 6 << 10
-"""Shared memory for tones and the store's table, at most."""
+_POINTER_BYTES, _RESERVED_BYTES = 8, 1024
+
+Constants = dict[str, int | str]
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,16 @@ class Prepared:
     divisors: tuple[int, int]
 
 
+@dataclass(frozen=True)
+class Room:
+    """The shared memory of a multiprocessor, and how much of it each block's lookup tables take."""
+
+    shared_bytes: int
+    table_bytes: int
+
+
 @lru_cache(maxsize=256)
-def for_tensor_cores(kernel: Kernel, channels: int, shared_bytes: int) -> Prepared | None:
+def for_tensor_cores(kernel: Kernel, channels: int, room: Room) -> Prepared | None:
     depth, height, _ = kernel.extent
     most_rows = MOST_MERGED_ROWS if depth == 1 else MOST_MERGED_VOLUME_ROWS
     if kernel.is_exact and depth * height <= most_rows:
@@ -45,8 +54,8 @@ def for_tensor_cores(kernel: Kernel, channels: int, shared_bytes: int) -> Prepar
     if kernel.passes[0].is_float:
         return None
     if len(kernel.passes) == 1:
-        return _dense(kernel.passes[0], channels, shared_bytes)
-    return _separable(kernel, channels, shared_bytes) if depth == 1 else None
+        return _dense(kernel.passes[0], channels, room)
+    return _separable(kernel, channels, room) if depth == 1 else None
 
 
 def division(taps: Taps, largest_input: int | None) -> str:
@@ -65,55 +74,50 @@ def division(taps: Taps, largest_input: int | None) -> str:
     return "BY_SHIFT" if is_power else "BY_CORRECTION"
 
 
-def _dense(taps: Taps, channels: int, shared_bytes: int) -> Prepared | None:
+def _dense(taps: Taps, channels: int, room: Room) -> Prepared | None:
     depth, height, width = taps.weights.shape
     length = band_length(width, channels, 16)
-    constants = {"WEIGHT_BYTES": len(signed_bytes(taps.weights)), "DIVISION": division(taps, 255)}
-    constants |= window(depth, height, width)
-    method = _fit("dense", constants, depth, height - 1, length, length // 4, shared_bytes)
-    return method and Prepared(method, dense_bands(taps.weights, channels), (taps.divisor, 1))
+    constants: Constants = {
+        **window(depth, height, width),
+        "WEIGHT_BYTES": len(signed_bytes(taps.weights)),
+        "DIVISION": division(taps, 255),
+    }
+    method = _fit("dense", constants, depth, height - 1, length, length // 4, room)
+    return Prepared(method, dense_bands(taps.weights, channels), (taps.divisor, 1)) if method else None
 
 
-def _separable(kernel: Kernel, channels: int, shared_bytes: int) -> Prepared | None:
+def _separable(kernel: Kernel, channels: int, room: Room) -> Prepared | None:
     across, down = kernel.passes
     largest_partial = -(-255 * across.gain // across.divisor)
     if largest_partial > LARGEST_PARTIAL:
         return None
     bands = separable_bands(across.weights, down.weights, channels)
-    constants = window(*kernel.extent) | {
+    constants: Constants = {
+        **window(*kernel.extent),
         "X_BYTES": len(signed_bytes(across.weights)),
         "Y_BYTES": len(signed_bytes(down.weights)),
         "X_DIVISION": division(across, None),
         "Y_DIVISION": division(down, largest_partial),
     }
     halo, length = round_up(kernel.extent[Y] - 1, SIDE), band_length(kernel.extent[X], channels, 32)
-    method = _fit("separable", constants, 1, halo, length, bands.size // 128, shared_bytes)
-    return method and Prepared(method, bands, (across.divisor, down.divisor))
+    method = _fit("separable", constants, 1, halo, length, bands.size // 128, room)
+    return Prepared(method, bands, (across.divisor, down.divisor)) if method else None
 
 
 def _fit(
-    entry: str,
-    constants: dict[str, int | str],
-    depth: int,
-    halo: int,
-    length: int,
-    registers: int,
-    limit: int,
+    entry: str, constants: Constants, depth: int, halo: int, length: int, registers: int, room: Room
 ) -> Method | None:
     """The tallest tile of which three fit a multiprocessor, or else the tallest that fits at all."""
     if registers > MOST_BAND_REGISTERS:
         return None
+    most_resident = 4 if registers <= 16 else 3 if registers <= 32 else 2 if registers <= 64 else 1
     pitch = (TILE_VALUES - CHUNK + length) | CHUNK  # an odd number of chunks spreads rows over the banks
     options = []
     for rows in TILE_ROWS:
         loaded_rows = depth * (rows + halo)
-        resident = limit // (loaded_rows * (pitch + 8) + rows * (TILE_VALUES + CHUNK) + _TABLE_BYTES)
-        if resident:
-            resident = min(
-                resident, 4 if registers <= 16 else 3 if registers <= 32 else 2 if registers <= 64 else 1
-            )
-            options.append(
-                Method(entry, rows, resident, loaded_rows * pitch, (*constants.items(), ("PITCH", pitch)))
-            )
+        block_bytes = loaded_rows * (pitch + _POINTER_BYTES) + rows * (TILE_VALUES + CHUNK) + room.table_bytes
+        if resident := min(room.shared_bytes // (block_bytes + _RESERVED_BYTES), most_resident):
+            pitched = (*constants.items(), ("PITCH", pitch))
+            options.append(Method(entry, rows, resident, loaded_rows * pitch, pitched))
     roomy = (method for method in options if method.resident >= 3 and method.rows >= 2 * halo)
     return next(roomy, options[0] if options else None)

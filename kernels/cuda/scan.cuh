@@ -2,9 +2,9 @@
 #include "types.cuh"
 
 // The sum of `value` over the threads before this one; `total` gets the sum over all.
-template <int THREADS, class T>
+template <int BLOCK_THREADS, class T>
 __forceinline__ T sum_before(T value, T& total) {
-    __shared__ T warp_sums[THREADS / WARP];
+    __shared__ T warp_sums[BLOCK_THREADS / WARP];
     const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
     T through = value;
     UNROLL for (int distance = 1; distance < WARP; distance *= 2) {
@@ -14,7 +14,7 @@ __forceinline__ T sum_before(T value, T& total) {
     if (lane == WARP - 1) warp_sums[warp] = through;
     __syncthreads();
     total = 0;
-    UNROLL for (int other = 0; other < THREADS / WARP; ++other) {
+    UNROLL for (int other = 0; other < BLOCK_THREADS / WARP; ++other) {
         if (other == warp) through += total;
         total += warp_sums[other];
     }

@@ -9,7 +9,7 @@ from ..geometry import Array, Border, Integers, Z
 from ..stages import Stencil
 from ..weights import Kernel
 from . import copies
-from .methods import Method, Prepared, division, for_tensor_cores
+from .methods import Method, Prepared, Room, division, for_tensor_cores
 from .runtime import current_gpu, upload
 from .work import MAX_CHANNELS, Work
 
@@ -31,9 +31,9 @@ def correlate(work: Work, stage: Stencil, samples: Integers, fill: Array) -> Non
     )
 
     ways: dict[Method, dict[int, Prepared]] = defaultdict(dict)
-    shared_bytes = current_gpu().shared_bytes
+    room = Room(current_gpu().shared_bytes, work.table_bytes)
     for chosen in np.unique(choice).tolist():
-        if prepared := for_tensor_cores(stage.kernels[chosen], work.channels, shared_bytes):
+        if prepared := for_tensor_cores(stage.kernels[chosen], work.channels, room):
             ways[prepared.method][chosen] = prepared
         else:
             _direct(work[choice == chosen], stage.kernels[chosen])
