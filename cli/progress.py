@@ -33,8 +33,8 @@ class Progress(QuietProgress):
         self._done = self._total = 0
         self._last_line = time.monotonic()
 
-    def started(self, device: str, inputs: int) -> None:
-        say(f"{count(inputs, 'input')} to do on {device}")
+    def started(self, device: str, inputs: int, purpose: str) -> None:
+        say(f"{count(inputs, 'input')} to {purpose} on {device}")
         self._total = inputs
         if sys.stderr.isatty():
             from tqdm import tqdm

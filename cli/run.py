@@ -26,8 +26,10 @@ def _flag(name: str, meaning: str) -> Any:
 
 
 def run(
-    src: Annotated[str, typer.Argument(metavar="SRC", help="A folder tree, or one file.")],
-    dst: Annotated[str, typer.Argument(metavar="DST", help="The folder that will mirror it.")],
+    src: Annotated[
+        str, typer.Argument(metavar="SRC", help="A folder tree, one file, or a URL such as s3://.")
+    ],
+    dst: Annotated[str, typer.Argument(metavar="DST", help="The folder or URL that will mirror it.")],
     steps: Annotated[
         list[str] | None, typer.Argument(metavar="[STEP]...", help="Such as blur:5; see `pixmill steps`.")
     ] = None,
@@ -53,6 +55,7 @@ def run(
     workers: Annotated[int | None, _value("N", "Worker processes; by default one for each core.")] = None,
     max_pixels: Annotated[int | None, _value("N", "Refuse larger frames. 500 million by default.")] = None,
     shard: Annotated[str | None, _value("I/N", "Do part I (from 0) of N.")] = None,
+    ray: Annotated[str | None, _value("local|ADDRESS", "Run on Ray: every GPU, every node.")] = None,
 ) -> None:
     """Process a folder tree, or one file. With no steps, only convert.
 

@@ -40,7 +40,7 @@ class Agenda:
                 self._compare(index, entry)
             elif shard.holds(name):
                 self.todo.append(index)
-        if self.todo and (self._destination.overwrite or self._destination.stamps):
+        if self.todo and self._destination.may_replace:
             self._protect_inputs()
 
     def _compare(self, index: int, entry: Entry) -> None:

@@ -6,14 +6,15 @@ from typing import Self
 from ..devices import Device, choose_device
 from ..errors import PixmillError
 from .gpu_requests import Service
+from .places import Landmarks
 from .settings import Settings
 from .workers import Worker, usable_cores
 
 
 class Hardware:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.lanes = settings.options.workers or usable_cores()
+    def __init__(self, settings: Settings, cores: int | None = None) -> None:
+        self._settings, self._cores = settings, cores or usable_cores()
+        self.lanes = settings.options.workers or self._cores
         self.workers: list[Worker] = []
         self._opening: Future[tuple[Device, Service | None]] | None = None
 
@@ -27,7 +28,6 @@ class Hardware:
             worker.close()
 
     def start(self, workers: int) -> None:
-        """Begin to open the device, and to have that many workers, without waiting for either."""
         if not self._opening:
             background = ThreadPoolExecutor(1)
             self._opening = background.submit(self._open)
@@ -35,9 +35,13 @@ class Hardware:
         while len(self.workers) < min(workers, self.lanes):
             self.workers.append(Worker())
 
-    def wait(self) -> tuple[Device, Service | None]:
+    def wait(self, landmarks: Landmarks) -> Device:
+        """Workers on this machine see what the parent does, so the landmarks need no check."""
         assert self._opening
-        return self._opening.result()
+        device, service = self._opening.result()
+        for worker in self.workers:
+            worker.service, worker.threads = service, max(self._cores // len(self.workers), 1)
+        return device
 
     def _open(self) -> tuple[Device, Service | None]:
         options = self._settings.options

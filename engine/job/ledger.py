@@ -25,6 +25,11 @@ class Ledger:
         self._waiting: dict[str, None] = {}
         self._lock = threading.RLock()
 
+    @property
+    def landmark(self) -> str | None:
+        """A file that is in DST while the run holds it."""
+        return self._record.journal.landmark()
+
     def declare(self, names: dict[str, list[str]]) -> int:
         with self._lock:
             return self._record.declare(names)
@@ -68,6 +73,10 @@ class Ledger:
             self.summary.failures.sort()
             self.summary.notes = dict(self._notes)
             self.summary.phases = {phase: self._timers[phase] for phase in PHASES}
+            try:
+                self._record.journal.flush()
+            except OSError as error:
+                self.stop(f"{error.filename}: {error.strerror}")
 
     def advance(self, frames: int, more: int) -> None:
         with self._lock:

@@ -12,7 +12,7 @@ from .storage import Destination, Source
 from .summary import Failure
 
 CLIPS_AHEAD = "clips ahead"
-"""May come before the Setup, so that a worker loads its video code while the GPU starts."""
+"""May come before a Setup, so that a worker loads its video code while the GPU starts."""
 FAIL_FAST = "--fail-fast stops at the first failure"
 
 
@@ -20,8 +20,9 @@ class Setup(NamedTuple):
     settings: Settings
     source: Source
     destination: Destination
-    gpu: Abilities | None
-    threads: int
+    gpu: Abilities | None = None
+    threads: int = 1
+    """This and `gpu` are filled in for each worker, by the process that holds it."""
 
 
 @dataclass(frozen=True)

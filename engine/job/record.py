@@ -1,21 +1,14 @@
-"""What has been done into DST: one hidden JSON Lines file for each shard. docs/safety.md has the format."""
+"""What has been done into DST, by whichever run. docs/safety.md has the format."""
 
-import fcntl
-import json
-import os
-import re
-import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import IO, Any, NamedTuple, Self
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
 
-from ..errors import PixmillError
+from .journal import FolderJournal, Journal, Line
+from .remote.urls import is_url
 from .shards import Shard
-from .storage import Destination, Output, write_all
+from .storage import Destination, Output
 
-VERSION = 1
-_FILE_NAME = re.compile(r"\.pixmill(?:-([0-9]+)of([0-9]+))?\.jsonl")
 _ROWS_A_LINE = 1000
 _DAMAGE = (ValueError, TypeError, AttributeError, OverflowError)
 """What a line of the wrong shape raises. It is skipped, and its inputs are done again."""
@@ -31,11 +24,6 @@ class Entry(NamedTuple):
     outputs: list[Output]
 
 
-def record_files(destination: Destination) -> dict[Path, Shard]:
-    matches = ((path, _FILE_NAME.fullmatch(path.name)) for path in Path(destination.root).glob(".pixmill*"))
-    return {path: Shard(int(match[1] or 0), int(match[2] or 1)) for path, match in matches if match}
-
-
 class Record:
     """The entries of one shard's inputs, whichever run made them. Used as a context, it may be written."""
 
@@ -43,23 +31,15 @@ class Record:
         self.entries: dict[str, Entry] = {}
         self.former: list[Entry] = []
         """Entries whose outputs may still exist, though no input counts on them."""
+        self.journal = _journal_in(destination, shard)
         self._destination, self._shard = destination, shard
-        part = f"-{shard.part}of{shard.parts}" if shard.parts > 1 else ""
-        self._path = Path(destination.path(f".pixmill{part}.jsonl"))
         self._intents: dict[int, dict[str, list[str]]] = {}
         """By stamp, the outputs that were declared for inputs which are not known to be done."""
         self._rows_read = 0
-        self._held = ExitStack()
 
     def __enter__(self) -> Self:
-        self._made_folder = not self._path.parent.exists()
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = self._lock(self._path)
+        self.journal.__enter__()
         try:
-            for path, shard in record_files(self._destination).items():
-                if path != self._path and shard.overlaps(self._shard):
-                    with suppress(FileNotFoundError), path.open("rb") as other:
-                        self._take(other, fcntl.LOCK_SH)
             self.load()
             self._tidy()
         except BaseException:
@@ -68,53 +48,48 @@ class Record:
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
-        """A run that did not start leaves nothing."""
-        with self._held, suppress(OSError):
-            if not self._path.stat().st_size:
-                self._path.unlink()
-                if error and self._made_folder:
-                    self._path.parent.rmdir()
+        try:
+            if self.journal.is_scattered and not error:
+                with suppress(OSError):
+                    self.compact()
+        finally:
+            self.journal.__exit__(error)
 
     def load(self) -> None:
-        for path in record_files(self._destination):
-            with suppress(FileNotFoundError), path.open("rb") as file:
-                for line in _parsed(file, path):
-                    with suppress(*_DAMAGE):
-                        self._take_in(line)
+        for line in self.journal.lines():
+            with suppress(*_DAMAGE):
+                self._take_in(line)
 
     def declare(self, names: dict[str, list[str]]) -> int:
         """Say which outputs these inputs may be about to get, and return the stamp that they must bear."""
-        now = time.time_ns()
-        with suppress(OSError):
-            os.utime(self._file.fileno(), ns=(now, now))
-            now = os.fstat(self._file.fileno()).st_mtime_ns  # as this file system keeps it
-        self._append({"stamp": now, "writing": names})
-        self._intents.setdefault(now, {}).update(names)
-        return now
+        stamp = self.journal.declare(names)
+        self._intents.setdefault(stamp, {}).update(names)
+        return stamp
 
     def add(self, stamp: int, entries: list[Entry]) -> None:
         self._finish(stamp, entries)
-        self._append({"stamp": stamp, "done": entries})
+        self.journal.append({"stamp": stamp, "done": entries})
 
     def clear_leftovers(self) -> None:
         """Remove the drafts of unfinished inputs, and remember the outputs that they did get."""
         for stamp, declared in self._intents.items():
-            for source in filter(self._shard.holds, declared):
-                with suppress(*_DAMAGE):
-                    self._adopt(source, stamp, map(_inside, declared[source]))
+            with suppress(*_DAMAGE):
+                self._adopt(stamp, {each: declared[each] for each in declared if self._shard.holds(each)})
         self._intents.clear()
+        self._destination.refresh()
 
-    def _adopt(self, source: str, stamp: int, names: Iterable[str]) -> None:
-        outputs = []
-        for name in names:
-            self._destination.clear_draft(name)
-            for file, status in self._destination.files_at(name).items():
-                if status.st_mtime_ns == stamp:
-                    outputs.append(Output(file, status.st_size, stamp))
-        if outputs:
-            self.former.append(Entry(source, 0, 0, "", outputs))
+    def _adopt(self, stamp: int, declared: dict[str, list[str]]) -> None:
+        found = self._destination.leftovers([_inside(n) for names in declared.values() for n in names], stamp)
+        adopted = [
+            Entry(source, 0, 0, "", outputs)
+            for source, names in declared.items()
+            if (outputs := [output for name in names for output in found[name]])
+        ]
+        self.former += adopted
+        if adopted and not self.journal.has_stamps:
+            self.journal.append({"former": adopted})
 
-    def _take_in(self, line: dict[str, Any]) -> None:
+    def _take_in(self, line: Line) -> None:
         self._destination.stamps.add(stamp := int(line.get("stamp", -1)))
         if "writing" in line:
             self._intents.setdefault(stamp, {}).update(line["writing"].items())
@@ -138,10 +113,12 @@ class Record:
         for entry in entries:
             self._keep(entry)
             declared.pop(entry.source, None)
+        if not declared:
+            self._intents.pop(stamp, None)  # an emptied dict keeps its room
 
     def _keep(self, entry: Entry) -> None:
         if other := self.entries.get(entry.source):
-            if other.outputs[0].mtime > entry.outputs[0].mtime:
+            if self.journal.has_stamps and other.outputs[0].mtime > entry.outputs[0].mtime:
                 entry, other = other, entry
             if {output.name for output in other.outputs} - {output.name for output in entry.outputs}:
                 self.former.append(other)
@@ -159,67 +136,29 @@ class Record:
                 self.compact()
 
     def compact(self) -> None:
-        """Rewrite this shard's file with what still counts, and drop the files that it then replaces."""
+        """Rewrite this shard's lines with what still counts."""
         former = {entry.outputs[0]: entry for entry in self.former if any(map(self.is_intact, entry.outputs))}
         self.former = list(former.values())
-        draft = self._path.with_suffix(".tmp")
-        file = self._lock(draft)
-        try:
-            file.truncate(0)
-            write_all(file.fileno(), _line({"pixmill": VERSION}))
-            for key, rows in (("former", self.former), ("done", list(self.entries.values()))):
-                for start in range(0, len(rows), _ROWS_A_LINE):
-                    write_all(file.fileno(), _line({key: rows[start : start + _ROWS_A_LINE]}))
-            os.fsync(file.fileno())
-            draft.replace(self._path)
-        finally:
-            draft.unlink(missing_ok=True)
-        self._file = file
-        for path, shard in record_files(self._destination).items():
-            if path != self._path and self._shard.covers(shard):
-                path.unlink()
+        self.journal.rewrite(self._lines())
+
+    def _lines(self) -> Iterator[Line]:
+        for key, rows in (("former", self.former), ("done", list(self.entries.values()))):
+            for start in range(0, len(rows), _ROWS_A_LINE):
+                yield {key: rows[start : start + _ROWS_A_LINE]}
 
     def is_intact(self, output: Output) -> bool:
         status = self._destination.status(output.name)
         return status is not None and (status.st_size, status.st_mtime_ns) == output[1:]
 
-    def _append(self, line: dict[str, Any]) -> None:
-        descriptor = self._file.fileno()
-        if size := os.fstat(descriptor).st_size:
-            before = b"" if os.pread(descriptor, 1, size - 1) == b"\n" else b"\n"  # ends a torn line
-        else:
-            before = _line({"pixmill": VERSION})
-        write_all(descriptor, before + _line(line))
 
-    def _lock(self, path: Path) -> IO[bytes]:
-        file = self._held.enter_context(path.open("a+b", buffering=0))
-        self._take(file, fcntl.LOCK_EX)
-        return file
+def _journal_in(destination: Destination, shard: Shard) -> Journal:
+    if not is_url(destination.root):
+        return FolderJournal(destination.root, shard)
+    from .remote.journal import StoreJournal
+    from .remote.storage import StoreDestination
 
-    def _take(self, file: IO[bytes], lock: int) -> None:
-        try:
-            fcntl.flock(file, lock | fcntl.LOCK_NB)
-        except BlockingIOError:
-            file.close()
-            raise PixmillError(
-                f"{self._destination.root}: another run is writing here; wait for it, "
-                "or give each run its own --shard I/N with the same N"
-            ) from None
-        except OSError:
-            pass  # some cluster file systems have no locks, and must still be usable
-
-
-def _parsed(lines: Iterable[bytes], path: Path) -> Iterator[dict[str, Any]]:
-    """The lines that are whole."""
-    for text in lines:
-        try:
-            line = json.loads(text)
-        except ValueError:
-            continue
-        if isinstance(line, dict):
-            if line.get("pixmill", VERSION) != VERSION:
-                raise PixmillError(f"{path}: was written by a newer pixmill; upgrade, or use another folder")
-            yield line
+    assert isinstance(destination, StoreDestination)
+    return StoreJournal(destination.store, shard)
 
 
 def _inside(name: object) -> str:
@@ -227,7 +166,3 @@ def _inside(name: object) -> str:
     if not isinstance(name, str) or not name or "\0" in name or "/../" in f"/{name}/":
         raise ValueError(name)
     return name
-
-
-def _line(content: dict[str, Any]) -> bytes:
-    return json.dumps(content, separators=(",", ":")).encode() + b"\n"

@@ -14,19 +14,19 @@ from ..errors import PixmillError
 from ..media.formats import format_of
 from ..steps import Step
 from .agenda import Agenda
-from .hardware import Hardware
-from .lanes import Lanes
+from .crews import Crew, hire
+from .dispatch import dispatch
 from .ledger import Ledger
-from .messages import CLIPS_AHEAD, FAIL_FAST, Setup
+from .messages import FAIL_FAST, Setup
 from .outline import describe_passes
-from .record import Record, record_files
+from .places import Location, open_destination, open_source
+from .record import Record
+from .remote.urls import redacted
 from .settings import Options, Settings
 from .shards import Shard
-from .storage import Destination, Listing, Source
+from .storage import Listing
 from .summary import Interrupted, Observer, Summary
-from .workers import usable_cores
 
-Location: TypeAlias = str | os.PathLike[str]
 Steps: TypeAlias = Iterable[str | Step] | str
 
 _RENAMES_SHOWN = 10
@@ -44,44 +44,44 @@ def run(src: Location, dst: Location, steps: Steps = (), device: str = "auto", *
 
 
 def run_observed(src: Location, dst: Location, steps: Steps, options: Options, observer: Observer) -> Summary:
-    start = time.perf_counter()
-    job = _Job(os.fspath(src), os.fspath(dst), Settings(Chain(steps, options.volume), options), observer)
+    start, summary = time.perf_counter(), Summary()
     try:
-        job.run()
+        _Job(src, dst, Settings(Chain(steps, options.volume), options), summary, observer).run()
     except KeyboardInterrupt:
-        job.summary.stopped = "interrupted"
-        raise Interrupted(job.summary) from None
+        summary.stopped = "interrupted"
+        raise Interrupted(summary) from None
     except OSError as error:
-        raise PixmillError(f"{error.filename or dst}: {error.strerror}") from None
+        raise PixmillError(f"{error.filename or redacted(os.fspath(dst))}: {error.strerror}") from None
     finally:
-        job.summary.seconds = time.perf_counter() - start
-    return job.summary
+        summary.seconds = time.perf_counter() - start
+    return summary
 
 
 class _Job:
-    def __init__(self, src: str, dst: str, settings: Settings, observer: Observer) -> None:
-        self.summary = Summary()
+    def __init__(
+        self, src: Location, dst: Location, settings: Settings, summary: Summary, observer: Observer
+    ) -> None:
+        self.summary = summary
         self._settings, self._options, self._observer = settings, settings.options, observer
-        self._source = Source(src)
-        self._destination = Destination(str(Path(dst).absolute()), self._options.overwrite)
+        self._source = open_source(src)
+        self._destination = open_destination(dst, self._source, self._options.overwrite)
         self._shard = Shard.parse(self._options.shard)
         self._record = Record(self._destination, self._shard)
-        self._src = src
-        _check_places(src, dst)
+        self._src = redacted(os.fspath(src))
 
     def run(self) -> None:
-        with ExitStack() as held, Hardware(self._settings) as hardware:
-            if not self._options.dry_run and not record_files(self._destination):
-                hardware.start(workers=1)  # with a record there may be nothing to do, so this waits
+        with ExitStack() as held, hire(self._settings) as crew:
+            if not self._options.dry_run and not self._record.journal.exists():
+                crew.start(workers=1)  # with a record there may be nothing to do, so this waits
             with _collector_paused():
                 agenda = Agenda(self._scan(), self._settings, self._source, self._destination)
-                if self._options.device.lower() != "auto":
+                if self._options.device.lower() != "auto" and not self._options.ray:
                     self.summary.device = str(choose_device(self._options.device))
                 ledger = self._open_accounts(agenda, held)
             if self._options.dry_run:
                 self._rehearse(agenda, ledger)
             elif agenda.todo:
-                self._work(agenda, ledger, hardware)
+                self._work(agenda, ledger, crew)
             if not self.summary.stopped:
                 self._settle_stale(agenda)
 
@@ -131,26 +131,16 @@ class _Job:
     def _rehearse(self, agenda: Agenda, ledger: Ledger) -> None:
         for source, outputs in agenda.planned():
             ledger.planned(source, outputs)
-        if agenda.todo:
+        if agenda.todo and not self._options.ray:
             self.summary.device = str(choose_device(self._options.device))
-        setup = Setup(self._settings, self._source, self._destination, None, 1)
+        setup = Setup(self._settings, self._source, self._destination)
         self.summary.passes = describe_passes(setup, agenda.first_chunks())
 
-    def _work(self, agenda: Agenda, ledger: Ledger, hardware: Hardware) -> None:
+    def _work(self, agenda: Agenda, ledger: Ledger, crew: Crew) -> None:
         ledger.expect(agenda.sources())
         try:
-            chunks = agenda.cut(hardware.lanes)
-            hardware.start(workers=len(chunks))
-            for worker, indices in zip(hardware.workers, chunks, strict=False):
-                if agenda.chunk(indices[:1]).kind == "clips":
-                    worker.send(CLIPS_AHEAD)
-            device, service = hardware.wait()
-            self.summary.device = str(device)
-            self._observer.started(device.describe(), len(agenda.todo))
-            threads = max(usable_cores() // len(hardware.workers), 1)
-            abilities = service.abilities if service else None
-            setup = Setup(self._settings, self._source, self._destination, abilities, threads)
-            Lanes(hardware.workers, setup, service, ledger).run(map(agenda.chunk, chunks))
+            setup = Setup(self._settings, self._source, self._destination)
+            dispatch(setup, agenda, ledger, crew, self._observer)
         except (KeyboardInterrupt, PixmillError) as cause:
             ledger.stop(str(cause) or "interrupted")
             raise
@@ -183,14 +173,3 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _check_places(src: str, dst: str) -> None:
-    if not dst:
-        raise PixmillError("DST is empty; name a folder")
-    if os.path.lexists(dst) and not os.path.isdir(dst):
-        raise PixmillError(f"{dst}: is not a folder")
-    if os.path.isdir(dst) and os.path.samefile(src, dst):
-        raise PixmillError(f"{dst}: is SRC itself, and inputs are never replaced; choose another folder")
-    if os.path.isfile(src) and format_of(dst) and not os.path.isdir(dst):
-        raise PixmillError(f"{dst}: DST is a folder, also for one file; name a folder, and give --format")

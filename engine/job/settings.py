@@ -12,6 +12,7 @@ from ..media.formats import CSV, GIF, JPG, NPY, Format, find_format, format_of
 from ..media.jpeg import DEFAULT_QUALITY
 from ..media.picture import MAX_PIXELS, Color
 from ..steps import Flip, Step
+from .remote.urls import is_url
 from .shards import Shard
 
 GPU_DECODED = "~"
@@ -25,6 +26,7 @@ _RANGES = {
     "workers": (1, 1024),
     "max_pixels": (1, 2**57),
 }
+_DEVICES = ("auto", "cpu", "gpu", "cuda")
 _LOSSLESS = ("png", "tiff", "bmp", "gif", "npy", "csv")
 
 
@@ -51,6 +53,7 @@ class Options:
     workers: int | None = None
     max_pixels: int = MAX_PIXELS
     shard: str = "0/1"
+    ray: str | None = None
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
@@ -69,6 +72,21 @@ class Options:
         if self.every and self.fps:
             raise PixmillError("give --every or --fps, not both")
         Shard.parse(self.shard)
+        if self.ray is not None:
+            self._check_ray()
+        if self.report is not None and is_url(os.fspath(self.report)):
+            raise PixmillError("--report is written on this machine; name a file, not a URL")
+
+    def _check_ray(self) -> None:
+        if not self.ray:
+            raise PixmillError("--ray is empty; give local, or a cluster's address")
+        if ":" in self.device:
+            raise PixmillError(
+                f"--ray shares out the GPUs itself; use --device gpu in place of {self.device}, "
+                "and CUDA_VISIBLE_DEVICES to leave some out"
+            )
+        if self.device.lower() not in _DEVICES:
+            raise unknown("device", self.device, _DEVICES)
 
 
 def _fault(name: str, value: Any, default: Any) -> str | None:

@@ -6,22 +6,33 @@ import re
 import shutil
 import stat
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from ..errors import PixmillError
 
 _CLUTTER_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
-_FRAME_NAME = re.compile(r"[0-9]+\.\w+|\..*")
+FRAME_NAME = re.compile(r"[0-9]+\.\w+|\..*")
 
 
 class Output(NamedTuple):
     name: str
     size: int
     mtime: int
+
+
+class Status(Protocol):
+    """What `os.stat` tells of a file, and a store's listing can stand in for."""
+
+    @property
+    def st_size(self) -> int: ...
+    @property
+    def st_mtime_ns(self) -> int: ...
+    @property
+    def st_ino(self) -> int: ...
 
 
 @dataclass
@@ -36,7 +47,7 @@ class Listing:
     """Inputs and folders that cannot be looked at, with the cause."""
     ignored: int = 0
 
-    def add(self, name: str, status: os.stat_result) -> None:
+    def add(self, name: str, status: Status) -> None:
         self.names.append(name)
         self.sizes.append(status.st_size)
         self.mtimes.append(status.st_mtime_ns)
@@ -58,6 +69,15 @@ class Source:
     def read(self, name: str) -> bytes:
         with open(self.path(name), "rb", buffering=0) as file:
             return file.readall()
+
+    def file(self, name: str) -> str:
+        """A path to the input on this machine, for a reader that seeks. It lasts until the next call."""
+        return self.path(name)
+
+    @contextmanager
+    def fetching(self, names: list[str], sizes: list[int]) -> Iterator[None]:
+        """These inputs are about to be read, in this order."""
+        yield
 
     def has(self, name: str) -> bool:
         return os.path.lexists(self.path(name))
@@ -95,7 +115,7 @@ class _Walk:
         for child in children:
             if child[-1] != "/":
                 self.look_at(folder + child, child[0] != "." and self.is_input(child))
-            elif child[0] == "." or child[:-1] in _CLUTTER_FOLDERS:
+            elif is_clutter(child):
                 self.found.ignored += sum(len(files) for _, _, files in os.walk(path + child))
             else:
                 self.enter(folder + child, ancestors | {identity})
@@ -123,27 +143,35 @@ class Destination:
     root: str
     overwrite: bool = False
     stamps: set[int] = field(default_factory=set)
+    writes_behind: ClassVar[bool] = False
+    """Whether `write` may return before the output is in place."""
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
-    def status(self, name: str) -> os.stat_result | None:
-        try:
-            return os.lstat(self.path(name))
-        except OSError:
-            return None
+    @property
+    def may_replace(self) -> bool:
+        """Whether a file that is there could be replaced, or taken for an output."""
+        return self.overwrite or bool(self.stamps)
 
-    def files_at(self, name: str) -> dict[str, os.stat_result]:
+    def status(self, name: str) -> Status | None:
+        return _look_up(self.path(name))
+
+    def files_at(self, name: str) -> Mapping[str, Status]:
         """The file of that name, or what the folder of that name holds."""
-        if not (status := self.status(name)):
-            return {}
-        if not stat.S_ISDIR(status.st_mode):
-            return {name: status}
-        with os.scandir(self.path(name)) as entries:
-            return {f"{name}/{entry.name}": entry.stat(follow_symlinks=False) for entry in entries}
+        return self._files_at(name)
+
+    def has(self, name: str) -> bool:
+        return os.path.lexists(self.path(name))
+
+    def read(self, name: str) -> bytes:
+        return Path(self.path(name)).read_bytes()
+
+    def refresh(self) -> None:
+        """Workers have written since `status` was last asked."""
 
     def write(self, name: str, stamp: int, *parts: Any) -> Output:
-        """Make a file of the buffers in `parts`."""
+        """Make a file of the buffers in `parts`. Pass the result through `finished` before recording it."""
         self._check_file(name)
         draft = self._draft(name)
         try:
@@ -153,6 +181,10 @@ class Destination:
             self.clear_draft(name)
             raise
         return output
+
+    def finished(self, outputs: list[Output]) -> list[Output]:
+        """The outputs as they are once in place."""
+        return outputs
 
     @contextmanager
     def file(self, name: str, stamp: int, outputs: list[Output]) -> Iterator[str]:
@@ -190,8 +222,16 @@ class Destination:
         finally:
             self.clear_draft(name)
 
+    def leftovers(self, names: Iterable[str], stamp: int) -> dict[str, list[Output]]:
+        """Remove the drafts of an unfinished attempt at `names`, and return the files that it did make."""
+        found = {}
+        for name in names:
+            self.clear_draft(name)
+            files = self._files_at(name).items()
+            found[name] = [Output(file, it.st_size, stamp) for file, it in files if it.st_mtime_ns == stamp]
+        return found
+
     def clear_draft(self, name: str) -> None:
-        """Remove what an unfinished attempt at `name` left."""
         draft = self._draft(name)
         for path in filter(os.path.lexists, (draft, f"{draft}.old")):
             shutil.rmtree(path, ignore_errors=True)
@@ -210,15 +250,23 @@ class Destination:
         digest = hashlib.blake2b(os.fsencode(name), digest_size=10).hexdigest()
         return f"{self.root}/{folder}{slash}.pixmill-{digest}.tmp"
 
+    def _files_at(self, name: str) -> dict[str, os.stat_result]:
+        if not (status := _look_up(self.path(name))):
+            return {}
+        if not stat.S_ISDIR(status.st_mode):
+            return {name: status}
+        with os.scandir(self.path(name)) as entries:
+            return {f"{name}/{entry.name}": entry.stat(follow_symlinks=False) for entry in entries}
+
     def _check_file(self, name: str) -> None:
-        if status := self.status(name):
+        if status := _look_up(self.path(name)):
             if stat.S_ISDIR(status.st_mode):
                 raise PixmillError(f"a folder is in the way of the output {name}; move it")
             self._check_own(name, status)
 
     def _check_folder(self, name: str) -> None:
-        for file, status in self.files_at(name).items():
-            if file == name or stat.S_ISDIR(status.st_mode) or not _FRAME_NAME.fullmatch(Path(file).name):
+        for file, status in self._files_at(name).items():
+            if file == name or stat.S_ISDIR(status.st_mode) or not FRAME_NAME.fullmatch(Path(file).name):
                 raise PixmillError(f"{file} is in the way of the folder of frames; move it")
             if not Path(file).name.startswith("."):
                 self._check_own(file, status)
@@ -232,11 +280,23 @@ def not_ours(name: str) -> str:
     return f"the output {name} exists, and is not as pixmill wrote it; move it, or add --overwrite"
 
 
+def is_clutter(name: str) -> bool:
+    """Whether it is hidden, or in a folder that is hidden or a system's own."""
+    return "/." in f"/{name}" or not _CLUTTER_FOLDERS.isdisjoint(name.split("/")[:-1])
+
+
 def write_all(descriptor: int, data: Any) -> None:
     """`data` is a flat buffer of bytes."""
     left = memoryview(data)
     while left:
         left = left[os.write(descriptor, left) :]
+
+
+def _look_up(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except OSError:
+        return None
 
 
 def _is_folder(entry: "os.DirEntry[str]") -> bool:

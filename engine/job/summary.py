@@ -47,8 +47,8 @@ class Interrupted(KeyboardInterrupt):
 class Observer:
     """Hears of a run as it goes, from any thread but one call at a time. This one says nothing."""
 
-    def started(self, device: str, inputs: int) -> None:
-        """Work begins on that many inputs. The device comes with the reason for it."""
+    def started(self, device: str, inputs: int, purpose: str) -> None:
+        """Work begins, to "do" or to "measure" that many inputs. The device comes with its reason."""
 
     def advanced(self, frames: int, more: int) -> None:
         """`frames` are finished, and `more` are found to be coming. A still is one frame."""

@@ -11,14 +11,15 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
+from . import scratch
 from .arena import Arena
 from .compute import Compute, CpuCompute, GpuCompute
-from .messages import CLIPS_AHEAD, Chunk, Outcome
+from .messages import CLIPS_AHEAD, Chunk, Outcome, Setup
 from .record import Entry
 from .settings import GPU_DECODED
 from .summary import Failure
 from .tasks import find_task
-from .tasks.base import Context, Halt, items_of
+from .tasks.base import Context, Halt, Item, items_of
 from .timers import Timers
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
@@ -44,6 +45,7 @@ class Lane:
             pass
         except Exception as error:
             print(f"a worker cannot read its instructions: {error}", file=sys.stderr)
+        scratch.clear_scratch(os.getenv(scratch.VARIABLE))
         os._exit(0)
 
     def receive(self) -> Any:
@@ -65,20 +67,21 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     lane, timers = Lane(), Timers()
     find_task("stills")  # nearly always needed, and the parent is still busy
-    while (setup := lane.receive()) == CLIPS_AHEAD:
-        from .tasks.clips import warm_up
-
-        warm_up()
-    compute: Compute = CpuCompute(timers)
-    if setup.gpu:
-        compute = GpuCompute(timers, setup.gpu, Arena(int(sys.argv[1])), lane.ask)
-    context = Context(
-        setup.settings, setup.source, setup.destination, compute, timers, lane.send, setup.threads
-    )
-    _silence(2)  # codecs print about bad files, which the run reports by name
-    chunk: Chunk = lane.ask("ready")
+    arena = Arena(int(sys.argv[1]))
     while True:
-        chunk = lane.ask(process(context, chunk))
+        match lane.receive():
+            case Setup(settings, source, destination, gpu, threads):
+                compute: Compute = GpuCompute(timers, gpu, arena, lane.ask) if gpu else CpuCompute(timers)
+                context = Context(settings, source, destination, compute, timers, lane.send, threads)
+                _silence(2)  # codecs print about bad files, which the run reports by name
+                lane.send("ready")
+            case Chunk() as chunk:
+                lane.send(process(context, chunk))
+            case message:
+                assert message == CLIPS_AHEAD
+                from .tasks.clips import warm_up
+
+                warm_up()
 
 
 def process(context: Context, chunk: Chunk) -> Outcome:
@@ -88,10 +91,12 @@ def process(context: Context, chunk: Chunk) -> Outcome:
     context.timers.clear()
     halt = None
     try:
-        with context.attempt(*items):
+        with context.attempt(*items), context.source.fetching(chunk.sources, chunk.sizes):
             find_task(chunk.kind).process(context, items)
     except Halt as cause:
         halt = str(cause)
+    with context.timers("write"):
+        halt = _await_outputs(context, items) or halt
     entries, notes = [], Counter[str]()
     for item, mtime, fingerprint in zip(items, chunk.mtimes, chunk.fingerprints, strict=True):
         if not item.error and len(item.outputs) >= context.options.copies:
@@ -100,6 +105,18 @@ def process(context: Context, chunk: Chunk) -> Outcome:
             notes.update(item.notes)
     failures = [Failure(item.source, item.error) for item in items if item.error]
     return Outcome(entries, failures, notes, dict(context.timers), halt)
+
+
+def _await_outputs(context: Context, items: list[Item]) -> str | None:
+    """Returns why the run must stop, if it must."""
+    halt = None
+    for item in items if context.destination.writes_behind else ():
+        try:
+            with context.attempt(item):
+                item.outputs = context.destination.finished(item.outputs)
+        except Halt as cause:
+            halt = str(cause)
+    return halt
 
 
 def _silence(*descriptors: int) -> None:

@@ -6,11 +6,15 @@ import pickle
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from . import scratch
 from .arena import Arena
+from .gpu_requests import Request, Service
+from .messages import CLIPS_AHEAD, Chunk, Outcome, Progress, Setup
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 
@@ -18,22 +22,30 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_
 class WorkerDied(Exception):
     """The message says how."""
 
+    def __init__(self, how: str, has_other_suspects: bool = False) -> None:
+        super().__init__(how)
+        self.has_other_suspects = has_other_suspects
+        """Whether something besides its own chunk could have been the cause."""
+
 
 class Worker:
     """A plain subprocess: nothing is forked from a process that holds a GPU, and scripts need no guard."""
 
     def __init__(self) -> None:
-        self.arena = Arena()
+        self.service: Service | None = None
+        self.threads = 1
+        self._arena, self._scratch = Arena(), scratch.name_scratch()
         self._start()
 
     def _start(self) -> None:
-        self._is_set_up = False
+        self._setup: Setup | None = None
+        search_path = os.pathsep.join(map(os.path.abspath, sys.path))
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.worker", str(self.arena.descriptor)],
+            [sys.executable, "-P", "-m", f"{__package__}.worker", str(self._arena.descriptor)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            pass_fds=[self.arena.descriptor],
-            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            pass_fds=[self._arena.descriptor],
+            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": search_path, scratch.VARIABLE: self._scratch},
             start_new_session=True,  # Ctrl-C is for the parent to act on
         )
 
@@ -41,11 +53,31 @@ class Worker:
         self._reap()
         self._start()
 
-    def set_up(self, setup: object) -> None:
-        """Returns once the worker is ready for a chunk."""
-        if not self._is_set_up:
-            self.send(setup)
-            self._is_set_up = self.receive() == "ready"
+    def expect_clips(self) -> None:
+        self.send(CLIPS_AHEAD)
+
+    def has_arrived(self) -> bool:
+        return True
+
+    def set_up(self, setup: Setup) -> None:
+        if setup is not self._setup:
+            abilities = self.service.abilities if self.service else None
+            self.send(setup._replace(gpu=abilities, threads=self.threads))
+            self.receive()
+            self._setup = setup
+
+    def do(self, chunk: Chunk, advance: Callable[[int, int], None]) -> Outcome:
+        """The calling thread runs the worker's requests on the GPU."""
+        self.send(chunk)
+        while True:
+            match self.receive():
+                case Request() as request:
+                    assert self.service
+                    self.send(self.service.serve(request, self._arena))
+                case Progress(frames, more):
+                    advance(frames, more)
+                case Outcome() as outcome:
+                    return outcome
 
     def send(self, message: object) -> None:
         assert self._process.stdin
@@ -68,11 +100,12 @@ class Worker:
 
     def close(self) -> None:
         self._reap()
-        self.arena.close()
+        self._arena.close()
 
     def _reap(self) -> None:
         with suppress(BrokenPipeError), self._process:
             self.kill()
+        scratch.clear_scratch(self._scratch)
 
 
 def _describe_exit(code: int) -> str:

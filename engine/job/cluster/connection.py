@@ -1,0 +1,88 @@
+"""Joining a Ray cluster, or starting a private one that talks to nothing beyond this machine."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from ...errors import PixmillError
+from ..remote.urls import redacted
+from ..workers import usable_cores
+
+_KNOCK_SECONDS = 5
+_QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+_PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: take loopback as the node's address
+}
+_OBJECT_STORE_BYTES = 256 << 20
+"""Only names pass through it."""
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """A program that has called `ray.init` keeps its connection."""
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    with ExitStack() as held:
+        if threading.current_thread() is threading.main_thread():
+            held.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        held.callback(ray.shutdown)
+        try:
+            if address == "local":
+                held.enter_context(private_ray())
+                start_head(num_cpus=usable_cores())
+            else:
+                _knock(address)
+                ray.init(address, **_QUIET)
+        except Exception as error:
+            problem = "Ray does not start" if address == "local" else "cannot reach a Ray cluster there"
+            mend = "" if address == "local" else "; check the address, or use --ray local"
+            raise PixmillError(redacted(f"--ray {address}: {problem} ({gist(error)}){mend}")) from None
+        yield
+
+
+@contextmanager
+def private_ray() -> Iterator[None]:
+    """Nodes started in this block listen on loopback only, and contact nothing else.
+
+    Ray's API server asks the clouds' metadata services where it is, even with the dashboard and the usage
+    statistics off. No option leaves it out, and nothing here needs it.
+    """
+    with (
+        patch.dict(os.environ, _PRIVATE),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
+def start_head(**resources: Any) -> None:
+    import ray
+
+    ray.init("local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES, **_QUIET, **resources)
+
+
+def gist(error: BaseException) -> str:
+    """Ray's messages run to pages, and end with the cause."""
+    cause = getattr(error, "cause", None) or error
+    lines = (getattr(cause, "strerror", None) or str(cause)).strip().splitlines()
+    return lines[-1].strip() if lines else type(cause).__name__
+
+
+def _knock(address: str) -> None:
+    """Ray would try a closed port for many minutes."""
+    if address != "auto":
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.scheme not in ("", "ray") or not (parts.hostname and parts.port):
+            raise ValueError("an address is auto, HOST:PORT or ray://HOST:PORT")
+        socket.create_connection((parts.hostname, parts.port), _KNOCK_SECONDS).close()
