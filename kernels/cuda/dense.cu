@@ -1,23 +1,22 @@
 // A 2D or 3D correlation on the tensor cores: pixels times a band matrix, for each row of the window.
 #include "products.cuh"
 
-#ifndef STRIP_CHUNKS
-#define STRIP_CHUNKS 4
-#endif
 constexpr int WINDOW_ROWS = WINDOW_DEPTH * WINDOW_HEIGHT, ROW_PAIRS = ceil_div(WINDOW_ROWS, 2);
 constexpr int BAND_CHUNKS = ceil_div(CHUNK + (WINDOW_WIDTH - 1) * CHANNELS, CHUNK);
-constexpr int STRIPS_ACROSS = TILE_VALUES / CHUNK / STRIP_CHUNKS;
 constexpr int PAIRS_UNROLLED = ROW_PAIRS * BAND_CHUNKS <= 10 ? ROW_PAIRS : 1;
+// Unrolled, the weights of all bytes stay in registers, so there must be few.
+constexpr int BYTES_UNROLLED = WEIGHT_BYTES * WINDOW_ROWS * BAND_CHUNKS <= 12 ? WEIGHT_BYTES : 1;
 
 // A warp computes a strip of neighbouring blocks, which share their loads.
+constexpr int STRIP_CHUNKS = TILE_VALUES / CHUNK / WARPS;
 using Strip = Block[STRIP_CHUNKS];
 
 // Adds one product for each block, of one row of the window or of two.
 template <bool IS_PAIR>
-__forceinline__ void add_rows(Strip& strip, const u8* corner, int first_row, const uint4* weights) {
-    const int lane = threadIdx.x % WARP;
-    const auto offset = [](int row) { return (row / WINDOW_HEIGHT * PLANE_ROWS + row % WINDOW_HEIGHT) * PITCH; };
-    const u8* row = corner + (IS_PAIR && lane >= BLOCK_ROWS ? offset(first_row + 1) : offset(first_row));
+__forceinline__ void add_rows(Strip& strip, const u8* corner, u32 first_row, const uint4* weights) {
+    const auto offset = [](u32 row) { return (row / WINDOW_HEIGHT * PLANE_ROWS + row % WINDOW_HEIGHT) * PITCH; };
+    const bool takes_second = IS_PAIR && threadIdx.x % WARP >= BLOCK_ROWS;
+    const u8* row = corner + (takes_second ? offset(first_row + 1) : offset(first_row));
     uint4 band[BAND_CHUNKS];
     UNROLL for (int k = 0; k < BAND_CHUNKS; k++) band[k] = __ldg(weights + k * WARP);
 
@@ -43,19 +42,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) dense(TILE_PARAMET
 
     const Divider<DIVISION> divide(tile.job.divisors[0]);
     const uint4* weights = static_cast<const uint4*>(tile.job.weights) + threadIdx.x % WARP;
-    _Pragma("unroll 1") for (u32 i = threadIdx.x / WARP; i < ROWS / BLOCK_ROWS * STRIPS_ACROSS; i += WARPS) {
-        const int top = i / STRIPS_ACROSS * BLOCK_ROWS, first_chunk = i % STRIPS_ACROSS * STRIP_CHUNKS;
-        if (top >= tile.rows || first_chunk * CHUNK >= tile.values()) continue;
+    const int first_chunk = threadIdx.x / WARP * STRIP_CHUNKS;
+    ROLLED for (int top = 0; top < tile.rows && first_chunk * CHUNK < tile.values(); top += BLOCK_ROWS) {
         const u8* corner = shared_memory + (top + threadIdx.x % BLOCK_ROWS) * PITCH + first_chunk * CHUNK;
         Strip strip = {};
-        UNROLL for (int byte = WEIGHT_BYTES - 1; byte >= 0; byte--) {
+        _Pragma("unroll BYTES_UNROLLED") for (int byte = WEIGHT_BYTES - 1; byte >= 0; byte--) {
             const auto band = [&](int pair) { return weights + (byte * ROW_PAIRS + pair) * BAND_CHUNKS * WARP; };
             UNROLL for (Block& block : strip) block.next_byte();
             _Pragma("unroll PAIRS_UNROLLED") for (int pair = 0; pair < WINDOW_ROWS / 2; pair++)
                 add_rows<true>(strip, corner, 2 * pair, band(pair));
             if (WINDOW_ROWS % 2) add_rows<false>(strip, corner, WINDOW_ROWS - 1, band(ROW_PAIRS - 1));
         }
-        UNROLL for (int block = 0; block < STRIP_CHUNKS; block++) strip[block].finish(top, first_chunk + block, divide);
+        UNROLL for (int block = 0; block < STRIP_CHUNKS; block++)
+            strip[block].finish(top, first_chunk + block, divide);
     }
     __syncthreads();
     store_tile(tile);

@@ -4,98 +4,120 @@
 
 constexpr int PLANE_ROWS = ROWS + WINDOW_HEIGHT - 1, LOADED_ROWS = WINDOW_DEPTH * PLANE_ROWS;
 constexpr int LOADED_CHUNKS = ceil_div(TILE_VALUES + (WINDOW_WIDTH - 1) * CHANNELS, CHUNK);
-constexpr int ROWS_AT_ONCE = THREADS / LOADED_CHUNKS;
-#ifndef LOADS_IN_FLIGHT
-#define LOADS_IN_FLIGHT 4
+constexpr int ROWS_AT_ONCE = THREADS / LOADED_CHUNKS, THREAD_LOADS = ceil_div(LOADED_ROWS, ROWS_AT_ONCE);
+#ifndef MOST_IN_FLIGHT
+#define MOST_IN_FLIGHT (EQUALIZES ? 4 : 7)
 #endif
-constexpr int FILL = -1;
+constexpr int LOADS_IN_FLIGHT = ceil_div(THREAD_LOADS, ceil_div(THREAD_LOADS, MOST_IN_FLIGHT));
 
-// Where each loaded row has its x = 0, or null if it is all fill or not needed.
+// Where each loaded row has its x = 0.
 __shared__ const u8* row_starts[LOADED_ROWS];
 
+__forceinline__ bool is_inside(int position, int length) { return u32(position) < u32(length); }
+
+// A constant border reads like a clamped one, and is painted over afterwards.
 __noinline__ int index_outside(int position, u32 length, Border border) {
-    if (border == CONSTANT) return FILL;
-    if (border == CLAMP || length == 1) return position < 0 ? 0 : length - 1;
+    if (border == CLAMP || border == CONSTANT || length == 1) return position < 0 ? 0 : length - 1;
     const u32 period = border == WRAP ? length : border == REFLECT_101 ? 2 * length - 2 : 2 * length;
     const u32 phase = position < 0 ? period - 1 - u32(-1 - position) % period : position % period;
     return phase < length ? phase : period - phase - (border == REFLECT_1001);
 }
 
 __forceinline__ int border_index(int position, int length, Border border) {
-    return u32(position) < u32(length) ? position : index_outside(position, length, border);
+    return is_inside(position, length) ? position : index_outside(position, length, border);
 }
 
-__forceinline__ void find_rows(const Tile& tile) {
-    const Job& job = tile.job;
-    for (int i = threadIdx.x; i < LOADED_ROWS; i += THREADS) {
-        const int row = i % PLANE_ROWS;
-        const int z = border_index(job.start.z + tile.z + i / PLANE_ROWS, job.bounds.z, job.border);
-        const int y = border_index(job.start.y + tile.y + row, job.bounds.y, job.border);
-        const bool is_read = row < tile.rows + WINDOW_HEIGHT - 1 && z != FILL && y != FILL;
-        row_starts[i] = is_read ? job.source + z * job.source_plane + y * job.source_pitch : nullptr;
+// What a tile's windows cover of the source. Its columns from `first` up to `stop` lie inside the image.
+struct Reach {
+    const Job& job;
+    int front, top, left, height, width, first, stop;
+
+    Reach(const Tile& tile) : job(tile.job) {
+        front = job.start.z + tile.z, top = job.start.y + tile.y, left = job.start.x + tile.x;
+        height = tile.rows + WINDOW_HEIGHT - 1, width = tile.pixels + WINDOW_WIDTH - 1;
+        first = min(max(-left, 0), width), stop = min(max(job.bounds.x - left, first), width);
+    }
+
+    int z(u32 row) const { return front + (WINDOW_DEPTH > 1 ? row / PLANE_ROWS : 0); }
+    // Below the job's last row, the source need not be in memory.
+    int y(u32 row) const { return top + min(int(row % PLANE_ROWS), height - 1); }
+    int loaded_rows() const { return LOADED_ROWS - PLANE_ROWS + height; }
+
+    bool has_fill_rows() const {
+        const bool has_all_planes = front >= 0 && front + WINDOW_DEPTH <= job.bounds.z;
+        return job.border == CONSTANT && !(has_all_planes && top >= 0 && top + height <= job.bounds.y);
+    }
+};
+
+__forceinline__ void find_rows(const Reach& reach) {
+    const Job& job = reach.job;
+    ROLLED for (u32 row = threadIdx.x; row < LOADED_ROWS; row += THREADS) {
+        const int z = border_index(reach.z(row), job.bounds.z, job.border);
+        const int y = border_index(reach.y(row), job.bounds.y, job.border);
+        row_starts[row] = job.source + z * job.source_plane + y * job.source_pitch;
     }
 }
 
-// The tile's columns from `first` up to `stop` lie inside the image. Each thread keeps to one chunk of them.
+// Each thread keeps to one chunk of the columns inside the image.
 template <int ROW_BYTES>
-__forceinline__ void load_inside(int left, int first, int stop, u8* loaded) {
+__forceinline__ void load_inside(const Reach& reach, u8* loaded) {
     const int column = threadIdx.x % LOADED_CHUNKS * CHUNK, top = threadIdx.x / LOADED_CHUNKS;
-    const int first_byte = max(first * CHANNELS - column, 0), stop_byte = min(stop * CHANNELS - column, CHUNK);
-    if (top >= ROWS_AT_ONCE || first_byte >= stop_byte) return;
-    const i64 offset = i64(left) * CHANNELS + column;
-    _Pragma("unroll 1") for (int base = top; base < LOADED_ROWS; base += LOADS_IN_FLIGHT * ROWS_AT_ONCE) {
-        Span<4, GLOBAL_UNIT> spans[LOADS_IN_FLIGHT];
+    const int first = max(reach.first * CHANNELS - column, 0), stop = min(reach.stop * CHANNELS - column, CHUNK);
+    if (top >= ROWS_AT_ONCE || first >= stop) return;
+    const i64 offset = i64(reach.left) * CHANNELS + column;
+    const u32 wanted = ChunkSpan::covering(first, stop);
+    ROLLED for (int base = top; base < reach.loaded_rows(); base += LOADS_IN_FLIGHT * ROWS_AT_ONCE) {
+        ChunkSpan spans[LOADS_IN_FLIGHT];
+        UNROLL for (int i = 0; i < LOADS_IN_FLIGHT; i++)
+            spans[i].fetch(row_starts[min(base + i * ROWS_AT_ONCE, LOADED_ROWS - 1)] + offset, wanted);
         UNROLL for (int i = 0; i < LOADS_IN_FLIGHT; i++) {
             const int row = base + i * ROWS_AT_ONCE;
-            const u8* start = row < LOADED_ROWS ? row_starts[row] : nullptr;
-            spans[i].fetch(in_global(start + offset), first_byte, start ? stop_byte : NOTHING);
-        }
-        UNROLL for (int i = 0; i < LOADS_IN_FLIGHT; i++) {
-            const int row = base + i * ROWS_AT_ONCE;
-            if (row >= LOADED_ROWS) break;
-            *reinterpret_cast<uint4*>(loaded + row * ROW_BYTES + column) = as_vector(toned(spans[i].aligned(), column));
+            const uint4 chunk = as_vector(toned(spans[i].aligned(), column));
+            if (row < LOADED_ROWS) *reinterpret_cast<uint4*>(loaded + row * ROW_BYTES + column) = chunk;
         }
     }
 }
 
 // The other columns, a pixel at a time.
 template <int ROW_BYTES>
-__forceinline__ void load_outside(const Job& job, int left, int first, int stop, int width, u8* loaded) {
-    for (int i = threadIdx.x / WARP; i < first + width - stop; i += WARPS) {
-        const int column = i < first ? i : stop + i - first;
-        const int x = index_outside(left + column, job.bounds.x, job.border);
-        for (int row = threadIdx.x % WARP; row < LOADED_ROWS; row += WARP) {
-            if (!row_starts[row]) continue;
-            const u8* pixel = row_starts[row] + i64(x) * CHANNELS;
-            UNROLL for (int c = 0; c < CHANNELS; c++)
-                loaded[row * ROW_BYTES + column * CHANNELS + c] = x == FILL ? job.fill[c] : toned(__ldg(pixel + c), c);
+__forceinline__ void load_outside(const Reach& reach, u8* loaded) {
+    const Job& job = reach.job;
+    const u32 columns = reach.first + reach.width - reach.stop, step = THREADS / columns;
+    ROLLED for (u32 i = threadIdx.x; i < columns * max(step, 1); i += THREADS) {
+        const int place = i % columns, column = place < reach.first ? place : reach.stop + place - reach.first;
+        const i64 offset = i64(index_outside(reach.left + column, job.bounds.x, job.border)) * CHANNELS;
+        const bool is_fill = job.border == CONSTANT;
+        ROLLED for (int row = i / columns; row < reach.loaded_rows(); row += max(step, 1)) {
+            const u8* pixel = is_fill ? job.fill : row_starts[row] + offset;
+            UNROLL for (int c = 0; c < CHANNELS; c++) {
+                const u8 level = __ldg(pixel + c);
+                loaded[row * ROW_BYTES + column * CHANNELS + c] = is_fill ? level : toned(level, c);
+            }
         }
     }
 }
 
 template <int ROW_BYTES>
-__forceinline__ void fill_rows(const Tile& tile, int width, u8* loaded) {
-    for (int row = threadIdx.x / WARP; row < LOADED_ROWS; row += WARPS) {
-        if (row_starts[row] || row % PLANE_ROWS >= tile.rows + WINDOW_HEIGHT - 1) continue;
-        for (int i = threadIdx.x % WARP; i < width * CHANNELS; i += WARP)
-            loaded[row * ROW_BYTES + i] = tile.job.fill[i % CHANNELS];
+__forceinline__ void fill_rows(const Reach& reach, u8* loaded) {
+    const Job& job = reach.job;
+    ROLLED for (int row = threadIdx.x / WARP; row < reach.loaded_rows(); row += WARPS) {
+        if (is_inside(reach.z(row), job.bounds.z) && is_inside(reach.y(row), job.bounds.y)) continue;
+        ROLLED for (int i = reach.first * CHANNELS + threadIdx.x % WARP; i < reach.stop * CHANNELS; i += WARP)
+            loaded[row * ROW_BYTES + i] = job.fill[i % CHANNELS];
     }
 }
 
 // Ends with a barrier.
 template <int ROW_BYTES>
 __forceinline__ void load_tile(const Tile& tile, u8* loaded) {
-    const Job& job = tile.job;
+    const Reach reach(tile);
+    const bool has_outside = reach.first > 0 || reach.stop < reach.width, has_fill = reach.has_fill_rows();
     stage_tones(tile);
-    find_rows(tile);
-    const int left = job.start.x + tile.x, width = tile.pixels + WINDOW_WIDTH - 1;
-    const int first = min(max(-left, 0), width), stop = min(max(job.bounds.x - left, first), width);
-    const bool has_fill = job.border == CONSTANT;
+    find_rows(reach);
     __syncthreads();
-    load_inside<ROW_BYTES>(left, first, stop, loaded);
+    load_inside<ROW_BYTES>(reach, loaded);
     __syncthreads();
-    if (first == 0 && stop == width && !has_fill) return;
-    load_outside<ROW_BYTES>(job, left, first, stop, width, loaded);
-    if (has_fill) fill_rows<ROW_BYTES>(tile, width, loaded);
-    __syncthreads();
+    if (has_outside) load_outside<ROW_BYTES>(reach, loaded);
+    if (has_fill) fill_rows<ROW_BYTES>(reach, loaded);
+    if (has_outside || has_fill) __syncthreads();
 }

@@ -21,18 +21,19 @@ __forceinline__ int level(const Words<COUNT>& pixels, int i, bool has_alpha) {
 
 // A thread takes one pixel in each of a few rows, which share its weights.
 __forceinline__ void horizontal(const Tile& tile, const u8* corner, i64 pitch, bool has_alpha) {
-    _Pragma("unroll 1") for (u32 item = threadIdx.x; item < ROWS / THREAD_ROWS * TILE_PIXELS; item += THREADS) {
+    ROLLED for (u32 item = threadIdx.x; item < ROWS / THREAD_ROWS * TILE_PIXELS; item += THREADS) {
         const int top = item / TILE_PIXELS * THREAD_ROWS, pixel = item % TILE_PIXELS;
         if (top >= tile.rows || pixel >= tile.pixels) continue;
         Footprint footprint(tile.job.weights, tile.job.size.x, tile.x + pixel);
         const u8* taps = corner + top * pitch + i64(footprint.first - tile.x) * CHANNELS;
         int sums[THREAD_ROWS][CHANNELS];
         UNROLL for (int i = 0; i < THREAD_ROWS * CHANNELS; i++) sums[i / CHANNELS][i % CHANNELS] = HALF;
-        _Pragma("unroll 1") for (int left = footprint.count; left > 0; left -= GROUP, taps += GROUP * CHANNELS) {
+        ROLLED for (int left = footprint.count; left > 0; left -= GROUP, taps += GROUP * CHANNELS) {
             const Weights weights = footprint.next();
             Span<CHANNELS, ACROSS_UNIT> spans[THREAD_ROWS];
+            const u32 wanted = spans->covering(0, min(left, GROUP) * CHANNELS);
             UNROLL for (int r = 0; r < THREAD_ROWS; r++)
-                spans[r].fetch(in_global(taps + r * pitch), 0, top + r < tile.rows ? min(left, GROUP) * CHANNELS : NOTHING);
+                spans[r].fetch(taps + r * pitch, top + r < tile.rows ? wanted : 0);
             UNROLL for (int r = 0; r < THREAD_ROWS; r++) {
                 const Words<CHANNELS> pixels = toned(spans[r].aligned(), 0);
                 UNROLL for (int i = 0; i < GROUP * CHANNELS; i++)
@@ -48,17 +49,18 @@ __forceinline__ void horizontal(const Tile& tile, const u8* corner, i64 pitch, b
 // A thread takes one chunk of a row.
 __forceinline__ void vertical(const Tile& tile, const u8* corner, i64 pitch, bool has_alpha) {
     constexpr int ROW_CHUNKS = TILE_VALUES / CHUNK;
-    _Pragma("unroll 1") for (u32 item = threadIdx.x; item < tile.rows * ROW_CHUNKS; item += THREADS) {
+    ROLLED for (u32 item = threadIdx.x; item < tile.rows * ROW_CHUNKS; item += THREADS) {
         const int row = item / ROW_CHUNKS, column = item % ROW_CHUNKS * CHUNK, bytes = min(tile.values() - column, CHUNK);
         if (bytes <= 0) continue;
         Footprint footprint(tile.job.weights, tile.job.size.y, tile.y + row);
         const u8* taps = corner + (footprint.first - tile.y) * pitch + column;
         int sums[CHUNK];
         UNROLL for (int& sum : sums) sum = HALF;
-        _Pragma("unroll 1") for (int left = footprint.count; left > 0; left -= GROUP, taps += GROUP * pitch) {
+        ROLLED for (int left = footprint.count; left > 0; left -= GROUP, taps += GROUP * pitch) {
             const Weights weights = footprint.next();
-            Span<4, GLOBAL_UNIT> spans[GROUP];
-            UNROLL for (int t = 0; t < GROUP; t++) spans[t].fetch(in_global(taps + t * pitch), 0, t < left ? bytes : NOTHING);
+            ChunkSpan spans[GROUP];
+            UNROLL for (int t = 0; t < GROUP; t++)
+                spans[t].fetch(taps + t * pitch, t < left ? ChunkSpan::covering(0, bytes) : 0);
             UNROLL for (int t = 0; t < GROUP; t++) {
                 if (t >= left) break;
                 const Words<4> pixels = toned(spans[t].aligned(), column);

@@ -68,7 +68,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) separable(TILE_PAR
     const Band<Y_BYTES, Y_PRODUCTS> y_band(weights + X_BYTES * X_PRODUCTS * WARP);
     const Divider<X_DIVISION> divide_x(tile.job.divisors[0]);
     const Divider<Y_DIVISION> divide_y(tile.job.divisors[1]);
-    _Pragma("unroll 1") for (int chunk = threadIdx.x / WARP; chunk * CHUNK < tile.values(); chunk += WARPS) {
+    ROLLED for (int chunk = threadIdx.x / WARP; chunk * CHUNK < tile.values(); chunk += WARPS) {
         const u8* corner = shared_memory + (lane / 16 * 8 + lane % 8) * PITCH + (chunk + lane / 8 % 2) * CHUNK;
         Partial partials[HALO_BLOCKS + BLOCKS_DOWN];
         UNROLL for (int block = 0; block < HALO_BLOCKS + BLOCKS_DOWN; block++) {

@@ -5,9 +5,13 @@
 #ifndef GLOBAL_UNIT
 #define GLOBAL_UNIT uint2
 #endif
-#ifndef SHARED_UNIT
-#define SHARED_UNIT uint4
-#endif
+
+// Pointers that come out of a table are generic, and slower, until the compiler is told.
+template <class T>
+__forceinline__ T* in_global(T* pointer) {
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
 
 template <int COUNT>
 struct Words {
@@ -16,6 +20,10 @@ struct Words {
     u32 byte(int i) const { return __byte_perm(words[i / 4], 0, 0x4440 + i % 4); }
 };
 
+__forceinline__ uint4 as_vector(Words<4> chunk) {
+    return {chunk.words[0], chunk.words[1], chunk.words[2], chunk.words[3]};
+}
+
 // The aligned units that cover COUNT words. Fetching is apart from aligning, so that loads can overlap.
 template <int COUNT, class Unit>
 struct Span {
@@ -23,36 +31,38 @@ struct Span {
     u32 words[UNITS * UNIT_WORDS];
     int skew;
 
-    // Touches only the units that hold bytes `first` up to `stop`; the other bytes mean nothing.
-    __forceinline__ void fetch(const u8* address, int first, int stop) {
+    // Bit p says whether a unit that ends at byte p holds any of the bytes `first` up to `stop`.
+    static constexpr u32 covering(int first, int stop) { return (1u << (stop + SIZE - 1)) - (1u << first); }
+
+    // Touches only the `wanted` units; the other bytes mean nothing.
+    __forceinline__ void fetch(const u8* address, u32 wanted) {
         skew = u64(address) % SIZE;
-        const Unit* units = reinterpret_cast<const Unit*>(address - skew);
+        const Unit* units = reinterpret_cast<const Unit*>(u64(address) & -u64(SIZE));
         UNROLL for (int i = 0; i < UNITS; i++) {
-            const bool is_needed = skew > i * SIZE - stop && skew < (i + 1) * SIZE - first;
-            const Unit unit = is_needed ? units[i] : Unit{};
+            Unit unit;
+            if (wanted << skew & 1u << ((i + 1) * SIZE - 1)) unit = __ldg(units + i);
+            memcpy(words + i * UNIT_WORDS, &unit, SIZE);
+        }
+    }
+
+    // For shared memory, where a unit too many does no harm.
+    __forceinline__ void fetch_all(const u8* address) {
+        skew = u64(address) % SIZE;
+        UNROLL for (int i = 0; i < UNITS; i++) {
+            const Unit unit = reinterpret_cast<const Unit*>(address - skew)[i];
             memcpy(words + i * UNIT_WORDS, &unit, SIZE);
         }
     }
 
     __forceinline__ Words<COUNT> aligned() {
         UNROLL for (int step = UNIT_WORDS / 2; step > 0; step /= 2)
-            UNROLL for (int i = 0; i < COUNT + step; i++) words[i] = skew & 4 * step ? words[i + step] : words[i];
+            UNROLL for (int i = 0; i < COUNT + step; i++)
+                words[i] = skew & 4 * step ? words[i + step] : words[i];
         Words<COUNT> result;
-        UNROLL for (int i = 0; i < COUNT; i++) result.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);
+        UNROLL for (int i = 0; i < COUNT; i++)
+            result.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);
         return result;
     }
 };
 
-// A `stop` that fetches nothing.
-constexpr int NOTHING = -16;
-
-__forceinline__ uint4 as_vector(Words<4> chunk) {
-    return {chunk.words[0], chunk.words[1], chunk.words[2], chunk.words[3]};
-}
-
-// Pointers that come out of a table are generic, and slower, until the compiler is told.
-template <class T>
-__forceinline__ T* in_global(T* pointer) {
-    __builtin_assume(__isGlobal(pointer));
-    return pointer;
-}
+using ChunkSpan = Span<4, GLOBAL_UNIT>;

@@ -73,8 +73,8 @@ struct Destination {
     uint4 copied(u32 line, int index) const {
         const Value* values = results + line * RESULT_PITCH + index;
         if (index % CHUNK_ELEMENTS == 0) return *reinterpret_cast<const uint4*>(values);
-        Span<4, SHARED_UNIT> span;
-        span.fetch(reinterpret_cast<const u8*>(values), 0, CHUNK);
+        Span<4, uint4> span;
+        span.fetch_all(reinterpret_cast<const u8*>(values));
         return as_vector(span.aligned());
     }
 };
@@ -84,7 +84,7 @@ __forceinline__ void store_chunks(const Destination& to) {
     const u32 chunk = threadIdx.x % LINE_CHUNKS, top = threadIdx.x / LINE_CHUNKS;
     constexpr int LINES_AT_ONCE = THREADS / LINE_CHUNKS;
     if (top >= LINES_AT_ONCE) return;
-    _Pragma("unroll 1") for (u32 line = top; line < to.lines; line += LINES_AT_ONCE) {
+    ROLLED for (u32 line = top; line < to.lines; line += LINES_AT_ONCE) {
         const int index = to.head(line) + chunk * CHUNK_ELEMENTS;
         if (index + CHUNK_ELEMENTS > to.length) continue;
         *reinterpret_cast<uint4*>(to.start(line) + index) = IS_COPY ? to.copied(line, index) : to.converted(line, index);
@@ -94,7 +94,7 @@ __forceinline__ void store_chunks(const Destination& to) {
 // What lies before each line's first chunk and after its last.
 __forceinline__ void store_ends(const Destination& to) {
     const int place = threadIdx.x % CHUNK_ELEMENTS;
-    _Pragma("unroll 1") for (u32 line = threadIdx.x / CHUNK_ELEMENTS; line < to.lines; line += THREADS / CHUNK_ELEMENTS) {
+    ROLLED for (u32 line = threadIdx.x / CHUNK_ELEMENTS; line < to.lines; line += THREADS / CHUNK_ELEMENTS) {
         const int head = min(to.head(line), to.length);
         const int tail = to.length - u32(to.length - head) % CHUNK_ELEMENTS + place;
         if (place < head) to.start(line)[place] = to.element(line, place);

@@ -13,3 +13,4 @@ constexpr u32 WHOLE_WARP = 0xffffffff;
 constexpr int ceil_div(int value, int divisor) { return (value + divisor - 1) / divisor; }
 
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
