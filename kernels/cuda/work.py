@@ -61,7 +61,9 @@ class Work:
     def table_bytes(self) -> int:
         """The shared memory that equalize's table and the store's take."""
         storing = self.storing
-        return 256 * (self.equalizes * self.channels + storing.has_table * storing.channels * storing.itemsize)
+        return 256 * (
+            self.equalizes * self.channels + storing.has_table * storing.channels * storing.itemsize
+        )
 
     def __getitem__(self, chosen: Any) -> "Work":
         return replace(self, jobs=self.jobs[chosen])

@@ -1,0 +1,88 @@
+"""The kernel table's cases in DALI and CV-CUDA. Each entry sets one case up, and returns the call to time."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import Any
+
+import cupy
+import numpy as np
+from kernel_workloads import on_device, weights
+
+Calls = dict[str, Callable[[], Callable[[], Any]]]
+
+
+@cache
+def installed_peers() -> dict[str, Calls]:
+    peers = {"DALI": ("nvidia.dali", dali), "CV-CUDA": ("cvcuda", cv_cuda)}
+    return {name: calls() for name, (module, calls) in peers.items() if find_spec(module)}
+
+
+def dali() -> Calls:
+    from nvidia.dali import Pipeline, fn, types
+
+    def correlate(images: Any, *kernels: np.ndarray) -> Any:
+        for kernel in kernels:
+            images = fn.experimental.filter(images, types.Constant(kernel, device="gpu"))
+        return images
+
+    def blur(images: Any, side: int) -> Any:
+        """DALI has no box blur. Two passes are its quicker way from 7 up."""
+        row = np.full((1, side), 1 / side, np.float32)
+        return correlate(images, row.T @ row) if side < 7 else correlate(images, row, row.T.copy())
+
+    def cmn(images: Any) -> Any:
+        tones = {"mean": [123.675, 116.28, 103.53], "std": [58.395, 57.12, 57.375]}
+        return fn.crop_mirror_normalize(images, crop=(1024, 1024), mirror=1, dtype=types.FLOAT16, **tones)
+
+    def prepare(name: str) -> Callable[[], Any]:
+        data, layout = (
+            (on_device("volume")[..., 0], "DHW") if name == "filter3d" else (on_device("rgb"), "HWC")
+        )
+        with Pipeline(len(data), 4, device_id=0, prefetch_queue_depth=1, exec_dynamic=True) as pipeline:
+            images = fn.external_source(lambda: data, device="gpu", no_copy=True, layout=layout)
+            pipeline.set_outputs(graphs[name](images))
+        return pipeline.run
+
+    graphs = {
+        **{f"blur{side}": partial(blur, side=side) for side in (3, 7, 31)},
+        **{f"filter{side}": lambda images, s=side: correlate(images, weights(s, s)) for side in (3, 5, 11)},
+        "filter3d": lambda volume: correlate(volume, weights(3, 3, 3)),
+        "gaussian13": partial(fn.gaussian_blur, sigma=2.0, window_size=13),
+        "equalize": fn.experimental.equalize,
+        "cmn": cmn,
+        "resize": partial(fn.resize, size=(360, 640)),
+        "chain": lambda images: cmn(blur(fn.experimental.equalize(images), 5)),
+    }
+    return {name: partial(prepare, name) for name in graphs}
+
+
+def cv_cuda() -> Calls:
+    import cvcuda
+
+    batch, mirror = on_device("rgb"), cvcuda.Border.REFLECT101
+    arrays = batch, cupy.empty_like(batch), cupy.empty((len(batch), 360, 640, 3), np.uint8)
+    source, target, small = (cvcuda.as_tensor(array, "NHWC") for array in arrays)
+
+    def listed(images: Any, form: Any) -> Any:
+        ragged = cvcuda.ImageBatchVarShape(len(images))
+        ragged.pushback([cvcuda.as_image(image, form) for image in images])
+        return ragged
+
+    def blur(side: int) -> Callable[[], Any]:
+        return partial(cvcuda.averageblur_into, target, source, (side, side), (-1, -1), mirror)
+
+    def correlate(side: int) -> Callable[[], Any]:
+        sources, targets = (listed(array, cvcuda.Format.RGB8) for array in arrays[:2])
+        kernels = listed([cupy.asarray(weights(side, side)) for _ in batch], cvcuda.Format.F32)
+        anchors = cvcuda.as_tensor(cupy.full((len(batch), 2), -1, np.int32), "NC")
+        return partial(cvcuda.conv2d_into, targets, sources, kernels, anchors, mirror)
+
+    linear = {"antialias": True, "interpolation": cvcuda.Interp.LINEAR}
+    return {
+        **{f"blur{side}": partial(blur, side) for side in (3, 7, 31)},
+        **{f"filter{side}": partial(correlate, side) for side in (3, 5, 11)},
+        "gaussian13": lambda: partial(cvcuda.gaussian_into, target, source, (13, 13), (2.0, 2.0), mirror),
+        "equalize": lambda: partial(cvcuda.histogrameq_into, target, source),
+        "resize": lambda: partial(cvcuda.hq_resize_into, small, source, **linear),
+    }

@@ -1,0 +1,94 @@
+"""What the kernel benchmark runs, its targets, and the peers' figures from another H100."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from make_corpus import picture
+
+from pixmill.engine import Filter, Step
+
+CMN = "cmn:1024:mirror=true:preset=imagenet:dtype=float16"
+SIDES = range(3, 32, 2)
+
+
+class Case(NamedTuple):
+    steps: list[str | Step]
+    batch: str = "rgb"
+    target: float | None = None
+
+
+def weights(*extent: int) -> np.ndarray:
+    """Random, and so not separable."""
+    values = np.random.default_rng(1).random(extent, np.float32)
+    return values / values.sum()
+
+
+TABLE = {
+    "blur3": Case(["blur:3"], target=0.38),
+    "blur7": Case(["blur:7"], target=0.55),
+    "blur31": Case(["blur:31"], target=1.0),
+    "gaussian13": Case(["gaussian:2"], target=1.0),
+    "filter3": Case([Filter(weights(3, 3))], target=0.38),
+    "filter5": Case([Filter(weights(5, 5))], target=0.62),
+    "filter11": Case([Filter(weights(11, 11))], target=2.1),
+    "filter3d": Case([Filter(weights(3, 3, 3))], "volume", target=0.7),
+    "equalize": Case(["equalize"], target=0.45),
+    "cmn": Case([CMN], target=0.25),
+    "resize": Case(["resize:640x360"], target=0.4),
+    "chain": Case(["equalize", "blur:5", CMN], target=0.6),
+}
+SIZES = {f"blur{side}": Case([f"blur:{side}"]) for side in SIDES}
+SIZES |= {f"filter{side}": Case([Filter(weights(side, side))]) for side in SIDES}
+
+_SAME_SIZE = ("blur3", "blur7", "blur31", "gaussian13", "filter3", "filter5", "filter11", "equalize")
+SHAPES = {
+    f"{name} {batch}": Case(TABLE[name].steps, batch)
+    for batch in ("ragged", "odd", "grey", "rgba")
+    for name in _SAME_SIZE
+}
+SHAPES["resize ragged"] = Case(["resize:long=167"], "ragged")
+BORDERS = {
+    f"blur{side} {border}": Case([f"blur:{side}:border={border}"])
+    for side in (3, 31)
+    for border in ("reflect1001", "clamp", "wrap", "constant")
+}
+SUITES = {"table": TABLE, "shapes": SHAPES, "borders": BORDERS, "sizes": SIZES}
+
+# DALI 2.4.0 and CV-CUDA 0.19.0, in ms. CV-CUDA's cmn is float32, and its chain a sum of parts.
+RECORDED = {
+    "blur3": {"DALI": 1.83, "CV-CUDA": 1.24},
+    "blur7": {"DALI": 3.11, "CV-CUDA": 4.28},
+    "blur31": {"DALI": 6.07, "CV-CUDA": 75.4},
+    "gaussian13": {"DALI": 12.9, "CV-CUDA": 8.11},
+    "filter3": {"DALI": 1.82, "CV-CUDA": 1.49},
+    "filter5": {"DALI": 2.56, "CV-CUDA": 2.10},
+    "filter11": {"DALI": 8.49, "CV-CUDA": 6.48},
+    "filter3d": {"DALI": 4.06},
+    "equalize": {"DALI": 2.77, "CV-CUDA": 0.53},
+    "cmn": {"DALI": 0.41, "CV-CUDA": 0.35},
+    "resize": {"DALI": 1.03, "CV-CUDA": 0.46},
+    "chain": {"DALI": 5.74, "CV-CUDA": 2.96},
+}
+
+
+@cache
+def on_device(batch: str) -> Any:
+    """All but the volume hold about 398 MB of photographs."""
+    import cupy
+
+    rng = np.random.default_rng(0)
+    if batch == "volume":
+        return cupy.asarray(rng.integers(0, 256, (1, 256, 1024, 1024, 1), np.uint8))
+    if batch == "rgb":
+        return cupy.stack([cupy.asarray(picture(rng, 1920, 1080)) for _ in range(64)])
+    rgb = on_device("rgb")
+    if batch == "ragged":
+        sizes = np.column_stack([rng.integers(330, 421, 2048), rng.integers(480, 521, 2048)]).tolist()
+        return [rgb[place % 64, :height, :width].copy() for place, (height, width) in enumerate(sizes)]
+    views = {
+        "odd": lambda: rgb[:, :, :1919],
+        "grey": lambda: rgb.transpose(0, 3, 1, 2).reshape(192, 1080, 1920, 1),
+        "rgba": lambda: cupy.concatenate([rgb[:48], rgb[16:, ..., :1]], axis=3),
+    }
+    return cupy.ascontiguousarray(views[batch]())

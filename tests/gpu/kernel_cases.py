@@ -1,0 +1,75 @@
+"""A chain for each kind of kernel, and batches whose sizes lie around the edges of a tile."""
+
+import numpy as np
+from chains import BORDERS, METHODS, Case
+from oracles import noise
+
+from pixmill.engine import Filter, PerSample
+
+TILE_VALUES, TILE_ROWS = 384, 64
+
+
+def reals(*extent):
+    weights = np.random.default_rng(extent).random(extent, np.float32)
+    return weights / weights.sum()
+
+
+def around_tile_edges(channels, depth=()):
+    width = TILE_VALUES // channels
+    planes = [(1, 1), (2, 5), (TILE_ROWS - 1, width + 1), (TILE_ROWS, width), (TILE_ROWS + 1, width - 1)]
+    planes += [(2 * TILE_ROWS + 3, 17), (17, 2 * width + 3)]
+    return [noise(*depth, *plane, channels) // (1 + place % 3) for place, plane in enumerate(planes)]
+
+
+def case(*steps, channels=3, kind="image"):
+    return Case(steps, around_tile_edges(channels, () if kind == "image" else (3,)), kind)
+
+
+def _on_every_channel_count(channels):
+    chains = {
+        "copy": ["equalize", "flip:xy"],
+        "dense": [Filter(reals(3, 5))],
+        "separable": ["blur:8x11:anchor=1,9"],
+        "resize": ["resize:150x41"],
+        "planes": ["cmn:131x70:outside=pad:fill=3:mirror=random:mean=90:std=7:dtype=float16"],
+    }
+    return {f"{name}, {channels} channels": case(*steps, channels=channels) for name, steps in chains.items()}
+
+
+def _on_every_border(border):
+    chains = {"dense": "blur:3", "separable": "gaussian:2", "direct": "blur:401x301"}
+    cases = {
+        f"{name}, {border}": case(f"{step}:border={border}:fill=9,99,199") for name, step in chains.items()
+    }
+    return cases | {f"volume, {border}": case(Filter(reals(3, 3, 3), border=border, fill=7), kind="volume")}
+
+
+CASES = {
+    "wide dense": case(Filter(reals(31, 31))),
+    "tall dense": case(Filter(reals(11, 11) - 0.004)),
+    "wide separable": case("blur:31"),
+    "wide gaussian": case("gaussian:9"),
+    "whole numbers": case("filter:sharpen"),
+    "even divisor": case("blur:6x2"),
+    "one row": case("blur:9x1"),
+    "one column": case("blur:1x9"),
+    "float sums": case(Filter(reals(5, 3), dtype="float32")),
+    "huge weights": case(Filter((reals(3, 3) - 0.1) * 1e8)),
+    "a kernel for each sample": case(
+        Filter(PerSample([reals(side, side) for side in (1, 3, 3, 2, 7, 70, 5)]))
+    ),
+    "a kernel for each frame": case(Filter(reals(3, 3, 5), per_frame=True), kind="frames"),
+    "separable volume": case("gaussian:1", channels=1, kind="volume"),
+    "equalized frames": case("equalize", "blur:5", kind="frames"),
+    "equalized volume": case("equalize", "flip:z", channels=1, kind="volume"),
+    "fused stencil": case(
+        "equalize", "blur:5", "cmn:99:outside=pad:mirror=true:preset=imagenet:dtype=float16"
+    ),
+    "fused resize": case("equalize", "letterbox:140", "normalize:layout=hwc:pad-channels=true"),
+    "scattered": case("normalize:dtype=int8:mean=128:layout=cwh"),
+    **{f"resize, {method}": case(f"resize:37x70:method={method}") for method in METHODS},
+}
+for count in range(1, 6):
+    CASES |= _on_every_channel_count(count)
+for name in BORDERS:
+    CASES |= _on_every_border(name)

@@ -1,0 +1,54 @@
+"""The CUDA kernels give the CPU's bytes."""
+
+import numpy as np
+import pytest
+from chains import assert_same, random_case
+from kernel_cases import CASES
+from oracles import noise
+
+from pixmill.engine import Pipeline
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_sizes_around_tile_edges(name):
+    assert_same(CASES[name].fused("gpu"), CASES[name].fused("cpu"), name)
+
+
+@pytest.mark.parametrize("seed", range(5000, 5060))
+def test_random_chains(seed):
+    case = random_case(seed, longest_side=200)
+    assert_same(case.fused("gpu"), case.step_by_step("cpu"), case)
+
+
+@pytest.mark.parametrize("steps", ["equalize flip:xy", "blur:3", "gaussian:2", "resize:150x41"])
+def test_samples_at_any_address(steps):
+    import cupy
+
+    memory, shape = noise(16 + 21 * 133 * 3), (21, 133, 3)
+    on_host, on_device = (
+        [whole[skew : skew - 16].reshape(shape) for skew in range(16)]
+        for whole in (memory, cupy.asarray(memory))
+    )
+    results = [result.get() for result in Pipeline(steps, "gpu")(on_device)]
+    assert_same(results, Pipeline(steps, "cpu")(on_host))
+
+
+@pytest.mark.parametrize(
+    ("steps", "resized"),
+    [("equalize blur:5:border=wrap flip:xy", False), ("gaussian:2:border=wrap", False), ("", True)],
+)
+def test_a_sample_past_two_gigabytes(steps, resized):
+    """A pattern repeated 256 times each way gives its own result, repeated."""
+    import cupy
+
+    def chain(repeats):
+        return f"resize:{75 * repeats}x{38 * repeats}:method=box" if resized else steps
+
+    pattern = noise(152, 75, 3) // 3
+    sample = cupy.tile(cupy.asarray(pattern), (256, 256, 1))
+    assert sample.nbytes > 2**31
+    [result], [expected] = Pipeline(chain(256), "gpu")([sample]), Pipeline(chain(1), "cpu")([pattern])
+    for band in result.reshape(16, -1, len(expected), 256, expected[0].size):
+        assert (band == cupy.asarray(np.expand_dims(expected.reshape(len(expected), -1), 1))).all()

@@ -1,0 +1,49 @@
+"""Every kind of kernel compiles for the oldest GPU and a recent one. Needs NVRTC, but no device."""
+
+import numpy as np
+import pytest
+from chains import Case
+from dry_gpu import HOPPER, TURING, dry_gpu
+from kernel_cases import CASES, case
+
+from pixmill.kernels.cuda.compiler import SOURCES, Program, compile_cubin
+
+KINDS = [
+    "dense, 1 channels",
+    "separable, 2 channels",
+    "planes, 5 channels",
+    "wide dense",
+    "volume, wrap",
+    "direct, clamp",
+    "float sums",
+    "fused stencil",
+    "fused resize",
+    "scattered",
+]
+ALPHA = case("resize:9:method=lanczos", channels=4)
+
+
+def programs_of(gpu, cases, alpha=False):
+    with dry_gpu(gpu) as programs:
+        return set().union(*(programs(each.lowered(alpha), [b.shape for b in each.blocks]) for each in cases))
+
+
+@pytest.mark.parametrize("gpu", [TURING, HOPPER], ids=lambda gpu: f"sm_{gpu.architecture}")
+def test_every_source_compiles(gpu):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    programs = programs_of(gpu, map(CASES.get, KINDS)) | programs_of(gpu, [ALPHA], alpha=True)
+    programs.add(Program("points.cu"))
+    assert {program.file for program in programs} == {file.name for file in SOURCES.glob("*.cu")}
+    for program in programs:
+        assert compile_cubin(program, gpu.architecture).startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize(
+    "chain",
+    ["resize:short=256 equalize blur:5 crop:224", "resize:long=1024 filter:sharpen", "gaussian:3 flip"],
+)
+def test_ten_thousand_sizes_take_the_programs_of_one(chain):
+    sizes = np.random.default_rng(0).integers(1, 3000, (10_000, 2)).clip(200)
+    batch = [np.broadcast_to(np.uint8(0), (*size, 3)) for size in sizes]
+    one, many = (Case(tuple(chain.split()), samples, "image") for samples in (batch[:1], batch))
+    assert programs_of(HOPPER, [many]) == programs_of(HOPPER, [one])
