@@ -3,6 +3,7 @@
 
 constexpr int WINDOW_ROWS = WINDOW_DEPTH * WINDOW_HEIGHT, ROW_PAIRS = ceil_div(WINDOW_ROWS, 2);
 constexpr int BAND_CHUNKS = ceil_div(CHUNK + (WINDOW_WIDTH - 1) * CHANNELS, CHUNK);
+constexpr int PAIR_WEIGHTS = BAND_CHUNKS * WARP;
 constexpr int PAIRS_UNROLLED = ROW_PAIRS * BAND_CHUNKS <= 10 ? ROW_PAIRS : 1;
 // Unrolled, the weights of all bytes stay in registers, so there must be few.
 constexpr int BYTES_UNROLLED = WEIGHT_BYTES * WINDOW_ROWS * BAND_CHUNKS <= 12 ? WEIGHT_BYTES : 1;
@@ -11,10 +12,11 @@ constexpr int BYTES_UNROLLED = WEIGHT_BYTES * WINDOW_ROWS * BAND_CHUNKS <= 12 ? 
 constexpr int STRIP_CHUNKS = TILE_VALUES / CHUNK / WARPS;
 using Strip = Block[STRIP_CHUNKS];
 
+constexpr int offset(u32 row) { return (row / WINDOW_HEIGHT * PLANE_ROWS + row % WINDOW_HEIGHT) * PITCH; }
+
 // Adds one product for each block, of one row of the window or of two.
 template <bool IS_PAIR>
 __forceinline__ void add_rows(Strip& strip, const u8* corner, u32 first_row, const uint4* weights) {
-    const auto offset = [](u32 row) { return (row / WINDOW_HEIGHT * PLANE_ROWS + row % WINDOW_HEIGHT) * PITCH; };
     const bool takes_second = IS_PAIR && threadIdx.x % WARP >= BLOCK_ROWS;
     const u8* row = corner + (takes_second ? offset(first_row + 1) : offset(first_row));
     uint4 band[BAND_CHUNKS];
@@ -47,11 +49,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) dense(TILE_PARAMET
         const u8* corner = shared_memory + (top + threadIdx.x % BLOCK_ROWS) * PITCH + first_chunk * CHUNK;
         Strip strip = {};
         _Pragma("unroll BYTES_UNROLLED") for (int byte = WEIGHT_BYTES - 1; byte >= 0; byte--) {
-            const auto band = [&](int pair) { return weights + (byte * ROW_PAIRS + pair) * BAND_CHUNKS * WARP; };
+            const uint4* bands = weights + byte * ROW_PAIRS * PAIR_WEIGHTS;
             UNROLL for (Block& block : strip) block.next_byte();
             _Pragma("unroll PAIRS_UNROLLED") for (int pair = 0; pair < WINDOW_ROWS / 2; pair++)
-                add_rows<true>(strip, corner, 2 * pair, band(pair));
-            if (WINDOW_ROWS % 2) add_rows<false>(strip, corner, WINDOW_ROWS - 1, band(ROW_PAIRS - 1));
+                add_rows<true>(strip, corner, 2 * pair, bands + pair * PAIR_WEIGHTS);
+            if (WINDOW_ROWS % 2)
+                add_rows<false>(strip, corner, WINDOW_ROWS - 1, bands + (ROW_PAIRS - 1) * PAIR_WEIGHTS);
         }
         UNROLL for (int block = 0; block < STRIP_CHUNKS; block++)
             strip[block].finish(top, first_chunk + block, divide);

@@ -18,7 +18,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) direct(TILE_PARAME
     const Tile tile(jobs, owners);
     const Job& job = tile.job;
     stage_table(job);
-    const Triple window = {job.bounds.z - job.size.z + 1, job.bounds.y - job.size.y + 1, job.bounds.x - job.size.x + 1};
+    const Triple bounds = job.bounds, size = job.size;
+    const Triple window = {bounds.z - size.z + 1, bounds.y - size.y + 1, bounds.x - size.x + 1};
     const u8* corner = tile.corner(CHANNELS * sizeof(Input));
     for (int item = threadIdx.x; item < ROWS / THREAD_ROWS * TILE_VALUES; item += THREADS) {
         const int top = item / TILE_VALUES * THREAD_ROWS, column = item % TILE_VALUES;
@@ -29,11 +30,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) direct(TILE_PARAME
             for (int y = 0; y < window.y; y++, weights += window.x) {
                 const Input* rows[THREAD_ROWS];
                 UNROLL for (int r = 0; r < THREAD_ROWS; r++) {
-                    const i64 offset = z * job.source_plane + (y + min(top + r, tile.rows - 1)) * job.source_pitch;
-                    rows[r] = reinterpret_cast<const Input*>(corner + offset) + column;
+                    const u8* row = corner + (y + min(top + r, tile.rows - 1)) * job.source_pitch;
+                    rows[r] = reinterpret_cast<const Input*>(row + z * job.source_plane) + column;
                 }
                 _Pragma("unroll 4") for (int x = 0; x < window.x; x++)
-                    UNROLL for (int r = 0; r < THREAD_ROWS; r++) sums[r] += __ldg(weights + x) * __ldg(rows[r] + x * CHANNELS);
+                    UNROLL for (int r = 0; r < THREAD_ROWS; r++)
+                        sums[r] += __ldg(weights + x) * __ldg(rows[r] + x * CHANNELS);
             }
         }
         UNROLL for (int r = 0; r < THREAD_ROWS; r++)

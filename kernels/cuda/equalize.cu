@@ -23,7 +23,8 @@ __forceinline__ void count_row(const u8* row, i64 bytes, u32* bins) {
     const int odd_level = has_odd_byte ? __ldg(row + odd_byte) : 0;
 
     u32* channel_bins[CHANNELS];
-    UNROLL for (int c = 0; c < CHANNELS; c++) channel_bins[c] = bins + (head + lane * CHUNK + c) % CHANNELS * LEVELS * COPIES;
+    UNROLL for (int c = 0; c < CHANNELS; c++)
+        channel_bins[c] = bins + (head + lane * CHUNK + c) % CHANNELS * LEVELS * COPIES;
     const uint4* aligned = reinterpret_cast<const uint4*>(row + head);
     for (u32 first = lane; first < chunks; first += LOADS_IN_FLIGHT * WARP) {
         uint4 loaded[LOADS_IN_FLIGHT];
@@ -58,7 +59,7 @@ count(const Area* __restrict__ areas, const int* __restrict__ owners, u64* histo
 
     for (int bin = threadIdx.x; bin < BINS; bin += THREADS) {
         u64 total = 0;
-        UNROLL for (int copy = 0; copy < COPIES; copy++) total += bins[bin * COPIES + (bin + copy) % COPIES];
+        UNROLL for (int i = 0; i < COPIES; i++) total += bins[bin * COPIES + (bin + i) % COPIES];
         if (total) atomicAdd(histograms + i64(owner) * BINS + bin, total);
     }
 }
@@ -74,5 +75,6 @@ extern "C" __global__ void __launch_bounds__(LEVELS) flatten(const u64* histogra
     __syncthreads();
     const float scale = 255.0f / float(total - darkest);
     const bool is_unchanged = total == darkest || blockIdx.x % CHANNELS == kept;
-    tables[entry] = is_unchanged ? threadIdx.x : cdf < darkest ? 0 : __float2int_rn(float(cdf - darkest) * scale);
+    const int level = cdf < darkest ? 0 : __float2int_rn(float(cdf - darkest) * scale);
+    tables[entry] = is_unchanged ? threadIdx.x : level;
 }

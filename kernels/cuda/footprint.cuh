@@ -12,7 +12,8 @@ struct Footprint {
     const int4* entry;
     int outputs, first, count;
 
-    Footprint(const void* table, int outputs, int output) : entry(static_cast<const int4*>(table) + output), outputs(outputs) {
+    Footprint(const void* table, int outputs, int output)
+        : entry(static_cast<const int4*>(table) + output), outputs(outputs) {
         const int4 head = __ldg(entry);
         first = head.x, count = head.y;
     }

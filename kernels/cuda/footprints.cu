@@ -23,7 +23,8 @@ double shape(double t) {
     const double a = fabs(t);
     if (METHOD == BOX) return t > -0.5 && t <= 0.5;
     if (METHOD == BILINEAR) return a < 1 ? 1 - a : 0;
-    if (METHOD == BICUBIC) return a < 1 ? (1.5 * a - 2.5) * a * a + 1 : a < 2 ? (((a - 5) * a + 8) * a - 4) * -0.5 : 0;
+    if (METHOD == BICUBIC)
+        return a < 1 ? (1.5 * a - 2.5) * a * a + 1 : a < 2 ? (((a - 5) * a + 8) * a - 4) * -0.5 : 0;
     return t >= -3 && t < 3 ? sinc(t) * sinc(t / 3) : 0;
 }
 
@@ -33,9 +34,13 @@ void pick(const Axis& axis, int output, int source) {
 }
 
 void weigh(const Axis& axis, int output, double step) {
-    const double centre = (axis.start + output + 0.5) * step, stretch = fmax(step, 1.0), reach = RADIUS * stretch;
-    const int first = max(int(centre - reach + 0.5), 0), count = min(int(centre + reach + 0.5), axis.length) - first;
-    const auto weight = [&](int tap) { return tap < count ? shape((first + tap - centre + 0.5) * (1 / stretch)) : 0; };
+    const double centre = (axis.start + output + 0.5) * step;
+    const double stretch = fmax(step, 1.0), reach = RADIUS * stretch;
+    const int first = max(int(centre - reach + 0.5), 0);
+    const int count = min(int(centre + reach + 0.5), axis.length) - first;
+    const auto weight = [&](int tap) {
+        return tap < count ? shape((first + tap - centre + 0.5) * (1 / stretch)) : 0;
+    };
     double total = 0;
     for (int tap = 0; tap < count; tap++) total += weight(tap);
     const auto fixed = [&](int tap) {

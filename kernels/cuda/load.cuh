@@ -62,7 +62,8 @@ __forceinline__ void find_rows(const Reach& reach) {
 template <int ROW_BYTES>
 __forceinline__ void load_inside(const Reach& reach, u8* loaded) {
     const int column = threadIdx.x % LOADED_CHUNKS * CHUNK, top = threadIdx.x / LOADED_CHUNKS;
-    const int first = max(reach.first * CHANNELS - column, 0), stop = min(reach.stop * CHANNELS - column, CHUNK);
+    const int first = max(reach.first * CHANNELS - column, 0);
+    const int stop = min(reach.stop * CHANNELS - column, CHUNK);
     if (top >= ROWS_AT_ONCE || first >= stop) return;
     const i64 offset = i64(reach.left) * CHANNELS + column;
     const u32 wanted = ChunkSpan::covering(first, stop);
@@ -82,12 +83,13 @@ __forceinline__ void load_inside(const Reach& reach, u8* loaded) {
 template <int ROW_BYTES>
 __forceinline__ void load_outside(const Reach& reach, u8* loaded) {
     const Job& job = reach.job;
-    const u32 columns = reach.first + reach.width - reach.stop, step = THREADS / columns;
-    ROLLED for (u32 i = threadIdx.x; i < columns * max(step, 1); i += THREADS) {
-        const int place = i % columns, column = place < reach.first ? place : reach.stop + place - reach.first;
+    const u32 columns = reach.first + reach.width - reach.stop, step = max(THREADS / columns, 1);
+    ROLLED for (u32 i = threadIdx.x; i < columns * step; i += THREADS) {
+        const int place = i % columns;
+        const int column = place < reach.first ? place : reach.stop + place - reach.first;
         const i64 offset = i64(index_outside(reach.left + column, job.bounds.x, job.border)) * CHANNELS;
         const bool is_fill = job.border == CONSTANT;
-        ROLLED for (int row = i / columns; row < reach.loaded_rows(); row += max(step, 1)) {
+        ROLLED for (int row = i / columns; row < reach.loaded_rows(); row += step) {
             const u8* pixel = is_fill ? job.fill : row_starts[row] + offset;
             UNROLL for (int c = 0; c < CHANNELS; c++) {
                 const u8 level = __ldg(pixel + c);

@@ -4,7 +4,8 @@
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) pad(TILE_PARAMETERS) {
     const Tile tile(jobs, owners);
     stage_table(tile.job);
-    for (int i = threadIdx.x; i < sizeof results / CHUNK; i += THREADS) reinterpret_cast<uint4*>(results)[i] = {};
+    for (int i = threadIdx.x; i < sizeof results / CHUNK; i += THREADS)
+        reinterpret_cast<uint4*>(results)[i] = {};
     __syncthreads();
     store_tile(tile);
 }

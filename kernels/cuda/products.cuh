@@ -1,4 +1,4 @@
-// What both stencils on the tensor cores share. bands.py explains how a correlation becomes a matrix product.
+// What both stencils on the tensor cores share. bands.py says how a correlation becomes a matrix product.
 #pragma once
 #include "divide.cuh"
 #include "load.cuh"
@@ -22,8 +22,10 @@ struct Block {
     __forceinline__ void finish(int top, int chunk, const Divide& divide) const {
         const int lane = threadIdx.x % WARP;
         u8* first = results + (top + lane / 4) * RESULT_PITCH + chunk * CHUNK + lane % 4 * 4;
-        UNROLL for (int i = 0; i < 4; i += 2)
-            *reinterpret_cast<u32*>(first + 4 * i * RESULT_PITCH) = pack_saturated(
-                divide(halves[0][i]), divide(halves[0][i + 1]), divide(halves[1][i]), divide(halves[1][i + 1]));
+        UNROLL for (int lower = 0; lower < 2; lower++) {
+            const int *left = halves[0] + 2 * lower, *right = halves[1] + 2 * lower;
+            *reinterpret_cast<u32*>(first + 8 * lower * RESULT_PITCH) =
+                pack_saturated(divide(left[0]), divide(left[1]), divide(right[0]), divide(right[1]));
+        }
     }
 };

@@ -40,9 +40,10 @@ __forceinline__ void horizontal(const Tile& tile, const u8* corner, i64 pitch, b
                     sums[r][i % CHANNELS] += weights.of[i / CHANNELS] * level(pixels, i, has_alpha);
             }
         }
-        UNROLL for (int r = 0; r < THREAD_ROWS; r++)
-            UNROLL for (int c = 0; c < CHANNELS; c++)
-                results[(top + r) * RESULT_PITCH + pixel * CHANNELS + c] = min(max(sums[r][c] >> PRECISION, 0), 255);
+        UNROLL for (int r = 0; r < THREAD_ROWS; r++) {
+            u8* result = results + (top + r) * RESULT_PITCH + pixel * CHANNELS;
+            UNROLL for (int c = 0; c < CHANNELS; c++) result[c] = min(max(sums[r][c] >> PRECISION, 0), 255);
+        }
     }
 }
 
@@ -50,7 +51,8 @@ __forceinline__ void horizontal(const Tile& tile, const u8* corner, i64 pitch, b
 __forceinline__ void vertical(const Tile& tile, const u8* corner, i64 pitch, bool has_alpha) {
     constexpr int ROW_CHUNKS = TILE_VALUES / CHUNK;
     ROLLED for (u32 item = threadIdx.x; item < tile.rows * ROW_CHUNKS; item += THREADS) {
-        const int row = item / ROW_CHUNKS, column = item % ROW_CHUNKS * CHUNK, bytes = min(tile.values() - column, CHUNK);
+        const int row = item / ROW_CHUNKS, column = item % ROW_CHUNKS * CHUNK;
+        const int bytes = min(tile.values() - column, CHUNK);
         if (bytes <= 0) continue;
         Footprint footprint(tile.job.weights, tile.job.size.y, tile.y + row);
         const u8* taps = corner + (footprint.first - tile.y) * pitch + column;

@@ -17,11 +17,15 @@ struct Band {
     uint4 parts[BYTES][PRODUCTS];
 
     Band(const uint4* weights) {
-        UNROLL for (int i = 0; i < BYTES * PRODUCTS; i++) parts[i / PRODUCTS][i % PRODUCTS] = __ldg(weights + i * WARP);
+        UNROLL for (int i = 0; i < BYTES * PRODUCTS; i++)
+            parts[i / PRODUCTS][i % PRODUCTS] = __ldg(weights + i * WARP);
     }
 };
 
-__forceinline__ Partial along_x(const u8* corner, const Band<X_BYTES, X_PRODUCTS>& band, Divider<X_DIVISION> divide) {
+using XBand = Band<X_BYTES, X_PRODUCTS>;
+using YBand = Band<Y_BYTES, Y_PRODUCTS>;
+
+__forceinline__ Partial along_x(const u8* corner, const XBand& band, Divider<X_DIVISION> divide) {
     Block sums = {};  // transposed: its halves are the upper and lower eight rows
     UNROLL for (int byte = X_BYTES - 1; byte >= 0; byte--) {
         sums.next_byte();
@@ -31,9 +35,9 @@ __forceinline__ Partial along_x(const u8* corner, const Band<X_BYTES, X_PRODUCTS
             multiply_add<i8, u8>(sums.halves[1], band.parts[byte][k], uint2{pixels.z, pixels.w});
         }
     }
+    const auto sorted = [&](int* pair) { return __byte_perm(divide(pair[0]), divide(pair[1]), 0x5140); };
     Partial partial;
     UNROLL for (int half = 0; half < 2; half++) {
-        const auto sorted = [&](const int* pair) { return __byte_perm(divide(pair[0]), divide(pair[1]), 0x5140); };
         const u32 upper = sorted(sums.halves[0] + 2 * half), lower = sorted(sums.halves[1] + 2 * half);
         partial.low[half] = __byte_perm(upper, lower, 0x5410);
         partial.high[half] = __byte_perm(upper, lower, 0x7632);
@@ -41,7 +45,7 @@ __forceinline__ Partial along_x(const u8* corner, const Band<X_BYTES, X_PRODUCTS
     return partial;
 }
 
-__forceinline__ Block along_y(const Partial* partials, const Band<Y_BYTES, Y_PRODUCTS>& band) {
+__forceinline__ Block along_y(const Partial* partials, const YBand& band) {
     Block sums = {};
     UNROLL for (int byte = Y_BYTES; byte >= 0; byte--) {
         sums.next_byte();
@@ -49,9 +53,9 @@ __forceinline__ Block along_y(const Partial* partials, const Band<Y_BYTES, Y_PRO
             const int k = i / 2, half = i % 2;
             // Where the band ends early its weights are zero, and any rows will do.
             const Partial &upper = partials[2 * k], &lower = partials[min(2 * k + 1, HALO_BLOCKS)];
-            int(&half_sums)[4] = sums.halves[half];
-            if (byte > 0) multiply_add<i8, i8>(half_sums, band.parts[byte - 1][k], uint2{upper.high[half], lower.high[half]});
-            if (byte < Y_BYTES) multiply_add<i8, u8>(half_sums, band.parts[byte][k], uint2{upper.low[half], lower.low[half]});
+            const uint2 high = {upper.high[half], lower.high[half]}, low = {upper.low[half], lower.low[half]};
+            if (byte > 0) multiply_add<i8, i8>(sums.halves[half], band.parts[byte - 1][k], high);
+            if (byte < Y_BYTES) multiply_add<i8, u8>(sums.halves[half], band.parts[byte][k], low);
         }
     }
     return sums;
@@ -64,12 +68,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) separable(TILE_PAR
 
     const int lane = threadIdx.x % WARP;
     const uint4* weights = static_cast<const uint4*>(tile.job.weights) + lane;
-    const Band<X_BYTES, X_PRODUCTS> x_band(weights);
-    const Band<Y_BYTES, Y_PRODUCTS> y_band(weights + X_BYTES * X_PRODUCTS * WARP);
+    const XBand x_band(weights);
+    const YBand y_band(weights + X_BYTES * X_PRODUCTS * WARP);
     const Divider<X_DIVISION> divide_x(tile.job.divisors[0]);
     const Divider<Y_DIVISION> divide_y(tile.job.divisors[1]);
     ROLLED for (int chunk = threadIdx.x / WARP; chunk * CHUNK < tile.values(); chunk += WARPS) {
-        const u8* corner = shared_memory + (lane / 16 * 8 + lane % 8) * PITCH + (chunk + lane / 8 % 2) * CHUNK;
+        const int row = lane / 16 * 8 + lane % 8, column = (chunk + lane / 8 % 2) * CHUNK;
+        const u8* corner = shared_memory + row * PITCH + column;
         Partial partials[HALO_BLOCKS + BLOCKS_DOWN];
         UNROLL for (int block = 0; block < HALO_BLOCKS + BLOCKS_DOWN; block++) {
             partials[block] = along_x(corner + block * BLOCK_ROWS * PITCH, x_band, divide_x);

@@ -45,28 +45,31 @@ struct Destination {
     }
 
     Element* start(u32 line) const {
-        return in_global(reinterpret_cast<Element*>(corner + line / ROW_LINES * pitch + line % ROW_LINES * channel_stride));
+        u8* address = corner + line / ROW_LINES * pitch + line % ROW_LINES * channel_stride;
+        return in_global(reinterpret_cast<Element*>(address));
     }
 
     // How many of a line's elements come before its first aligned chunk.
     int head(u32 line) const { return u32(-u64(start(line))) % CHUNK / sizeof(Element); }
 
     bool is_aligned() const {
-        return (u64(corner) | pitch | (ROW_LINES > 1 ? channel_stride : 0) | length * sizeof(Element)) % CHUNK == 0;
+        const i64 strides = pitch | (ROW_LINES > 1 ? channel_stride : 0);
+        return (u64(corner) | strides | length * sizeof(Element)) % CHUNK == 0;
     }
 
     // Channels that a table adds look up the last real one.
     Element element(u32 line, u32 index) const {
         const int channel = line % ROW_LINES + index % PIXEL_ELEMENTS, pixel = index / PIXEL_ELEMENTS;
         const int offset = OUT_CHANNELS > CHANNELS ? min(channel, CHANNELS - 1) : channel;
-        const Value value = results[line / ROW_LINES * RESULT_PITCH + first_value + pixel * value_step + offset];
+        const int column = first_value + pixel * value_step + offset;
+        const Value value = results[line / ROW_LINES * RESULT_PITCH + column];
         return HAS_TABLE ? table[channel * 256 + value] : value;
     }
 
     uint4 converted(u32 line, int index) const {
         Words<4> chunk = {};
-        UNROLL for (int i = 0; i < CHUNK_ELEMENTS; i++)
-            chunk.words[i * sizeof(Element) / 4] += u32(element(line, index + i)) << i * sizeof(Element) % 4 * 8;
+        UNROLL for (int byte = 0; byte < CHUNK; byte += sizeof(Element))
+            chunk.words[byte / 4] += u32(element(line, index + byte / sizeof(Element))) << byte % 4 * 8;
         return as_vector(chunk);
     }
 
@@ -87,14 +90,16 @@ __forceinline__ void store_chunks(const Destination& to) {
     ROLLED for (u32 line = top; line < to.lines; line += LINES_AT_ONCE) {
         const int index = to.head(line) + chunk * CHUNK_ELEMENTS;
         if (index + CHUNK_ELEMENTS > to.length) continue;
-        *reinterpret_cast<uint4*>(to.start(line) + index) = IS_COPY ? to.copied(line, index) : to.converted(line, index);
+        *reinterpret_cast<uint4*>(to.start(line) + index) =
+            IS_COPY ? to.copied(line, index) : to.converted(line, index);
     }
 }
 
 // What lies before each line's first chunk and after its last.
 __forceinline__ void store_ends(const Destination& to) {
     const int place = threadIdx.x % CHUNK_ELEMENTS;
-    ROLLED for (u32 line = threadIdx.x / CHUNK_ELEMENTS; line < to.lines; line += THREADS / CHUNK_ELEMENTS) {
+    constexpr int LINES_AT_ONCE = THREADS / CHUNK_ELEMENTS;
+    ROLLED for (u32 line = threadIdx.x / CHUNK_ELEMENTS; line < to.lines; line += LINES_AT_ONCE) {
         const int head = min(to.head(line), to.length);
         const int tail = to.length - u32(to.length - head) % CHUNK_ELEMENTS + place;
         if (place < head) to.start(line)[place] = to.element(line, place);
@@ -104,8 +109,10 @@ __forceinline__ void store_ends(const Destination& to) {
 
 __forceinline__ void store_scattered(const Destination& to) {
     for (u32 i = threadIdx.x; i < to.lines * TILE_PIXELS; i += THREADS) {
-        const u32 pixel = i / ROW_LINES % TILE_PIXELS, line = i / (ROW_LINES * TILE_PIXELS) * ROW_LINES + i % ROW_LINES;
-        if (pixel < to.length) to.start(line)[pixel * (to.pixel_stride / sizeof(Element))] = to.element(line, pixel);
+        const u32 pixel = i / ROW_LINES % TILE_PIXELS;
+        const u32 line = i / (ROW_LINES * TILE_PIXELS) * ROW_LINES + i % ROW_LINES;
+        if (pixel >= to.length) continue;
+        to.start(line)[pixel * (to.pixel_stride / sizeof(Element))] = to.element(line, pixel);
     }
 }
 
