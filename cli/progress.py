@@ -35,7 +35,8 @@ class Progress(QuietProgress):
 
     def started(self, device: str, inputs: int, purpose: str) -> None:
         say(f"{count(inputs, 'input')} to {purpose} on {device}")
-        self._total = inputs
+        self.close()
+        self._done, self._total = 0, inputs
         if sys.stderr.isatty():
             from tqdm import tqdm
 
@@ -54,6 +55,9 @@ class Progress(QuietProgress):
     def warned(self, message: str) -> None:
         self._say(f"warning: {message}")
 
+    def measured(self, step: str) -> None:
+        self._say(f"mean=auto is {step}; give other sets, such as one for validation, this same step")
+
     def planned(self, source: str, outputs: list[str]) -> None:
         if self._lists_plans:
             print(printable(f"{source} -> {', '.join(outputs)}"))
@@ -61,6 +65,7 @@ class Progress(QuietProgress):
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+        self._bar = None
 
     def _say(self, text: str) -> None:
         with nullcontext() if self._bar is None else self._bar.external_write_mode(sys.stderr):

@@ -1,5 +1,6 @@
 """A TOML file of steps, and of options under their names on the command line."""
 
+import os
 import tomllib
 from contextlib import chdir
 from dataclasses import fields
@@ -20,7 +21,10 @@ def read_recipe(path: Path, wants_steps: bool) -> dict[str, Any]:
         recipe = {key.replace("-", "_"): value for key, value in table.items()}
         _check(recipe)
         steps = recipe.pop("steps", [])
-        with chdir(path.parent):  # a kernel file is named from where the recipe lies
+        with chdir(path.parent):  # kernels and labels are named from where the recipe lies
+            for key in ("labels", "masks"):
+                if os.path.exists(recipe.get(key, "")) and recipe[key].lower() != "yolo":
+                    recipe[key] = os.path.abspath(recipe[key])
             return {**recipe, "steps": list(map(parse_step, _words(steps) if wants_steps else []))}
     except OSError as error:
         raise PixmillError(f"{path}: {error.strerror}") from None

@@ -40,6 +40,10 @@ def run(
     volume: Annotated[bool, _flag("--volume", "Pages, frames or an array's first axis are depth.")] = False,
     every: Annotated[int | None, _value("N", "Keep every Nth video frame.")] = None,
     fps: Annotated[float | None, _value("F", "Keep F video frames a second.")] = None,
+    labels: Annotated[str | None, _value("yolo|FILE.json", "YOLO or COCO labels follow the pixels.")] = None,
+    masks: Annotated[str | None, _value("DIR", "Class masks follow the pixels.")] = None,
+    mask_fill: Annotated[int | None, _value("N", "The class of a mask's padding. 0 by default.")] = None,
+    pack: Annotated[str | None, _value("npy|tar", "One array, or WebDataset shards.")] = None,
     seed: Annotated[int | None, _value("N", "Decides the random choices. 0 by default.")] = None,
     copies: Annotated[int | None, _value("N", "Write N random variants of each input.")] = None,
     recipe: Annotated[Path | None, _value("FILE.toml", "Steps and options; the command line wins.")] = None,
@@ -105,6 +109,13 @@ def _run(options: dict[str, Any]) -> int:
 def _say_notes(summary: Summary, is_pruned: bool) -> None:
     for note, inputs in summary.notes.items():
         say(f"note: {count(inputs, 'input')}: {note}")
+    if summary.labels:
+        tally = {key: summary.labels.get(key, 0) for key in ("kept", "clipped", "dropped")}
+        hidden = summary.labels.get("keypoints_unlabelled", 0)
+        say(
+            "labels: {kept:,} kept ({clipped:,} of them clipped), {dropped:,} dropped".format(**tally)
+            + f"; {count(hidden, 'keypoint')} left the picture" * bool(hidden)
+        )
     if summary.stale:
         names = ", ".join(summary.stale[:_STALE_SHOWN]) + ", ..." * (len(summary.stale) > _STALE_SHOWN)
         stale = f"{count(len(summary.stale), 'output')} whose input has gone or is now written elsewhere"

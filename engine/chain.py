@@ -62,6 +62,10 @@ class Chain:
         return not self.is_on_points and not any(step.is_final for step in self._pixel_steps)
 
     @property
+    def may_mirror(self) -> bool:
+        return any(step.may_mirror for step in self._pixel_steps)
+
+    @property
     def channel_counts(self) -> set[int]:
         """The channel counts that the steps' per-channel values are written for."""
         return set().union(*(step.channel_counts() for step in self.steps))

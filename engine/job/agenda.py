@@ -3,17 +3,22 @@
 import os
 from collections.abc import Iterator
 from itertools import groupby
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from .messages import Chunk
-from .naming import folded, name_outputs, possible_outputs
+from .messages import Chunk, Setup
+from .naming import folded, label_outputs, name_outputs, possible_outputs
 from .record import Entry, Record
-from .settings import GPU_DECODED, Route, Settings
+from .settings import GPU_DECODED, Route, digest
 from .shards import Shard
-from .storage import Destination, Listing, Source, not_ours
+from .storage import Listing, not_ours
 from .summary import Failure
+from .tasks.base import Sink
+
+if TYPE_CHECKING:
+    from ..labels.base import Ticket
+    from ..labels.labelling import Labelling
 
 CHUNK_FILES, CHUNK_BYTES = 256, 64 << 20
 CHUNKS_A_LANE = 4
@@ -21,27 +26,61 @@ CHUNKS_A_LANE = 4
 
 
 class Agenda:
-    def __init__(
-        self, listing: Listing, settings: Settings, source: Source, destination: Destination
-    ) -> None:
-        self._listing, self._options = listing, settings.options
-        self._source, self._destination = source, destination
+    def __init__(self, listing: Listing, setup: Setup, labelling: "Labelling | None" = None) -> None:
+        settings, self._source, self._destination = setup[:3]
+        self._listing, self._options, self.names = listing, settings.options, listing.names
+        self._labelling = labelling if labelling and labelling.sets else None
         self._routes = cast(list[Route], list(map(settings.route, listing.names)))
         self._names = name_outputs(listing.names, self._routes, self._options.copies)
         self.todo: list[int] = []
         self.unchanged: list[Entry] = []
         self.refused: list[Failure] = []
+        self.sink: Sink | None = None
+        self.wholes: set[str] = set()
+        """What stands in the record for this run's outputs that belong to no one input."""
+
+    def take_all(self) -> None:
+        """For a pack or a survey, which no input can be left out of."""
+        self.refused = [Failure(*pair) for pair in self._listing.unreadable.items()]
+        self.todo = list(range(len(self.names)))
 
     def compare(self, record: Record, shard: Shard) -> None:
         """Sort the shard's inputs into `todo`, `unchanged` and `refused`."""
         self.refused += (Failure(*pair) for pair in self._listing.unreadable.items() if shard.holds(pair[0]))
+        unfit = self._unfit_for_labels() if self._labelling else {}
         for index, name in enumerate(self._listing.names):
-            if entry := record.entries.get(name):
+            if name in unfit:
+                self.refused += [Failure(name, unfit[name])] * shard.holds(name)
+            elif entry := record.entries.get(name):
                 self._compare(index, entry)
             elif shard.holds(name):
                 self.todo.append(index)
         if self.todo and self._destination.may_replace:
             self._protect_inputs()
+
+    def _unfit_for_labels(self) -> dict[str, str]:
+        unfit, owners = {}, dict(zip(map(folded, self._names.targets), self.names, strict=True))
+        for index, name in enumerate(self.names):
+            if self._routes[index].kind == "clips":
+                unfit[name] = "labels belong to images; write its frames with --format png, and label those"
+            for label in self._label_outputs(index):
+                if (owner := owners.setdefault(folded(label), name)) != name:
+                    unfit[name] = f"its labels would go to {label}, which {owner} needs too; rename one"
+        return unfit
+
+    def _tickets(self, index: int) -> tuple["Ticket", ...]:
+        return self._labelling.tickets(self.names[index]) if self._labelling else ()
+
+    def _fingerprint(self, index: int) -> str:
+        plain = self._routes[index].fingerprint
+        return (
+            digest(plain, *(ticket.version for ticket in self._tickets(index))) if self._labelling else plain
+        )
+
+    def whole_fingerprint(self) -> str:
+        """Changes with any input, and with what is done to it."""
+        listing, fingerprints = self._listing, map(self._fingerprint, range(len(self.names)))
+        return digest(listing.names, listing.sizes, listing.mtimes, *fingerprints)
 
     def _compare(self, index: int, entry: Entry) -> None:
         first = self.outputs(index)
@@ -71,7 +110,7 @@ class Agenda:
         fingerprint = (
             entry.fingerprint if self._options.exact else entry.fingerprint.removesuffix(GPU_DECODED)
         )
-        now = self._listing.sizes[index], self._listing.mtimes[index], self._routes[index].fingerprint
+        now = self._listing.sizes[index], self._listing.mtimes[index], self._fingerprint(index)
         return (entry.size, entry.mtime, fingerprint) == now
 
     def _protect_inputs(self) -> None:
@@ -83,7 +122,7 @@ class Agenda:
         for index in self.todo:
             clashes = (
                 file
-                for name in self.outputs(index)
+                for name in self.outputs(index) + self._label_outputs(index)
                 for file, status in self._destination.files_at(name).items()
                 for source in inputs.get(status.st_ino, ())
                 if _real(self._source.path(source)) == _real(self._destination.path(file))
@@ -101,21 +140,31 @@ class Agenda:
     def outputs(self, index: int) -> list[str]:
         return possible_outputs(self._names.targets[index], self._names.folders[index], self._options.copies)
 
+    def _label_outputs(self, index: int) -> list[str]:
+        return label_outputs(self._tickets(index), self._names.targets[index], self._options.copies)
+
     def planned(self) -> Iterator[tuple[str, list[str]]]:
         """Each input to do, with its outputs if it is what its name says."""
         for index in self.todo:
-            yield self._listing.names[index], self.outputs(index)[: self._options.copies]
+            yield (
+                self._listing.names[index],
+                self.outputs(index)[: self._options.copies] + self._label_outputs(index),
+            )
 
     def displaced(self) -> list[tuple[str, str]]:
         """The inputs to do that had to take another name, and that name."""
         indices = sorted(self._names.displaced.intersection(self.todo))
         return [(self._listing.names[index], self.outputs(index)[0]) for index in indices]
 
+    def clips(self) -> list[int]:
+        return [index for index in self.todo if self._routes[index].kind == "clips"]
+
     def cut(self, lanes: int) -> list[list[int]]:
         """The inputs to do, chunk by chunk. Clips take longest, so they go first, and each alone."""
-        clips = [index for index in self.todo if self._routes[index].kind == "clips"]
         others = [index for index in self.todo if self._routes[index].kind != "clips"]
-        chunks = [[index] for index in sorted(clips, key=self._listing.sizes.__getitem__, reverse=True)]
+        chunks = [
+            [index] for index in sorted(self.clips(), key=self._listing.sizes.__getitem__, reverse=True)
+        ]
         weights = np.maximum(np.array(self._listing.sizes)[others] / CHUNK_BYTES, 1 / CHUNK_FILES)
         most = min(1, weights.sum() / (CHUNKS_A_LANE * lanes))
         numbers = iter(((weights.cumsum() - weights) // most).tolist())
@@ -131,17 +180,20 @@ class Agenda:
             targets=[self._names.targets[index] for index in indices],
             folders=[self._names.folders[index] for index in indices],
             mtimes=[self._listing.mtimes[index] for index in indices],
-            fingerprints=[route.fingerprint for route in routes],
+            fingerprints=list(map(self._fingerprint, indices)),
+            places=indices,
+            tickets=list(map(self._tickets, indices)),
+            sink=self.sink,
         )
 
-    def first_chunks(self) -> Iterator[Chunk]:
-        """The first few inputs, each alone."""
-        return (self.chunk([index]) for index in range(len(self._routes))[:8])
+    def singles(self) -> Iterator[Chunk]:
+        """Each input alone."""
+        return (self.chunk([index]) for index in range(len(self.names)))
 
     def gone(self, record: Record) -> list[str]:
         """Recorded inputs that are no longer in SRC. One file says nothing of its neighbours."""
         unknown = tuple(name.removeprefix("./") for name in self._listing.unreadable)
-        unlisted = set() if self._source.only else record.entries.keys() - self._listing.names
+        unlisted = set() if self._source.only else record.entries.keys() - self.names - self.wholes
         return [name for name in unlisted if not name.startswith(unknown) and not self._source.has(name)]
 
     def stale(self, record: Record) -> list[str]:

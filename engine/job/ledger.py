@@ -4,8 +4,9 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Any, Protocol
 
+from ..errors import PixmillError
 from .messages import Outcome
 from .record import Entry, Record
 from .storage import write_all
@@ -13,26 +14,38 @@ from .summary import Failure, Observer, Summary
 from .timers import PHASES, Timers
 
 
+class Collector(Protocol):
+    """The parent's end of a sink. It says when its inputs are done, through `Ledger.done`."""
+
+    def collect(self, handed_in: list[Entry], findings: Any) -> None:
+        """Raises PixmillError if the run cannot go on."""
+
+
 class Ledger:
-    """Shared by the lanes."""
+    """Shared by the lanes. A pass that writes nothing has no record."""
 
     def __init__(
-        self, summary: Summary, record: Record, observer: Observer, report: IO[bytes] | None
+        self, summary: Summary, record: Record | None, observer: Observer, report: IO[bytes] | None
     ) -> None:
         self.summary = summary
+        self.collector: Collector | None = None
+        self.refusal: PixmillError | None = None
+        """What the collector raised."""
+        self.pieces: dict[str, list[bytes]] = {}
         self._record, self._observer, self._report = record, observer, report
-        self._timers, self._notes = Timers(), Counter[str]()
+        self._timers, self._notes, self._tally = Timers(), Counter[str](), Counter[str]()
         self._waiting: dict[str, None] = {}
         self._lock = threading.RLock()
 
     @property
     def landmark(self) -> str | None:
         """A file that is in DST while the run holds it."""
-        return self._record.journal.landmark()
+        return self._record.journal.landmark() if self._record else None
 
     def declare(self, names: dict[str, list[str]]) -> int:
+        """What goes to a collector has no files of its own."""
         with self._lock:
-            return self._record.declare(names)
+            return self._record.declare(names) if self._record and not self.collector else 0
 
     def expect(self, sources: Iterable[str]) -> None:
         self._waiting = dict.fromkeys(sources)
@@ -42,13 +55,31 @@ class Ledger:
             if outcome.halt:
                 self.stop(outcome.halt)
             self.failed(outcome.failures)
-            for entry in outcome.done:
-                del self._waiting[entry.source]
-            self.summary.done += len(outcome.done)
             self._notes += outcome.notes
+            self._tally.update(outcome.tally)
             self._timers.add(outcome.seconds)
-            self._write_entries("done", outcome.done)
-            self._record.add(stamp, outcome.done)
+            self.pieces.update(outcome.pieces)
+            if not self.collector:
+                self.done(stamp, outcome.done)
+                return
+            try:
+                self.collector.collect(outcome.done, outcome.findings)
+            except PixmillError as error:
+                self.refusal = self.refusal or error
+                self.stop(str(error))
+
+    def done(self, stamp: int, entries: list[Entry]) -> None:
+        with self._lock:
+            for entry in entries:
+                del self._waiting[entry.source]
+            self.summary.done += len(entries)
+            self._write_entries("done", entries)
+            if self._record:
+                self._record.add(stamp, entries)
+
+    def warn(self, message: str) -> None:
+        self.summary.warnings.append(message)
+        self._observer.warned(message)
 
     def unchanged(self, entries: list[Entry]) -> None:
         self.summary.unchanged += len(entries)
@@ -71,10 +102,11 @@ class Ledger:
             error = f"not done: {self.summary.stopped or 'nothing came of it'}"
             self._count([Failure(source, error) for source in self._waiting])
             self.summary.failures.sort()
-            self.summary.notes = dict(self._notes)
+            self.summary.notes, self.summary.labels = dict(self._notes), dict(self._tally)
             self.summary.phases = {phase: self._timers[phase] for phase in PHASES}
             try:
-                self._record.journal.flush()
+                if self._record:
+                    self._record.journal.flush()
             except OSError as error:
                 self.stop(f"{error.filename}: {error.strerror}")
 

@@ -2,14 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..media.formats import Format
 from .gpu_requests import Abilities
+from .naming import label_outputs, possible_outputs
 from .record import Entry
 from .settings import Settings
 from .storage import Destination, Source
 from .summary import Failure
+
+if TYPE_CHECKING:
+    from ..labels.base import Ticket
+    from .tasks.base import Sink
 
 CLIPS_AHEAD = "clips ahead"
 """May come before a Setup, so that a worker loads its video code while the GPU starts."""
@@ -37,9 +42,21 @@ class Chunk:
     folders: list[str]
     mtimes: list[int]
     fingerprints: list[str]
+    places: list[int]
+    """Each input's number among all the inputs."""
+    tickets: list[tuple["Ticket", ...]]
+    sink: "Sink | None" = None
     stamp: int = 0
     earlier_stamps: tuple[int, ...] = ()
     """Those of this run's attempts at these inputs that ended in a worker's death."""
+
+    def outputs(self, copies: int) -> dict[str, list[str]]:
+        """The files and folders that each input may get."""
+        columns = zip(self.sources, self.targets, self.folders, self.tickets, strict=True)
+        return {
+            source: possible_outputs(target, folder, copies) + label_outputs(tickets, target, copies)
+            for source, target, folder, tickets in columns
+        }
 
     def retries(self) -> list["Chunk"]:
         """Each input alone."""
@@ -64,3 +81,9 @@ class Outcome(NamedTuple):
     notes: Counter[str]
     seconds: dict[str, float]
     halt: str | None
+    tally: Counter[str]
+    """What became of the labels."""
+    pieces: dict[str, list[bytes]]
+    """By input and copy, the labels that go into one file for all."""
+    findings: Any
+    """What the chunk's sink has to tell."""

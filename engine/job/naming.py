@@ -5,8 +5,12 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import count
+from typing import TYPE_CHECKING
 
 from .settings import Route
+
+if TYPE_CHECKING:
+    from ..labels.base import Ticket
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,14 @@ def possible_outputs(target: str, folder: str, copies: int) -> list[str]:
         return [target, folder] if target and folder else [target or folder]
     files = [numbered(target, copy, copies) for copy in range(copies) if target]
     return files + [numbered(folder, copy, copies, is_folder=True) for copy in range(copies) if folder]
+
+
+def label_outputs(tickets: tuple["Ticket", ...], target: str, copies: int) -> list[str]:
+    """The label files beside the outputs of one input."""
+    if not tickets or not target:
+        return []
+    names = (ticket.output(numbered(target, copy, copies)) for copy in range(copies) for ticket in tickets)
+    return list(filter(None, names))
 
 
 def folded(name: str) -> str:

@@ -1,13 +1,13 @@
 """A plan in words, for a dry run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
 from ...kernels.plan import INTERLEAVED, Pass
 from ...kernels.stages import Resample, Stencil
 from ..chain import Lowered
-from ..errors import PixmillError
 from ..samples import describe_size
 from .compute import CpuCompute
 from .messages import Chunk, Setup
@@ -15,22 +15,31 @@ from .tasks import find_task
 from .tasks.base import Context, explain, items_of
 from .timers import Timers
 
+_MOST_TRIED = 8
 
-def describe_passes(setup: Setup, candidates: Iterable[Chunk]) -> list[str]:
-    """For the first input that can be read, and why those before it cannot."""
+
+def outlines(setup: Setup, candidates: Iterable[Chunk]) -> Iterator[tuple[str, Lowered | str | None]]:
+    """What the chain would do to each input's pixels, or why it would fail."""
     timers = Timers()
     context = Context(setup.settings, setup.source, setup.destination, CpuCompute(timers), timers, print)
-    lines = []
     for chunk in candidates:
         (item,) = items_of(chunk)
         try:
-            lowered = find_task(chunk.kind).outline(context, item)
-        except (PixmillError, OSError, MemoryError) as error:
-            lines.append(f"{item.source} would fail: {explain(error)}")
+            yield item.source, find_task(chunk.kind).outline(context, item)
+        except Exception as error:
+            yield item.source, explain(error)
+
+
+def describe_passes(setup: Setup, candidates: Iterable[Chunk]) -> list[str]:
+    """For the first input that can be read, and why those before it cannot."""
+    lines = []
+    for source, lowered in outlines(setup, islice(candidates, _MOST_TRIED)):
+        if isinstance(lowered, str):
+            lines.append(f"{source} would fail: {lowered}")
             continue
         if lowered:
             first = lowered.states[0]
-            lines.append(f"passes for {item.source} ({describe_size(first.sizes[0], first.kind)}):")
+            lines.append(f"passes for {source} ({describe_size(first.sizes[0], first.kind)}):")
             lines += (f"  {n}. {_describe(each, lowered)}" for n, each in enumerate(lowered.plan, 1))
         break
     return lines

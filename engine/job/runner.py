@@ -14,9 +14,12 @@ from ..errors import PixmillError
 from ..media.formats import format_of
 from ..steps import Step
 from .agenda import Agenda
+from .bundles import Bundle, open_bundle
 from .crews import Crew, hire
 from .dispatch import dispatch
+from .inputs import find_inputs
 from .ledger import Ledger
+from .means import Means
 from .messages import FAIL_FAST, Setup
 from .outline import describe_passes
 from .places import Location, open_destination, open_source
@@ -24,7 +27,6 @@ from .record import Record
 from .remote.urls import redacted
 from .settings import Options, Settings
 from .shards import Shard
-from .storage import Listing
 from .summary import Interrupted, Observer, Summary
 
 Steps: TypeAlias = Iterable[str | Step] | str
@@ -62,52 +64,48 @@ class _Job:
         self, src: Location, dst: Location, settings: Settings, summary: Summary, observer: Observer
     ) -> None:
         self.summary = summary
-        self._settings, self._options, self._observer = settings, settings.options, observer
-        self._source = open_source(src)
-        self._destination = open_destination(dst, self._source, self._options.overwrite)
-        self._shard = Shard.parse(self._options.shard)
-        self._record = Record(self._destination, self._shard)
+        self._options, self._observer, source = settings.options, observer, open_source(src)
+        self._destination = open_destination(dst, source, self._options.overwrite)
+        self._setup = Setup(settings, source, self._destination)
+        self._record = Record(self._destination, Shard.parse(self._options.shard))
         self._src = redacted(os.fspath(src))
 
     def run(self) -> None:
-        with ExitStack() as held, hire(self._settings) as crew:
+        with ExitStack() as held, hire(self._setup.settings) as crew:
             if not self._options.dry_run and not self._record.journal.exists():
                 crew.start(workers=1)  # with a record there may be nothing to do, so this waits
             with _collector_paused():
-                agenda = Agenda(self._scan(), self._settings, self._source, self._destination)
-                if self._options.device.lower() != "auto" and not self._options.ray:
-                    self.summary.device = str(choose_device(self._options.device))
-                ledger = self._open_accounts(agenda, held)
+                listing, labelling, warnings = find_inputs(self._src, self._setup)
+            self.summary.ignored = listing.ignored
+            if self._options.device.lower() != "auto" and not self._options.ray:
+                self.summary.device = str(choose_device(self._options.device))
+            means = Means(self._setup, listing, self.summary, self._observer)
+            self._setup = self._setup._replace(settings=means.resolve(crew))
+            with _collector_paused():
+                agenda = Agenda(listing, self._setup, labelling)
+                bundle = open_bundle(self._setup, agenda, labelling, self._record)
+                ledger = self._open_accounts(agenda, bundle, held)
+            for warning in [*warnings, *self._doubts(agenda)]:
+                ledger.warn(warning)
             if self._options.dry_run:
-                self._rehearse(agenda, ledger)
-            elif agenda.todo:
-                self._work(agenda, ledger, crew)
+                self._rehearse(agenda, bundle, ledger)
+            else:
+                means.keep(agenda, self._record)
+                self._work(agenda, bundle, ledger, crew)
             if not self.summary.stopped:
                 self._settle_stale(agenda)
 
-    def _scan(self) -> Listing:
-        listing = self._source.scan(self._settings.route, self._destination)
-        self.summary.ignored = listing.ignored
-        if not listing.names and not listing.unreadable:
-            wanted = "point files (.npy or .csv)" if self._settings.chain.is_on_points else "images or videos"
-            ignored = f"; {listing.ignored:,} hidden or with other suffixes were ignored" * bool(
-                listing.ignored
-            )
-            raise PixmillError(f"{self._src}: no {wanted} found{ignored}")
-        return listing
-
-    def _open_accounts(self, agenda: Agenda, held: ExitStack) -> Ledger:
+    def _open_accounts(self, agenda: Agenda, bundle: Bundle, held: ExitStack) -> Ledger:
         if self._options.dry_run:
             self._record.load()
         else:
             held.enter_context(self._record)
         ledger = Ledger(self.summary, self._record, self._observer, self._open_report(held))
-        agenda.compare(self._record, self._shard)
+        bundle.compare()
         ledger.unchanged(agenda.unchanged)
         ledger.failed(agenda.refused)
         if agenda.refused and agenda.todo and self._options.fail_fast:
             ledger.stop(FAIL_FAST)
-        self._warn(agenda)
         return ledger
 
     def _open_report(self, held: ExitStack) -> IO[bytes] | None:
@@ -119,28 +117,28 @@ class _Job:
         path.parent.mkdir(parents=True, exist_ok=True)
         return held.enter_context(path.open("wb", buffering=0))
 
-    def _warn(self, agenda: Agenda) -> None:
-        displaced = agenda.displaced()
+    def _doubts(self, agenda: Agenda) -> Iterator[str]:
+        displaced = [] if self._options.pack else agenda.displaced()
         for source, output in displaced[:_RENAMES_SHOWN]:
-            self._observer.warned(f"{source}: its output is {output}, since the plain name would be shared")
+            yield f"{source}: its output is {output}, since the plain name would be shared"
         if unshown := displaced[_RENAMES_SHOWN:]:
-            self._observer.warned(f"{len(unshown):,} more outputs take other names; --report lists them")
-        if self._options.copies > 1 and not self._settings.is_random:
-            self._observer.warned("no step is random, so the copies are alike; add one, such as flip:p=0.5")
+            yield f"{len(unshown):,} more outputs take other names; --report lists them"
+        if self._options.copies > 1 and not self._setup.settings.is_random:
+            yield "no step is random, so the copies are alike; add one, such as flip:p=0.5"
 
-    def _rehearse(self, agenda: Agenda, ledger: Ledger) -> None:
-        for source, outputs in agenda.planned():
+    def _rehearse(self, agenda: Agenda, bundle: Bundle, ledger: Ledger) -> None:
+        for source, outputs in bundle.planned():
             ledger.planned(source, outputs)
         if agenda.todo and not self._options.ray:
             self.summary.device = str(choose_device(self._options.device))
-        setup = Setup(self._settings, self._source, self._destination)
-        self.summary.passes = describe_passes(setup, agenda.first_chunks())
+        self.summary.passes = describe_passes(self._setup, agenda.singles())
 
-    def _work(self, agenda: Agenda, ledger: Ledger, crew: Crew) -> None:
+    def _work(self, agenda: Agenda, bundle: Bundle, ledger: Ledger, crew: Crew) -> None:
         ledger.expect(agenda.sources())
         try:
-            setup = Setup(self._settings, self._source, self._destination)
-            dispatch(setup, agenda, ledger, crew, self._observer)
+            with bundle.filling(ledger):
+                if agenda.todo:
+                    dispatch(self._setup, agenda, ledger, crew, self._observer)
         except (KeyboardInterrupt, PixmillError) as cause:
             ledger.stop(str(cause) or "interrupted")
             raise

@@ -23,10 +23,13 @@ _RANGES = {
     "every": (1, 10**9),
     "seed": (-(2**63), 2**64),
     "copies": (1, 10_000),
+    "mask_fill": (-(2**31), 2**31 - 1),
     "workers": (1, 1024),
     "max_pixels": (1, 2**57),
 }
 _DEVICES = ("auto", "cpu", "gpu", "cuda")
+_PACKS = ("npy", "tar")
+_PATHS = ("report", "labels", "masks")
 _LOSSLESS = ("png", "tiff", "bmp", "gif", "npy", "csv")
 
 
@@ -41,6 +44,10 @@ class Options:
     volume: bool = False
     every: int | None = None
     fps: float | None = None
+    labels: str | os.PathLike[str] | None = None
+    masks: str | os.PathLike[str] | None = None
+    mask_fill: int = 0
+    pack: str | None = None
     seed: int = 0
     copies: int = 1
     exact: bool = False
@@ -71,11 +78,27 @@ class Options:
             raise unknown("color", self.color, get_args(Color))
         if self.every and self.fps:
             raise PixmillError("give --every or --fps, not both")
-        Shard.parse(self.shard)
+        self._check_wholes(Shard.parse(self.shard))
         if self.ray is not None:
             self._check_ray()
         if self.report is not None and is_url(os.fspath(self.report)):
             raise PixmillError("--report is written on this machine; name a file, not a URL")
+
+    def _check_wholes(self, shard: Shard) -> None:
+        """A pack and a COCO file are each made from all the inputs."""
+        if self.pack not in (None, *_PACKS):
+            raise unknown("pack", str(self.pack), _PACKS)
+        if self.pack == "npy" and (self.labels or self.masks):
+            raise PixmillError(
+                "--pack npy holds a class for each image, and no boxes or masks; use --pack tar"
+            )
+        if shard.parts > 1 and (self.pack or self.is_coco):
+            whole = "a pack" if self.pack else "a COCO file"
+            raise PixmillError(f"--shard cannot split {whole}, which all inputs go into; use --ray")
+
+    @property
+    def is_coco(self) -> bool:
+        return os.fspath(self.labels or "").lower().endswith(".json")
 
     def _check_ray(self) -> None:
         if not self.ray:
@@ -98,7 +121,7 @@ def _fault(name: str, value: Any, default: Any) -> str | None:
         return None if type(value) is int and low <= value <= high else f"a whole number from {low} to {high}"
     if name == "fps":
         return None if type(value) in (int, float) and 0 < value < math.inf else "a number above 0"
-    return None if isinstance(value, str | os.PathLike if name == "report" else str) else "text"
+    return None if isinstance(value, str | os.PathLike if name in _PATHS else str) else "text"
 
 
 class Route(NamedTuple):
@@ -119,14 +142,23 @@ class Settings:
 
     def __init__(self, chain: Chain, options: Options) -> None:
         self.chain, self.options = chain, options
-        self.format = None if options.format is None else find_format(options.format)
-        self.color: Color = "rgb" if options.color == "auto" and 3 in chain.channel_counts else options.color
-        """`auto` becomes `rgb` where a step has three per-channel values."""
+        is_array = options.pack == "npy"
+        self.format = (NPY if is_array else None) if options.format is None else find_format(options.format)
+        needs_rgb = 3 in chain.channel_counts or is_array
+        self.color: Color = "rgb" if options.color == "auto" and needs_rgb else options.color
+        """`auto` becomes `rgb` for one array of all inputs, and where a step has three per-channel values."""
         self._routes: dict[str, Route | None] = {}
         self._check()
 
     def _check(self) -> None:
+        pack = self.options.pack
+        if pack and self.format and (self.format.video or (pack == "npy" and self.format != NPY)):
+            raise PixmillError(f"--pack {pack} cannot hold {self.format.name}; leave out --format")
         if self.chain.is_on_points:
+            if pack or self.options.labels or self.options.masks:
+                raise PixmillError(
+                    "--pack, --labels and --masks are for images; flip:x moves labels with them"
+                )
             if self.format:
                 raise PixmillError("point files keep their format; leave out --format")
         elif self.format == CSV:
@@ -153,7 +185,7 @@ class Settings:
 
     def _route(self, given: Format) -> Route | None:
         if self.chain.is_on_points:
-            fingerprint = _digest(*self.chain.steps, self.options.copies)
+            fingerprint = digest(*self.chain.steps, self.options.copies)
             return Route("points", given, None, True, False, fingerprint) if given in (NPY, CSV) else None
         if given == CSV:
             return None
@@ -165,14 +197,14 @@ class Settings:
             format=format,
             new_suffix=asked.suffix if asked else None,
             makes_file=not is_folder,
-            may_make_folder=is_folder or (given.frames and not format.frames),
+            may_make_folder=is_folder or (given.frames and not format.frames and not self.options.pack),
             fingerprint=self._fingerprint(given, format),
         )
 
     def _fingerprint(self, given: Format, format: Format) -> str:
         options = self.options
         quality = options.quality or (DEFAULT_QUALITY if format == JPG else None)
-        return _digest(
+        return digest(
             *self.chain.steps,
             format.name,
             self.color,
@@ -189,5 +221,5 @@ def _is_random(step: Step) -> bool:
     return 0 < step.p < 1 if isinstance(step, Flip) else "=random" in str(step)
 
 
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.blake2b("\n".join(map(str, parts)).encode(), digest_size=8).hexdigest()

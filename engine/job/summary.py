@@ -24,6 +24,12 @@ class Summary:
     """Seconds to read, decode, compute, encode and write, added over the workers."""
     notes: dict[str, int] = field(default_factory=dict)
     """What else was done to inputs, such as scaling 16 bits to 8, and to how many."""
+    labels: dict[str, int] = field(default_factory=dict)
+    """Of the inputs that were done: objects kept, clipped and dropped, and keypoints unlabelled."""
+    mean: list[float] | None = None
+    std: list[float] | None = None
+    """What mean=auto found, in the step's unit."""
+    warnings: list[str] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
     """Outputs that no input accounts for any more. With `prune`, they have been removed."""
     stopped: str | None = None
@@ -58,6 +64,9 @@ class Observer:
 
     def warned(self, message: str) -> None:
         """Something will not be as the user may expect."""
+
+    def measured(self, step: str) -> None:
+        """mean=auto stands for the numbers in this step."""
 
     def planned(self, source: str, outputs: list[str]) -> None:
         """A dry run would process this input."""

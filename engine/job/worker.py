@@ -86,25 +86,37 @@ def main() -> None:
 
 def process(context: Context, chunk: Chunk) -> Outcome:
     items = items_of(chunk)
-    context.stamp = chunk.stamp
+    context.stamp, context.sink = chunk.stamp, chunk.sink
     context.destination.stamps.update(chunk.earlier_stamps)
     context.timers.clear()
     halt = None
     try:
-        with context.attempt(*items), context.source.fetching(chunk.sources, chunk.sizes):
+        with context.attempt(*items), context.source.fetching(*_files_of(items)):
             find_task(chunk.kind).process(context, items)
     except Halt as cause:
         halt = str(cause)
     with context.timers("write"):
         halt = _await_outputs(context, items) or halt
-    entries, notes = [], Counter[str]()
+    done, entries, notes, tally = [], [], Counter[str](), Counter[str]()
     for item, mtime, fingerprint in zip(items, chunk.mtimes, chunk.fingerprints, strict=True):
-        if not item.error and len(item.outputs) >= context.options.copies:
+        if not item.error and len(item.outputs) + item.sunk >= context.options.copies:
             fingerprint += GPU_DECODED * item.is_gpu_decoded
             entries.append(Entry(item.source, item.size, mtime, fingerprint, item.outputs))
+            done.append(item)
             notes.update(item.notes)
+            if item.tally:
+                tally.update(item.tally)
     failures = [Failure(item.source, item.error) for item in items if item.error]
-    return Outcome(entries, failures, notes, dict(context.timers), halt)
+    pieces = {item.source: [*item.pieces] for item in done if item.pieces}
+    findings = chunk.sink and chunk.sink.close(done)
+    return Outcome(entries, failures, notes, dict(context.timers), halt, tally, pieces, findings)
+
+
+def _files_of(items: list[Item]) -> tuple[list[str], list[int]]:
+    """The names and sizes of the inputs, and of their label files."""
+    files = {item.source: item.size for item in items}
+    files.update(ticket.file for item in items for ticket in item.tickets if ticket.file)
+    return list(files), list(files.values())
 
 
 def _await_outputs(context: Context, items: list[Item]) -> str | None:

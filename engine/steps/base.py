@@ -126,6 +126,11 @@ class PixelStep(Step):
     def needs_volume(self) -> bool:
         return False
 
+    @property
+    def may_mirror(self) -> bool:
+        """Whether left and right may change places."""
+        return False
+
     def lower(self, samples: Samples) -> Iterator[Stage]:
         """The stages that do this step to `samples`. Raises PixmillError if it does not fit one of them."""
         raise NotImplementedError

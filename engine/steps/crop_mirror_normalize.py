@@ -7,8 +7,8 @@ import numpy as np
 from ...kernels.geometry import Array
 from ...kernels.stages import Stage, store
 from ..samples import Samples
-from .base import argument, for_channels
-from .crop import Cropping
+from .base import PixelStep, argument, for_channels
+from .crop import Crop, Cropping
 from .normalize import Normalize
 from .values import SWITCH, or_word
 
@@ -32,6 +32,15 @@ class CropMirrorNormalize(Normalize, Cropping):
     def check(self) -> None:
         Cropping.check(self)
         Normalize.check(self)
+
+    @property
+    def may_mirror(self) -> bool:
+        return bool(self.mirror)
+
+    def prelude(self) -> list[PixelStep]:
+        """Padding is no part of the data, and a mirror changes no count."""
+        outside: Literal["error", "trim"] = "error" if self.outside == "error" else "trim"
+        return [Crop(self.size, self.pos, self.at, self.rounding, outside)] if self.size else []
 
     def lower(self, samples: Samples) -> Iterator[Stage]:
         fill = self._fill(samples.channels) if self.outside == "pad" else None

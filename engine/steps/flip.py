@@ -31,6 +31,10 @@ class Flip(PixelStep):
     def needs_volume(self) -> bool:
         return "z" in self.axis
 
+    @property
+    def may_mirror(self) -> bool:
+        return self.p > 0 and ("x" in self.axis) != ("y" in self.axis)
+
     def lower(self, samples: Samples) -> Iterator[Stage]:
         is_flipped = samples.uniform(0) < self.p
         yield Window(

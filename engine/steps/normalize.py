@@ -81,6 +81,21 @@ class Normalize(PixelStep):
     def channel_counts(self) -> set[int]:
         return super().channel_counts() | ({3} if self.preset else set())
 
+    def prelude(self) -> list[PixelStep]:
+        """The steps that give the pixels which this one normalizes."""
+        return []
+
+    def doubt(self) -> str | None:
+        """What to tell a user whose numbers look as if they were in the other unit."""
+        if self.mean == "auto" or (self.mean, self.std) == ((0,), (1,)):
+            return None
+        largest = max(map(abs, self.mean + self.std))
+        if self.unit == 255 and largest <= 1:
+            return f"{self.name}: mean and std look like shares of 1, but white is 255; add unit=1"
+        if self.unit == 1 and largest > 2:
+            return f"{self.name}: mean and std look like levels up to 255, but unit=1; leave unit out"
+        return None
+
     def lower(self, samples: Samples) -> Iterator[Stage]:
         yield self.lookup(samples.channels)
         yield from self.arrange(samples)

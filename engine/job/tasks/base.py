@@ -1,6 +1,7 @@
 """What a task is given, and how it hands in its work. All of this lives in a worker process."""
 
 import errno
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from ....kernels.geometry import Array, Triples
 from ....kernels.plan import Plan
 from ...chain import Lowered
 from ...errors import PixmillError
+from ...labels.base import Ticket
 from ...media.formats import Format
 from ...media.picture import STACK_FACTOR
 from ...samples import Samples, Seeds, describe_size, sample_seeds
@@ -37,7 +39,14 @@ class Item:
     """The name of its output file; empty for a clip that becomes a folder of frames."""
     folder: str
     """The name of its folder of frames; empty if its format needs none."""
+    place: int = 0
+    tickets: tuple[Ticket, ...] = ()
     outputs: list[Output] = field(default_factory=list)
+    sunk: int = 0
+    """How many of its copies a sink has taken, in place of outputs."""
+    tally: Counter[str] | None = None
+    pieces: tuple[bytes, ...] = ()
+    """For each copy, its share of a COCO file."""
     notes: set[str] = field(default_factory=set)
     """Phrases that the summary counts inputs by, such as "scaled from 16 bits to 8"."""
     error: str | None = None
@@ -45,7 +54,19 @@ class Item:
 
 
 def items_of(chunk: Chunk) -> list[Item]:
-    return list(map(Item, chunk.sources, chunk.sizes, chunk.formats, chunk.targets, chunk.folders))
+    names = chunk.targets, chunk.folders
+    return list(map(Item, chunk.sources, chunk.sizes, chunk.formats, *names, chunk.places, chunk.tickets))
+
+
+class Sink:
+    """Takes a chunk's results in place of files in DST. Each chunk brings its own."""
+
+    def put(self, item: Item, copy: int, parts: Sequence[Any], member: str = "") -> None:
+        """`parts` are the buffers of the item's file or, with a `member`, of one of its labels."""
+        raise NotImplementedError
+
+    def close(self, done: list[Item]) -> Any:
+        """What the parent's collector must know of these items."""
 
 
 class Halt(BaseException):
@@ -63,6 +84,7 @@ class Context:
     threads: int = 1
     """How many cores this worker may keep busy: more than one when there are few inputs."""
     stamp: int = 0
+    sink: Sink | None = None
 
     @property
     def options(self) -> Options:
@@ -112,9 +134,13 @@ class Context:
 
     def write(self, item: Item, copy: int, *parts: Any) -> None:
         """Make the item's file of the buffers in `parts`."""
-        name = numbered(item.target, copy, self.options.copies)
         with self.timers("write"):
-            item.outputs.append(self.destination.write(name, self.stamp, *parts))
+            if self.sink:
+                self.sink.put(item, copy, parts)
+                item.sunk += 1
+            else:
+                name = numbered(item.target, copy, self.options.copies)
+                item.outputs.append(self.destination.write(name, self.stamp, *parts))
 
     def file(self, item: Item, copy: int) -> AbstractContextManager[str]:
         """A path to stream the item's file into. It has no telling suffix."""

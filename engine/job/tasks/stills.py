@@ -11,6 +11,8 @@ import numpy as np
 from ....kernels.geometry import Array, Z
 from ....kernels.stages import Window
 from ...chain import Chain, Lowered
+from ...labels.base import Label
+from ...labels.motion import Motion
 from ...media import jpeg
 from ...media.arrays import npy_header, stored_shape
 from ...media.colors import CHANNELS, fitting_icc
@@ -23,6 +25,8 @@ from ...steps import Letterbox, Resize
 from ..compute import GpuCompute, Result, StagedJpeg
 from ..settings import Settings
 from .base import Context, Item
+from .counting import Counting, count_levels
+from .labels import following, load_labels
 
 RESULT_BYTES = 80 << 20
 """The most raw results that one batch may bring into this process."""
@@ -39,6 +43,13 @@ class Still:
     shape: tuple[int, ...]
     staged: StagedJpeg | None = None
     """The file, where the GPU is to decode it; `picture` then has no pixels."""
+    labels: Sequence[Label] = ()
+
+    @property
+    def size(self) -> list[int]:
+        """Its `(z, y, x)` in the file, which a draft does not have."""
+        full = self.picture.full_size
+        return [1, *full[::-1]] if full else list(self.shape[:3])
 
     @property
     def nbytes(self) -> int:
@@ -74,7 +85,9 @@ def _batches(context: Context, items: list[Item]) -> Iterator[list[Still]]:
     on_host = on_device = 0
     for item in items:
         with context.attempt(item):
+            labels = load_labels(context, item) if item.tickets else ()
             batch.append(_load(context, item, compute if isinstance(compute, GpuCompute) else None))
+            batch[-1].labels = labels
             on_host += 0 if batch[-1].staged else batch[-1].nbytes
             on_device += batch[-1].nbytes
         is_full = on_host >= compute.host_bytes or (compute.gpu and on_device >= compute.gpu.request_bytes)
@@ -89,7 +102,7 @@ def _load(context: Context, item: Item, gpu: GpuCompute | None = None) -> Still:
     options = _read_options(context.settings, item.format.alpha)
     if item.size > LARGE_BYTES:
         with context.timers("decode"):
-            picture = map_picture(context.source.path(item.source), options)
+            picture = map_picture(context.source.file(item.source), options)
     else:
         with context.timers("read"):
             data = context.source.read(item.source)
@@ -142,7 +155,7 @@ def _lower(context: Context, group: list[Still], copy: int) -> Lowered:
     """A draft is resized to the size that the full picture would get."""
     first, seeds = group[0], context.seeds([still.item for still in group], copy)
     sizes = np.array([still.shape[:3] for still in group])
-    full = np.array([(1, *s.picture.full_size[::-1]) if s.picture.full_size else s.shape[:3] for s in group])
+    full = np.array([still.size for still in group])
     lowered = context.lower(Samples(full, first.shape[3], first.picture.kind, seeds, first.picture.alpha))
     return Lowered(lowered.stages, (replace(lowered.states[0], sizes=sizes), *lowered.states[1:]))
 
@@ -180,6 +193,9 @@ def _run_alone(context: Context, still: Still, copy: int) -> None:
 
 def _compute(context: Context, group: list[Still], lowered: Lowered) -> Sequence[Result]:
     gpu, result, last = context.compute.gpu, lowered.result, lowered.plan[-1]
+    samples = [still.staged or still.picture.pixels for still in group]
+    if isinstance(context.sink, Counting):
+        return context.compute.histograms(lowered.plan, samples)
     if not gpu and not lowered.stages:
         return [still.picture.pixels for still in group]  # converting needs no Numba
     fits_jpeg = result.kind == "image" and result.channels in (1, 3) and result.sizes.max() <= JPG.max_side
@@ -188,7 +204,6 @@ def _compute(context: Context, group: list[Still], lowered: Lowered) -> Sequence
         quality, room = context.options.quality or jpeg.DEFAULT_QUALITY, 2 * gpu.request_bytes
     if len(group) > 1 and last.shapes.prod(axis=1).sum() * last.dtype.itemsize > room:
         raise MemoryError
-    samples = [still.staged or still.picture.pixels for still in group]
     return context.compute.run(lowered.plan, samples, jpeg_quality=quality)
 
 
@@ -202,6 +217,14 @@ def _finish(
                 decoded = _load(context, still.item)
                 still.picture, still.shape, still.staged = decoded.picture, decoded.shape, None
                 refused.append(still)
+            elif isinstance(context.sink, Counting):
+                context.sink.count(still.item, np.asarray(result))
+                context.sink.finish(still.item, still.size, lowered.result.sizes[index].tolist())
+            elif still.labels:
+                with following(
+                    context, still.item, still.labels, Motion.of(lowered, index, still.size), copy
+                ):
+                    _write(context, still, result, lowered, index, copy)
             else:
                 _write(context, still, result, lowered, index, copy)
     _run(context, refused, copy)
@@ -249,7 +272,10 @@ def _run_slabs(context: Context, still: Still, lowered: Lowered, copy: int, budg
     """An array is written slab by slab, whichever axis its planes lie along."""
     slabs, last = run_in_slabs(lowered, still.picture.pixels, context.run_part, budget), lowered.plan[-1]
     shape, axis = tuple(last.shapes[0].tolist()), last.store.axes.index(Z)
-    if still.item.format != NPY:
+    if isinstance(context.sink, Counting):
+        _finish(context, [still], lowered, [np.sum(list(map(count_levels, slabs)), axis=0)], copy)
+        return
+    if still.item.format != NPY or context.sink or still.labels:
         _finish(context, [still], lowered, [np.concatenate(list(slabs), axis)], copy)
         return
     with context.file(still.item, copy) as path, open(path, "wb") as file:

@@ -1,0 +1,1 @@
+"""Looking at a folder and checking it: stats, preview and diff."""

@@ -1,0 +1,118 @@
+"""What each kind of label provides: a set for the whole job, and for each input a ticket to its label."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from ...kernels.geometry import Array
+from ..errors import PixmillError
+from ..job.storage import Listing, Source
+from .motion import Motion
+from .shapes import Box, Point, Polygon
+
+KEPT, CLIPPED, DROPPED, HIDDEN = "kept", "clipped", "dropped", "keypoints_unlabelled"
+"""The keys of a tally. What is clipped also counts as kept."""
+
+
+@dataclass
+class Figure:
+    """One labelled thing to draw, in pixels."""
+
+    name: str = ""
+    shade: int = 0
+    """Things of one class have one shade."""
+    box: Box | None = None
+    outlines: list[Polygon] = field(default_factory=list)
+    region: Array | None = None
+    """Booleans, `[H, W]`."""
+    keypoints: list[Point | None] = field(default_factory=list)
+    bones: list[tuple[int, int]] = field(default_factory=list)
+
+
+class Label(Protocol):
+    """All the labels of one kind on one image. Errors name the label's file."""
+
+    def moved(self, motion: Motion, copy: int, tally: Counter[str]) -> "Label": ...
+
+    def encoded(self) -> bytes: ...
+
+    def figures(self, width: int, height: int) -> list[Figure]: ...
+
+
+class Ticket(Protocol):
+    """Small enough to travel to a worker with the input's name."""
+
+    @property
+    def version(self) -> object:
+        """Its text changes with everything that changes the label."""
+
+    @property
+    def member(self) -> str:
+        """How the label's name ends in a tar shard."""
+
+    @property
+    def file(self) -> tuple[str, int] | None:
+        """The name and size of what `load` will read from SRC."""
+
+    def output(self, image: str) -> str:
+        """The label's file for an output of that name; empty if it is a piece of a file for all images."""
+
+    def load(self, source: Source) -> Label: ...
+
+
+class Outputs(NamedTuple):
+    """For each input, with one value for each copy."""
+
+    planned: dict[str, list[str]]
+    pieces: Callable[[str], list[bytes]]
+    """Its share of a file for all images. An input that has failed has none."""
+
+
+class LabelSet:
+    """One kind of label, as the parent knows it."""
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+        self.files: list[str] = []
+        """The outputs that describe the whole set."""
+        self.version: object = None
+        """Its text changes with what those are made from."""
+        self.legend: dict[str, object] = {}
+        """What a pack's index must hold for the labels to be understood."""
+
+    def ticket(self, name: str) -> Ticket:
+        raise NotImplementedError
+
+    def write(self, name: str, path: str, outputs: Outputs) -> None:
+        """Fill `path` with one of `files`."""
+        raise NotImplementedError
+
+
+def read_file(source: Source, name: str, shown: str = "") -> bytes:
+    try:
+        return source.read(name)
+    except OSError as error:
+        raise PixmillError(f"{shown or name}: {error.strerror}") from None
+
+
+def read_text(source: Source, name: str) -> str:
+    try:
+        return read_file(source, name).decode("utf-8-sig")
+    except UnicodeError:
+        raise PixmillError(f"{name}: is not UTF-8 text; save it as UTF-8") from None
+
+
+def stem(name: str) -> str:
+    return posixpath.splitext(name)[0]
+
+
+def versions(listing: Listing) -> dict[str, tuple[int, int]]:
+    """The size and time of each file. One that cannot be looked at fails when it is read."""
+    found = dict(zip(listing.names, zip(listing.sizes, listing.mtimes, strict=True), strict=True))
+    return found | dict.fromkeys(listing.unreadable, (0, 0))
+
+
+def some(names: list[str], what: str) -> str:
+    return f"{len(names):,} {what}, such as {names[0]}" if len(names) > 1 else f"1 {what}: {names[0]}"

@@ -1,0 +1,178 @@
+"""A COCO file. Annotations stay JSON text here; only the worker that moves them turns them into objects."""
+
+import codecs
+import hashlib
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import msgspec
+from msgspec import Raw
+
+from ..errors import PixmillError
+from ..job.settings import digest
+from ..job.storage import Listing, Source
+from .base import LabelSet, Outputs, read_file, some
+from .coco import Catalogue, Category, CocoTicket, Id
+from .pairing import Bridge, best_bridges
+
+_SIDES = {"left": "right", "right": "left", "l": "r", "r": "l"}
+_WORD = re.compile(r"left|right|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+
+
+class _Image(msgspec.Struct):
+    id: Id
+    file_name: str
+
+
+class _Owned(msgspec.Struct):
+    image_id: Id
+
+
+class _Category(msgspec.Struct):
+    id: Id
+    name: Any = ""
+    keypoints: list[Any] | None = None
+    skeleton: list[list[int]] | None = None
+
+
+class _Piece(msgspec.Struct):
+    image: dict[str, Any]
+    annotations: Raw
+
+
+class CocoSet(LabelSet):
+    def __init__(self, file: Source, name: str, source: Source, images: Listing, copies: int) -> None:
+        """`name` is the file's in DST, and in SRC if it lies there."""
+        super().__init__()
+        data = read_file(file, file.only, name).removeprefix(codecs.BOM_UTF8)
+        self.files, self.version = [name], hashlib.sha256(data).hexdigest()
+        try:
+            self._fields = msgspec.json.decode(data, type=dict[str, Raw])
+            entries, annotations = self._entries("images", _Image), self._entries("annotations", _Owned)
+            categories = self._entries("categories", _Category)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise PixmillError(f"{name}{_explained(error, data)}") from None
+        if not entries:
+            raise PixmillError(f"{name}: lists no `images`, so it is not a COCO file")
+        known = {each.id: _category(number, each) for number, (each, _) in enumerate(categories)}
+        self._catalogue = Catalogue(name, known, copies, digest(known))
+        self.legend = {"categories": [msgspec.json.decode(text) for _, text in categories]}
+        self._annotations: dict[str, list[Raw]] = defaultdict(list)
+        for annotation, text in annotations:
+            self._annotations[str(annotation.image_id)].append(text)
+        self._listed = self._pair(entries, source, images.names)
+        self._check_ids([str(image.id) for image, _ in entries])
+
+    def _entries(self, key: str, kind: Any) -> list[tuple[Any, Raw]]:
+        text = self._fields.get(key, b"[]")
+        try:
+            checked = msgspec.json.decode(text, type=list[kind])
+        except msgspec.ValidationError as error:
+            raise msgspec.ValidationError(str(error).replace("`$", f"`{key}")) from None
+        return list(zip(checked, msgspec.json.decode(text, type=list[Raw]), strict=True))
+
+    def _check_ids(self, ids: list[str]) -> None:
+        file, counts = self._catalogue.file, Counter(ids)
+        for shared in (key for key, count in counts.items() if count > 1):
+            raise PixmillError(f"{file}: several images have the id {shared}")
+        if strays := [f"image_id {key}" for key in self._annotations if key not in counts]:
+            self.warnings.append(f"{file}: annotations are left out for {some(strays, 'unlisted image(s)')}")
+
+    def _pair(
+        self, entries: list[tuple[_Image, Raw]], source: Source, names: list[str]
+    ) -> dict[str, tuple[str, Raw]]:
+        """For each input that the file lists, its id and its entry."""
+        file, inputs, listed, missing = self._catalogue.file, set(names), {}, []
+        paths = [posixpath.normpath(image.file_name.replace("\\", "/")) for image, _ in entries]
+        self._bridge = _choose(best_bridges(paths, names), file, source.root, paths[0])
+        for path, (image, text) in zip(paths, entries, strict=True):
+            name = self._bridge.over(path)
+            if name is None or name not in inputs:
+                missing.append(path)
+            elif name in listed:
+                raise PixmillError(f"{file}: lists {path} twice; merge the two entries")
+            else:
+                listed[name] = str(image.id), text
+        if missing:
+            self.warnings.append(f"{file}: SRC lacks {some(missing, 'of its images')}")
+        if unlisted := [name for name in names if name not in listed]:
+            self.warnings.append(f"{file} says nothing of {some(unlisted, 'of the inputs')}")
+        return listed
+
+    def ticket(self, name: str) -> CocoTicket:
+        if name not in self._listed:
+            return CocoTicket(self._catalogue, b"", b"[]")
+        key, text = self._listed[name]
+        return CocoTicket(self._catalogue, bytes(text), b"[%b]" % b",".join(self._annotations.get(key, ())))
+
+    def write(self, name: str, path: str, outputs: Outputs) -> None:
+        pieces = list(self._pieces(outputs))
+        lists: dict[str, Iterable[Any]] = {
+            "images": (msgspec.json.encode(piece.image) for piece in pieces),
+            "annotations": (memoryview(piece.annotations)[1:-1] for piece in pieces),
+        }
+        with open(path, "wb") as file:
+            for number, (key, text) in enumerate(self._fields.items()):
+                file.write(b"%b%b: " % (b",\n" if number else b"{", msgspec.json.encode(key)))
+                _write_list(file, lists[key]) if key in lists else file.write(text)
+            file.write(b"}\n")
+
+    def _pieces(self, outputs: Outputs) -> Iterator[_Piece]:
+        for source in self._listed:
+            for output, text in zip(outputs.planned[source], outputs.pieces(source), strict=False):
+                piece = msgspec.json.decode(text, type=_Piece)
+                piece.image["file_name"] = output.removeprefix(self._bridge.there)
+                yield piece
+
+
+def _write_list(file: IO[bytes], parts: Iterable[Any]) -> None:
+    file.write(b"[")
+    for number, part in enumerate(filter(None, parts)):
+        file.writelines([b",\n" if number else b"\n", part])
+    file.write(b"]")
+
+
+def _explained(error: Exception, data: bytes) -> str:
+    if isinstance(error, UnicodeError) or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ": is not UTF-8 text; save it as UTF-8"
+    if isinstance(error, msgspec.ValidationError):
+        return f": is not a COCO file: {error}"
+    if at := re.search(r" \(byte (\d+)\)", str(error)):
+        offset = int(at[1])
+        line, text = data.count(b"\n", 0, offset) + 1, data[offset : offset + 20].decode(errors="replace")
+        return f", line {line}: {str(error).replace(at[0], '')}, at {text!r}"
+    return f": is not whole JSON: {error}"
+
+
+def _choose(bridges: list[Bridge], file: str, root: str, example: str) -> Bridge:
+    """Between folders with the same file names, the one that the file's name or place points to."""
+    if not bridges:
+        raise PixmillError(f"{file}: none of its images, such as {example}, is in SRC")
+
+    def fit(bridge: Bridge) -> tuple[bool, ...]:
+        folders = bridge.there.split("/")[:-1]
+        return (
+            bridge.there == posixpath.join(posixpath.dirname(file), "") and f"{root}/".endswith(bridge.here),
+            not bridge.there and f"{root}/".endswith(bridge.here),
+            any(folder in file for folder in folders),
+            "images" in folders,
+        )
+
+    best, *others = sorted(bridges, key=fit, reverse=True)
+    if others and fit(others[0]) == fit(best):
+        places = " or ".join(each.there or each.here for each in (best, others[0]))
+        raise PixmillError(f"{file}: its images could be those in {places}; give their folder as SRC")
+    return best
+
+
+def _category(number: int, given: _Category) -> Category:
+    names = [tuple(word.lower() for word in _WORD.findall(str(name))) for name in given.keypoints or ()]
+    places = {name: place for place, name in enumerate(names) if _SIDES.keys() & name}
+    twins = tuple(
+        places.get(tuple(_SIDES.get(word, word) for word in name), n) for n, name in enumerate(names)
+    )
+    bones = [(ends[0] - 1, ends[1] - 1) for ends in given.skeleton or () if len(ends) == 2]
+    return Category(str(given.name or given.id), number, twins, bones)

@@ -1,0 +1,75 @@
+"""A YOLO dataset's data.yaml. It is rewritten node by node, so that other values stay as they were typed."""
+
+from typing import Any, cast
+
+import yaml
+
+from ..errors import PixmillError
+from .yolo import Schema
+
+_SPLITS = ("train", "val", "validation", "test", "minival")
+_OF_THE_OLD_PLACE = ("path", "download")
+"""Without `path`, trainers look beside the file, wherever DST is moved to."""
+_MOST_KEYPOINTS = 10_000
+
+
+class DataYaml:
+    def __init__(self, name: str, text: str) -> None:
+        self.name, self._text = name, text
+        try:
+            fields = yaml.load(text, yaml.BaseLoader)  # every value as text: a class may be called `no`
+            if not isinstance(fields, dict) or not fields.keys() & {"names", "nc", "kpt_shape", *_SPLITS}:
+                raise PixmillError("does not describe a YOLO dataset: it has no `names`, `train` or `val`")
+            self.schema = _schema(fields)
+        except (yaml.YAMLError, RecursionError) as error:
+            mark = getattr(error, "problem_mark", None)
+            cause = getattr(error, "problem", None) or "is not YAML text"
+            raise PixmillError(f"{name}{f', line {mark.line + 1}' if mark else ''}: {cause}") from None
+        except PixmillError as error:
+            raise PixmillError(f"{name}: {error}") from None
+        self.root = root if isinstance(root := fields.get("path"), str) else ""
+        self.paths = [node.value for node in _path_nodes(self._document())]
+
+    def _document(self) -> yaml.MappingNode:
+        return cast(yaml.MappingNode, yaml.compose(self._text, yaml.SafeLoader))
+
+    def rewritten(self, paths: dict[str, str]) -> str:
+        """Whole lines of comment, which may credit the set, go first."""
+        document = self._document()
+        document.value = [pair for pair in document.value if pair[0].value not in _OF_THE_OLD_PLACE]
+        for node in _path_nodes(document):
+            node.value = paths.get(node.value, node.value)
+        comments = "".join(f"{line.rstrip()}\n" for line in self._text.splitlines() if line.startswith("#"))
+        return comments + str(yaml.serialize(document, allow_unicode=True))
+
+
+def _path_nodes(document: yaml.MappingNode) -> list[yaml.ScalarNode]:
+    splits = [value for key, value in document.value if key.value in _SPLITS]
+    nodes = [
+        each for node in splits for each in (node.value if isinstance(node, yaml.SequenceNode) else [node])
+    ]
+    return [node for node in nodes if isinstance(node, yaml.ScalarNode) and not node.tag.endswith(":null")]
+
+
+def _schema(fields: dict[str, Any]) -> Schema:
+    given = fields.get("names") or []
+    pairs = (
+        given.items() if isinstance(given, dict) else enumerate(given if isinstance(given, list) else [given])
+    )
+    names = {int(key): name for key, name in pairs if str(key).isdecimal() and isinstance(name, str)}
+    task = fields["task"] if fields.get("task") in ("obb", "segment") else ""
+    if not (shape := _whole_numbers(fields, "kpt_shape")):
+        return Schema(names, task=task)
+    if len(shape) != 2 or not 0 < shape[0] <= _MOST_KEYPOINTS or shape[1] not in (2, 3):
+        raise PixmillError("kpt_shape must be [keypoints, 2] or [keypoints, 3], as in [17, 3]")
+    flip_idx = _whole_numbers(fields, "flip_idx")
+    if flip_idx and sorted(flip_idx) != list(range(shape[0])):
+        raise PixmillError(f"flip_idx must hold each number from 0 to {shape[0] - 1} once")
+    return Schema(names, shape[0], shape[1], flip_idx, task)
+
+
+def _whole_numbers(fields: dict[str, Any], key: str) -> tuple[int, ...]:
+    values = fields.get(key) or []
+    if not isinstance(values, list) or not all(isinstance(each, str) and each.isdecimal() for each in values):
+        raise PixmillError(f"{key} must be a list of whole numbers in square brackets")
+    return tuple(map(int, values))

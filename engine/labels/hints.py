@@ -1,0 +1,85 @@
+"""Noticing labels that were not asked for."""
+
+import posixpath
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..job.storage import Listing, Source
+from .base import stem
+
+_TEXTS = (".txt", ".json", ".yaml", ".yml")
+_MASK_FOLDER = re.compile(r"/(?:masks?|segmentationclass|gtfine)/")
+_JSONS_OPENED, _LARGEST_OPENED = 3, 16 << 20
+_YOLO_ROW = re.compile(rb"\d+([\s,;]+[-+\d.e]+){4}")
+
+
+class Found(NamedTuple):
+    option: str
+    value: str
+    """`yolo`, or a path inside SRC."""
+
+    def hint(self, src: str) -> str:
+        if self.value == "yolo":
+            return "SRC has YOLO labels, which are left behind; add --labels yolo"
+        path = posixpath.join(src, self.value)
+        if self.option == "masks":
+            return f"{self.value} looks like class masks, which are treated as pictures; add --masks {path}"
+        return f"{self.value} looks like COCO labels, which are left behind; add --labels {path}"
+
+
+def is_text(name: str) -> bool:
+    return name.lower().endswith(_TEXTS)
+
+
+def find_labels(
+    source: Source, images: Listing, texts: Listing, labels: object, masks: object
+) -> list[Found]:
+    """Of the kinds that `labels` and `masks` do not already ask for."""
+    found = []
+    if texts.names and not labels:
+        name = "yolo" if _has_yolo(source, images, texts) else _find_coco(source, texts)
+        found += [Found("labels", name)] * bool(name)
+    if not masks and (folder := _find_masks(images.names)):
+        found.append(Found("masks", folder))
+    return found
+
+
+def _has_yolo(source: Source, images: Listing, texts: Listing) -> bool:
+    """A text file beside an image may as well be its caption."""
+    stems = {stem(posixpath.basename(name)) for name in images.names}
+    for name, size in zip(texts.names, texts.sizes, strict=True):
+        if size and name.lower().endswith(".txt") and stem(posixpath.basename(name)) in stems:
+            return "/labels/" in f"/{name}" or bool(_YOLO_ROW.search(_content(source, name, size)[:200]))
+    return False
+
+
+def _find_coco(source: Source, texts: Listing) -> str:
+    files = [
+        (size, name) for name, size in zip(texts.names, texts.sizes, strict=True) if name.endswith(".json")
+    ]
+    for size, name in sorted(files, reverse=True)[:_JSONS_OPENED]:
+        content = _content(source, name, size)
+        if b'"annotations"' in content and b'"images"' in content:
+            return name
+        if size > _LARGEST_OPENED and re.search("annotations|instances|coco", name.lower()):
+            return name
+    return ""
+
+
+def _find_masks(names: list[str]) -> str:
+    """A class may be called `masks` too, so its files must have the names of other images."""
+    if not _MASK_FOLDER.search("/".join(["", *names]).lower()):
+        return ""
+    places = {name: _MASK_FOLDER.search(f"/{name}".lower()) for name in names}
+    stems = {stem(posixpath.basename(name)) for name, place in places.items() if not place}
+    for name, place in places.items():
+        if place and stem(posixpath.basename(name)).removesuffix("_mask") in stems:
+            return name[: place.end() - 2]
+    return ""
+
+
+def _content(source: Source, name: str, size: int) -> bytes:
+    with suppress(OSError):
+        return source.read(name) if size <= _LARGEST_OPENED else b""
+    return b""

@@ -1,0 +1,194 @@
+"""Class masks. Their values are names, not tones: they are read as stored, and moved but never mixed."""
+
+import io
+import posixpath
+import zlib
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageSequence, UnidentifiedImageError
+
+from ...kernels.geometry import Array
+from ..errors import PixmillError
+from ..job.storage import Listing, Source
+from ..media.arrays import encode_array, view_array
+from ..media.formats import NPY, PNG, TIFF, Format, format_of
+from ..media.orientation import exif_orientation, upright
+from ..media.picture import ReadOptions
+from ..media.pillow_setup import size_limit
+from .base import Figure, LabelSet, read_file, some, stem, versions
+from .motion import Motion
+from .pairing import Bridge, best_bridges
+
+_ENDINGS = ("", "_mask", "_label", "_seg")
+"""What a mask's name may add to its image's."""
+_MOST_CLASSES_DRAWN = 64
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where the masks are, and where they go."""
+
+    source: Source
+    folder: str
+    """In DST."""
+    bridge: Bridge
+    ending: str
+    fill: int
+    max_pixels: int
+
+
+class MaskTicket(NamedTuple):
+    place: Place
+    name: str
+    """Without a suffix if there is no such mask."""
+    stamp: tuple[int, int] | None
+
+    @property
+    def version(self) -> object:
+        return self.name, self.stamp, self.place.fill, self.place.folder
+
+    @property
+    def format(self) -> Format:
+        found = format_of(self.name)
+        return found if found and found in (TIFF, NPY) else PNG
+
+    @property
+    def member(self) -> str:
+        return f"mask{self.format.suffix}"
+
+    @property
+    def file(self) -> None:
+        return None
+
+    def output(self, image: str) -> str:
+        place = self.place
+        suffix = (
+            posixpath.splitext(self.name)[1] if format_of(self.name) == self.format else self.format.suffix
+        )
+        return f"{place.folder}/{place.bridge.over(stem(image)) or stem(image)}{place.ending}{suffix}"
+
+    def load(self, source: Source) -> "Mask":
+        shown = f"{self.place.folder}/{self.name}"
+        if not self.stamp:
+            raise PixmillError(f"has no mask, such as {shown}.png")
+        data = read_file(self.place.source, self.name, shown)
+        try:
+            values, palette = (
+                (view_array(data), {}) if self.format == NPY else _decode(data, self.place.max_pixels)
+            )
+        except MemoryError:
+            raise
+        except Exception as error:  # damaged files raise almost anything inside the codecs
+            cause = "is not an image" if isinstance(error, UnidentifiedImageError) else error
+            raise PixmillError(f"{shown}: {cause}") from None
+        return Mask(shown, values, self.format, palette, self.place.fill)
+
+
+def _decode(data: bytes, max_pixels: int) -> tuple[Array, dict[str, Any]]:
+    """`[D, H, W]` or `[D, H, W, C]`, upright, and what gives the values their colours."""
+    limits = ReadOptions(max_pixels=max_pixels)
+    with (
+        size_limit(limits),
+        Image.open(io.BytesIO(data), formats=["PNG", "TIFF", "GIF", "BMP", "WEBP", "JPEG"]) as image,
+    ):
+        limits.check_size(*image.size, getattr(image, "n_frames", 1))
+        values = np.stack([np.asarray(page) for page in ImageSequence.Iterator(image)])
+        looks = {"palette": image.getpalette(), "transparency": image.info.get("transparency")}
+        if image.format == "PNG" and image.mode == "L" and data[24] < 8:
+            values //= 255 // (2 ** data[24] - 1)  # Pillow stretches 2 and 4 bits of grey to 8
+        if image.format != "TIFF":  # which arrives upright
+            planes = values.reshape(*values.shape[:3], -1)
+            planes = upright(planes, exif_orientation(image.info.get("exif") or b""))
+            values = planes if values.ndim == 4 else planes[..., 0]
+    return values, {key: value for key, value in looks.items() if value is not None}
+
+
+@dataclass
+class Mask:
+    name: str
+    values: Array
+    """An array from a .npy file may lack the first axis of `[D, H, W, ...]`."""
+    format: Format
+    looks: dict[str, Any]
+    fill: int
+
+    def moved(self, motion: Motion, copy: int, tally: Counter[str]) -> "Mask":
+        is_flat = list(self.values.shape[:3]) != motion.size and self.format == NPY
+        values = self.values[None] if is_flat else self.values
+        if list(values.shape[:3]) != motion.size:
+            mask, image = (
+                "x".join(map(str, s[2::-1])).removesuffix("x1") for s in (values.shape, motion.size)
+            )
+            raise PixmillError(f"{self.name} is {mask}, but its image is {image}")
+        if np.array(self.fill).astype(values.dtype) != self.fill:
+            raise PixmillError(f"{self.name} holds {values.dtype}, which has no {self.fill} for --mask-fill")
+        moved = motion.carry(values, self.fill)
+        return replace(self, values=moved[0] if is_flat else moved)
+
+    def encoded(self) -> bytes:
+        if self.format == NPY:
+            return encode_array(self.values)
+        pages, file = [Image.fromarray(page) for page in self.values], io.BytesIO()
+        if palette := self.looks.get("palette"):
+            for page in pages:  # a short palette would make PNG store fewer bits, too few for the fill
+                page.putpalette(palette + [0] * (3 * (int(self.values.max()) + 1) - len(palette)))
+        settings = (
+            {"compression": "tiff_adobe_deflate"} if self.format == TIFF else {"compress_type": zlib.Z_RLE}
+        )
+        if "transparency" in self.looks:
+            settings["transparency"] = self.looks["transparency"]
+        pages[0].save(file, self.format.name, save_all=len(pages) > 1, append_images=pages[1:], **settings)
+        return file.getvalue()
+
+    def figures(self, width: int, height: int) -> list[Figure]:
+        plane = (
+            self.values if self.values.shape[:2] == (height, width) else self.values[len(self.values) // 2]
+        )
+        channels = plane.reshape(height, width, -1)[..., :3].astype(np.int64)
+        classes = channels @ 256 ** np.arange(channels.shape[2])
+        found = [value for value in np.unique(classes).tolist() if value not in (0, self.fill)]
+        return [Figure(shade=value - 1, region=classes == value) for value in found[:_MOST_CLASSES_DRAWN]]
+
+
+class MaskSet(LabelSet):
+    def __init__(
+        self, source: Source, masks: Listing, folder: str, images: Listing, fill: int, max_pixels: int
+    ) -> None:
+        super().__init__()
+        self._versions = versions(masks)
+        by_format = sorted(self._versions, key=lambda name: format_of(name) == PNG)
+        self._by_stem = {stem(name): name for name in by_format}
+        stems = list(map(stem, images.names))
+        ways = [
+            (bridge, ending)
+            for ending in _ENDINGS
+            for bridge in best_bridges([each + ending for each in stems], list(self._by_stem))[:2]
+        ]
+        if not ways:
+            raise PixmillError(
+                f"{source.root}: holds no mask with the name of an image, such as {stems[0]}.png"
+            )
+        (bridge, ending), *others = ways
+        if (
+            any(bridge)
+            and others
+            and others[0][1] == ending
+            and len(stems) > 1
+            and others[0][0].there != bridge.there
+        ):
+            raise PixmillError(
+                f"{source.root}: the masks could be those in {bridge.there or '.'} or {others[0][0].there}; "
+                "give their folder to --masks"
+            )
+        self._place = Place(source, folder, bridge, ending, fill, max_pixels)
+        if unused := sorted(self._versions.keys() - {self.ticket(name).name for name in images.names}):
+            self.warnings.append(f"no image was found for {some(unused, 'of the masks')}")
+
+    def ticket(self, name: str) -> MaskTicket:
+        over = self._place.bridge.over(stem(name))
+        wanted = (over or stem(name)) + self._place.ending
+        found = self._by_stem.get(wanted) if over else None
+        return MaskTicket(self._place, found or wanted, self._versions[found] if found else None)

@@ -1,0 +1,1 @@
+"""One array, or WebDataset shards, in place of a tree."""
