@@ -1,32 +1,47 @@
-"""How the loops are compiled.
+"""How the loops become machine code, and how it is called.
 
-A compiled function may call only functions of its own file: Numba's cache misses edits to others.
+Starting Numba takes longer than most runs on small folders, even when its own cache is full. So it compiles
+each loop once, to an object file in the user's cache, and later runs load that file without it.
 """
 
+import ctypes
+import gzip
+import hashlib
+import inspect
+import os
+import threading
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
-import numba
+import llvmlite
+import llvmlite.binding as llvm
 import numpy as np
 
 from ..cache import cache_folder
 from ..geometry import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Lanes: TypeAlias = tuple[int, ...] | Array
+Form: TypeAlias = tuple[np.dtype[Any], int, bool] | int | None
+"""What code is specialised on: an array's type, axes and contiguity, a Constant, or nothing of an int."""
 
-_CACHE = cache_folder("numba")
+ENTRY = "entry"
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+_loading = threading.Lock()
+_unregistered: list[Callable[..., Any]] = []
 
 
-def compiled(function: Function) -> Function:
-    """Compile on first use. The function allocates nothing, so its slices need no reference counts."""
-    others_cache = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_CACHE or "")
-    try:
-        options = {"nogil": True, "error_model": "numpy", "_nrt": False}
-        return cast(Function, numba.njit(function, cache=bool(_CACHE), **options))
-    finally:
-        numba.config.CACHE_DIR = others_cache
+class Constant(int):
+    """An argument whose value is compiled in."""
+
+
+def unrolled(channels: int) -> int:
+    """Loops over the usual numbers of channels unroll."""
+    return Constant(channels) if channels <= 4 else channels
 
 
 def rows(pixels: Array) -> Array:
@@ -34,13 +49,111 @@ def rows(pixels: Array) -> Array:
     return pixels.reshape(*pixels.shape[:2], -1)
 
 
-def read_only(array: Array) -> Array:
-    """Numba compiles apart for writable and read-only arrays, and decoders yield both."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
+def inlined(function: Function) -> Function:
+    """A function that the compiled functions of the same file may call."""
+    _unregistered.append(function)
+    return function
 
 
-def unrolled(channels: int) -> Lanes:
-    """The channel numbers. A tuple's length is known when compiling, so loops over it unroll."""
-    return tuple(range(channels)) if channels <= 4 else np.arange(channels)
+def compiled(function: Function) -> Function:
+    """Compile on first use. The function takes arrays and ints, allocates nothing, and returns nothing."""
+    entries: dict[tuple[Form, ...], Callable[..., int]] = {}
+
+    @wraps(function)
+    def call(*arguments: Array | int) -> None:
+        forms, words = _flatten(arguments)
+        if forms not in entries:
+            with _loading:
+                entries[forms] = entries.get(forms) or _link(_machine_code(function, forms), len(words))
+        if entries[forms](_UNREAD, _UNREAD, *words):
+            raise RuntimeError(f"{function.__name__} raised an exception")
+
+    return cast(Function, call)
+
+
+_UNREAD = ctypes.pointer(ctypes.c_void_p())
+"""Where Numba's calling convention puts the result and the exception."""
+
+
+def _flatten(arguments: tuple[Array | int, ...]) -> tuple[tuple[Form, ...], list[int]]:
+    """The arguments as that convention takes them."""
+    forms: list[Form] = []
+    words: list[int] = []
+    for each in arguments:
+        if isinstance(each, np.ndarray):
+            forms.append((each.dtype, each.ndim, each.flags.c_contiguous))
+            words += 0, 0, each.size, each.itemsize, each.ctypes.data, *each.shape, *each.strides
+        else:
+            forms.append(int(each) if isinstance(each, Constant) else None)
+            words.append(each)
+    return tuple(forms), words
+
+
+def _link(code: bytes, words: int) -> Callable[..., int]:
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_int64] * words)
+    entry: Any = prototype(engine.get_function_address(ENTRY))
+    entry.engine = engine  # which owns the code
+    return cast(Callable[..., int], entry)
+
+
+def _machine_code(function: Callable[..., Any], forms: tuple[Form, ...]) -> bytes:
+    folder = cache_folder("cpu")
+    if not folder:
+        return _compile(function, forms)
+    key = _fingerprint(inspect.getfile(function)) + repr(forms)
+    path = folder / f"{function.__name__.lstrip('_')}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.o.gz"
+    with suppress(OSError, EOFError, zlib.error):  # gzip is here for its checksum
+        if code := gzip.decompress(path.read_bytes()):
+            return code
+    code, partial = _compile(function, forms), path.with_suffix(f".{os.getpid()}")
+    with suppress(OSError):
+        partial.write_bytes(gzip.compress(code))
+        partial.replace(path)
+    return code
+
+
+@cache
+def _fingerprint(file: str) -> str:
+    """Of all that decides the code of a file's functions, the constants that it imports included."""
+    here = Path(__file__).parent
+    sources = {Path(file), *here.glob("*.py"), *here.parent.glob("*.py")}
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()
+    return f"{digest} {llvmlite.__version__} {llvm.get_process_triple()} {_processor()}"
+
+
+def _compile(function: Callable[..., Any], forms: tuple[Form, ...]) -> bytes:
+    import numba
+    from numba.extending import register_jitable
+
+    from . import instructions  # noqa: F401
+
+    def numba_type(form: Form) -> Any:
+        if isinstance(form, tuple):
+            return numba.types.Array(numba.from_dtype(form[0]), form[1], "C" if form[2] else "A")
+        return numba.int64 if form is None else numba.types.literal(form)
+
+    while _unregistered:
+        register_jitable(forceinline=True, **OPTIONS)(_unregistered.pop())
+    signature = tuple(map(numba_type, forms))
+    dispatcher = numba.njit(signature, **OPTIONS)(function)
+    module = llvm.parse_assembly(dispatcher.inspect_llvm(signature))
+    module.get_function(dispatcher.overloads[signature].fndesc.mangled_name).name = ENTRY
+    return cast(bytes, _target().emit_object(module))
+
+
+def _target() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    name, features = _processor()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(name, features, jit=True)
+
+
+@cache
+def _processor() -> tuple[str, str]:
+    try:
+        return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list the features of some Arm processors
+        return llvm.get_host_cpu_name(), ""

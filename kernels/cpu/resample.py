@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..geometry import Array, Region, X, Y
-from ..resampling import PRECISION, Footprints, footprints, is_vertical_first
+from ..resampling import PRECISION, footprints, is_vertical_first
 from ..stages import Resample
-from .jit import Lanes, compiled, read_only, rows, unrolled
+from .jit import compiled, inlined
+from .vectors import LANES, deinterleave, full, interleave, load, store
 
 HALF = 1 << (PRECISION - 1)
 
@@ -20,49 +21,77 @@ def resample(
     for axis in (Y, X) if is_vertical_first(size, target) else (X, Y):
         whole = footprints(int(size[axis]), int(target[axis]), stage.method)
         part = slice(region.start[axis], region.stop[axis])
-        taps = Footprints(whole.first[part] - int(origin[axis]), whole.count[part], whole.weights[part])
-        source = _resample_axis(source, axis, taps)
+        first, count, weights = whole.first[part] - int(origin[axis]), whole.count[part], whole.weights[part]
+        source = (_resample_y if axis == Y else _resample_x)(source, first, count, weights)
     return _unpremultiplied(source) if premultiply else source
 
 
-def _resample_axis(source: Array, axis: int, taps: Footprints) -> Array:
-    out = np.empty((*source.shape[:axis], len(taps.first), *source.shape[axis + 1 :]), np.uint8)
-    values = read_only(rows(source))
-    if axis == Y:
-        _vertical(
-            values, taps.first, taps.count, taps.weights, np.empty(values.shape[2], np.int32), rows(out)
-        )
-    else:
-        _horizontal(values, unrolled(source.shape[-1]), taps.first, taps.count, taps.weights, rows(out))
+def _resample_y(source: Array, first: Array, count: Array, weights: Array) -> Array:
+    depth, _, width, channels = source.shape
+    out = np.empty((depth, len(first), width, channels), np.uint8)
+    for z in range(depth):
+        _vertical(source[z].reshape(-1), width * channels, first, count, weights, out[z].reshape(-1))
     return out
 
 
-@compiled
-def _vertical(source: Array, first: Array, count: Array, weights: Array, sums: Array, out: Array) -> None:
-    for z in range(len(out)):
-        for y in range(len(first)):
-            sums[:] = HALF
+def _resample_x(source: Array, first: Array, count: Array, weights: Array) -> Array:
+    depth, height, width, channels = source.shape
+    out = np.empty((depth, height, len(first), channels), np.uint8)
+    riffles = max((min(depth * height, LANES) - 1).bit_length(), 1)
+    work = np.empty((2, max(width, len(first)) * channels << riffles), np.uint8)
+    _horizontal(source.reshape(-1), width, channels, first, count, weights, riffles, *work, out.reshape(-1))
+    return out
+
+
+@inlined
+def _mix_rows(source: Array, pitch: int, first: Array, count: Array, weights: Array, out: Array) -> None:
+    """What spills over a row's end is overwritten by the next row."""
+    for y in range(len(first)):
+        for x in range(0, pitch, LANES):
+            total = full(HALF)
             for i in range(count[y]):
-                weight, row = weights[y, i], source[z, first[y] + i]
-                for x in range(len(sums)):
-                    sums[x] += weight * row[x]
-            line = out[z, y]
-            for x in range(len(sums)):
-                line[x] = min(max(sums[x] >> PRECISION, 0), 255)
+                total += weights[y, i] * load(source, (first[y] + i) * pitch + x)
+            store(out, y * pitch + x, total >> PRECISION)
+
+
+_vertical = compiled(_mix_rows)
 
 
 @compiled
-def _horizontal(source: Array, lanes: Lanes, first: Array, count: Array, weights: Array, out: Array) -> None:
-    channels = len(lanes)
-    for z in range(len(out)):
-        for y in range(out.shape[1]):
-            row, line = source[z, y], out[z, y]
-            for x in range(len(first)):
-                for c in range(channels):
-                    total = HALF
-                    for i in range(count[x]):
-                        total += weights[x, i] * row[np.uint64((first[x] + i) * channels + c)]
-                    line[np.uint64(x * channels + c)] = min(max(total >> PRECISION, 0), 255)
+def _horizontal(
+    source: Array, width: int, channels: int, first: Array, count: Array, weights: Array,
+    riffles: int, work: Array, spare: Array, out: Array,
+) -> None:  # fmt: skip
+    """The vertical pass, on transposed strips. To riffle `2 ** n` rows `n` times is to transpose them."""
+    pitch = channels << riffles
+    size, resized = width * pitch, len(first) * pitch
+    for strip in range(-(-len(source) // size)):
+        columns = source[strip * size :]
+        for _ in range(riffles):
+            _riffle(columns, size // 2, work)
+            columns, work, spare = work, spare, work
+        _mix_rows(columns, pitch, first, count, weights, work)
+        for left in range(riffles, 0, -1):
+            _unriffle(work, resized // 2, spare if left > 1 else out[strip * resized :])
+            work, spare = spare, work
+
+
+@inlined
+def _riffle(values: Array, half: int, out: Array) -> None:
+    """Take from the two halves in turn."""
+    for at in range(0, half, LANES):
+        first, second = interleave(load(values, at), load(values, half + at))
+        store(out, 2 * at, first)
+        store(out, 2 * at + LANES, second)
+
+
+@inlined
+def _unriffle(values: Array, half: int, out: Array) -> None:
+    front = out[:half]
+    for at in range(0, half, LANES):
+        evens, odds = deinterleave(load(values, 2 * at), load(values, 2 * at + LANES))
+        store(front, at, evens)
+        store(out, half + at, odds)
 
 
 def _premultiplied(pixels: Array) -> Array:

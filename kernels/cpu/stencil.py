@@ -6,10 +6,13 @@ import numpy as np
 
 from ..geometry import FILL, Array
 from ..weights import Kernel, Taps
-from .jit import compiled, read_only, rows
+from .jit import compiled, inlined, rows
+from .vectors import LANES, full, load, rounded, store
 
-STRIP_BYTES = 1 << 17
+STRIP_BYTES = 1 << 19
 """Rows are done in strips of about this size, so that what lies between passes stays in the cache."""
+WIDEST_DIRECT_BOX = 24
+"""So many vector additions still beat a running sum, in which each addition waits for the last."""
 
 
 def correlate(source: Array, indices: Sequence[Array], fill: Array, kernel: Kernel, out: Array) -> None:
@@ -18,7 +21,7 @@ def correlate(source: Array, indices: Sequence[Array], fill: Array, kernel: Kern
     channels = source.shape[-1]
     halo = kernel.extent[1] - 1
     strip = max(STRIP_BYTES // (len(zs) * len(xs) * channels), 8 * halo, 1)
-    source, runs = read_only(rows(source)), _runs(xs)
+    source, runs = rows(source), _runs(xs)
     for top in range(0, out.shape[1], strip):
         strip_ys = ys[top : top + strip + halo]
         extended = np.empty((len(zs), len(strip_ys), len(xs) * channels), np.uint8)
@@ -35,7 +38,7 @@ def _runs(xs: Array) -> Array:
 def _apply(kernel: Kernel, values: Array, channels: int, out: Array, top: int) -> None:
     depth, height, width = kernel.extent
     if kernel.is_box and depth == 1:
-        columns, sums = np.empty(values.shape[2], np.int32), np.empty(out.shape[2], np.int32)
+        columns, sums = np.zeros((2, values.shape[2] + LANES), np.int32)
         _box(values, height, width, channels, kernel.passes[-1].divisor, columns, sums, out, top)
         return
     for taps in kernel.passes[:-1]:
@@ -46,97 +49,103 @@ def _apply(kernel: Kernel, values: Array, channels: int, out: Array, top: int) -
 
 
 def _apply_taps(taps: Taps, values: Array, channels: int, out: Array, top: int) -> None:
-    sums = np.empty(out.shape[2], taps.weights.dtype)
-    _correlate(values, taps.weights, channels, taps.divisor, sums, out, top)
+    _, lines, pitch = values.shape
+    k, j, i = np.nonzero(taps.weights)
+    weights, offsets = taps.weights[k, j, i], (k * lines + j) * pitch + i * channels
+    if not taps.is_float and np.abs(weights).max(initial=0) < 2**15:
+        weights = weights.astype(np.int16)
+    _correlate(values, weights, offsets, taps.divisor, out, top, lines - taps.weights.shape[1] + 1)
 
 
 @compiled
 def _extend(source: Array, zs: Array, ys: Array, runs: Array, fill: Array, out: Array) -> None:
     channels = len(fill)
-    for z in range(len(zs)):
-        for y in range(len(ys)):
+    _, height, pitch = source.shape
+    at = 0
+    for z in zs:
+        for y in ys:
             for run in range(len(runs)):
-                position, x, length = runs[run, 0], runs[run, 1], runs[run, 2]
-                target = out[z, y, position * channels : (position + length) * channels]
-                if zs[z] == FILL or ys[y] == FILL or x == FILL:
-                    for i in range(len(target)):
-                        target[i] = fill[i % channels]
+                x, length = runs[run, 1], runs[run, 2] * channels
+                if z == FILL or y == FILL or x == FILL:
+                    for i in range(length):
+                        out.flat[at + i] = fill[i % channels]
                 else:
-                    pixels = source[zs[z], ys[y], x * channels :]
-                    for i in range(len(target)):
-                        target[i] = pixels[i]
+                    for i in range(0, length, LANES):
+                        store(out, at + i, load(source, (z * height + y) * pitch + x * channels + i))
+                at += length
 
 
 @compiled
 def _correlate(
-    values: Array, weights: Array, channels: int, divisor: int, sums: Array, out: Array, top: int
+    values: Array, weights: Array, offsets: Array, divisor: int, out: Array, top: int, height: int
 ) -> None:
-    depth, height, width = weights.shape
-    for z in range(values.shape[0] - depth + 1):
-        for y in range(values.shape[1] - height + 1):
-            sums[:] = 0
-            for k in range(depth):
-                for j in range(height):
-                    for i in range(width):
-                        weight, shifted = weights[k, j, i], values[z + k, y + j, i * channels :]
-                        if weight != 0:
-                            for x in range(len(sums)):
-                                sums[x] += weight * shifted[x]
-            _store(sums, divisor, out[z, top + y])
+    _, lines, pitch = values.shape
+    for z in range(len(out)):
+        for y in range(height):
+            line, start = out[z, top + y], (z * lines + y) * pitch
+            for x in range(0, len(line), LANES):
+                total = full(weights.dtype.type(0))
+                for tap in range(len(weights)):
+                    total += weights[tap] * load(values, start + x + offsets[tap])
+                _store_quotient(line, x, total, divisor)
 
 
 @compiled
 def _box(
-    values: Array, height: int, width: int, channels: int, divisor: int,
-    columns: Array, sums: Array, out: Array, top: int,
-) -> None:  # fmt: skip
-    """Each window's sum is its neighbour's, plus what enters and minus what leaves."""
-    for z in range(len(values)):
-        columns[:] = 0
-        for y in range(values.shape[1]):
-            entering = values[z, y]
-            for x in range(len(columns)):
-                columns[x] += entering[x]
-            if y < height - 1:
-                continue
-            _sum_across(columns, width, channels, sums)
-            _store(sums, divisor, out[z, top + y - height + 1])
-            leaving = values[z, y - height + 1]
-            for x in range(len(columns)):
-                columns[x] -= leaving[x]
+    values: Array,
+    height: int,
+    width: int,
+    channels: int,
+    divisor: int,
+    columns: Array,
+    sums: Array,
+    out: Array,
+    top: int,
+) -> None:
+    """Each column's sum is that of the row above, plus what enters and minus what leaves."""
+    depth, lines, pitch = values.shape
+    for z in range(depth):
+        for y in range(lines):
+            start = (z * lines + y) * pitch
+            for x in range(0, pitch, LANES):
+                column = (load(columns, x) if y else full(0)) + load(values, start + x)
+                if y >= height:
+                    column -= load(values, start - height * pitch + x)
+                store(columns, x, column)
+            if y >= height - 1:
+                _sum_across(columns, width, channels, divisor, sums, out[z, top + y - height + 1])
 
 
-@compiled
-def _sum_across(columns: Array, width: int, channels: int, sums: Array) -> None:
-    if width <= 12:  # a few vector additions beat one chain of dependent ones
-        sums[:] = 0
-        for i in range(width):
-            shifted = columns[i * channels :]
-            for x in range(len(sums)):
-                sums[x] += shifted[x]
+@inlined
+def _sum_across(columns: Array, width: int, channels: int, divisor: int, sums: Array, line: Array) -> None:
+    if width <= WIDEST_DIRECT_BOX:
+        for x in range(0, len(line), LANES):
+            total = full(0)
+            for i in range(width):
+                total += load(columns, x + i * channels)
+            _store_quotient(line, x, total, divisor)
         return
     entering = columns[(width - 1) * channels :]
     for c in range(channels):
-        total = 0
+        running = 0
         for i in range(width - 1):
-            total += columns[i * channels + c]
-        for x in range(np.uint64(c), np.uint64(len(sums)), np.uint64(channels)):
-            total += entering[x]
-            sums[x] = total
-            total -= columns[x]
+            running += columns[i * channels + c]
+        for x in range(np.uint64(c), np.uint64(len(line)), np.uint64(channels)):
+            running += entering[x]
+            sums[x] = running
+            running -= columns[x]
+    for x in range(0, len(line), LANES):
+        _store_quotient(line, x, load(sums, x), divisor)
 
 
-@compiled
-def _store(sums: Array, divisor: int, out: Array) -> None:
-    """`out = sums / divisor`: rounded with ties to even unless it is float, and clamped if it is uint8."""
-    if isinstance(out[0], np.float32):
-        for x in range(len(sums)):
-            out[x] = sums[x]
+@inlined
+def _store_quotient(line: Array, x: int, total: Array, divisor: int) -> None:
+    """Rounded with ties to even: float32 comes within 1 of that, and the remainder tells the rest."""
+    if divisor == 1:
+        store(line, x, total)
         return
-    low, high = (0.0, 255.0) if out.itemsize == 1 else (-(2.0**31), 2.0**31)
-    reciprocal = 1 / divisor
-    # The reciprocal can tip a tie, unless it is exact or the divisor is odd and makes none.
-    is_safe = divisor % 2 == 1 or divisor & (divisor - 1) == 0
-    for x in range(len(sums)):
-        quotient = sums[x] * reciprocal if is_safe else sums[x] / divisor
-        out[x] = np.int32(np.rint(min(quotient, high) if quotient > low else low))
+    quotient = rounded(total * (1 / divisor))
+    if divisor % 2 == 0 or divisor > 2**13:  # a small odd divisor leaves no quotient near a tie
+        twice_left, is_odd = 2 * (total - quotient * divisor), quotient & 1
+        quotient += (twice_left + is_odd > divisor) - (twice_left - is_odd < -divisor)
+    store(line, x, quotient)

@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..geometry import Array
-from .jit import Lanes, compiled, read_only, rows, unrolled
+from .jit import compiled, rows, unrolled
 
 
 def histogram(pixels: Array) -> Array:
     """How often each level occurs in each channel of `[D, H, W, C]` pixels: `[C, 256]`."""
     channels = pixels.shape[-1]
     counts = np.zeros((channels, 256), np.int64)
-    _count(read_only(np.ascontiguousarray(pixels).reshape(-1)), unrolled(channels), counts)
+    _count(np.ascontiguousarray(pixels).reshape(-1), unrolled(channels), counts)
     return counts
 
 
@@ -30,25 +30,23 @@ def equalizing_table(counts: Array, keep_alpha: bool) -> Array:
 def look_up(pixels: Array, table: Array, out: Array) -> None:
     """`out[..., c] = table[c, pixels[..., c]]`. Extra channels of `out` read the last one of `pixels`."""
     bits = f"u{table.itemsize}"  # Numba has no float16
-    source = read_only(rows(np.ascontiguousarray(pixels)))
-    lanes = unrolled(pixels.shape[-1])
+    source = rows(np.ascontiguousarray(pixels))
+    channels = unrolled(pixels.shape[-1])
     if out.flags.c_contiguous and out.shape == pixels.shape:
-        _look_up_interleaved(source.reshape(-1), lanes, table.view(bits), out.view(bits).reshape(-1))
+        _look_up_interleaved(source.reshape(-1), channels, table.view(bits), out.view(bits).reshape(-1))
     else:
-        _look_up_strided(source, lanes, table.view(bits), out.view(bits))
+        _look_up_strided(source, channels, table.view(bits), out.view(bits))
 
 
 @compiled
-def _count(values: Array, lanes: Lanes, counts: Array) -> None:
-    channels = len(lanes)
+def _count(values: Array, channels: int, counts: Array) -> None:
     for pixel in range(len(values) // channels):
         for c in range(channels):
             counts[c, values[np.uint64(pixel * channels + c)]] += 1
 
 
 @compiled
-def _look_up_interleaved(values: Array, lanes: Lanes, table: Array, out: Array) -> None:
-    channels = len(lanes)
+def _look_up_interleaved(values: Array, channels: int, table: Array, out: Array) -> None:
     for pixel in range(len(values) // channels):
         for c in range(channels):
             at = np.uint64(pixel * channels + c)
@@ -56,8 +54,7 @@ def _look_up_interleaved(values: Array, lanes: Lanes, table: Array, out: Array) 
 
 
 @compiled
-def _look_up_strided(source: Array, lanes: Lanes, table: Array, out: Array) -> None:
-    channels = len(lanes)
+def _look_up_strided(source: Array, channels: int, table: Array, out: Array) -> None:
     depth, height, width, out_channels = out.shape
     for z in range(depth):
         for y in range(height):

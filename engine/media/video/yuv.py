@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....kernels.cpu.jit import compiled, read_only
+from ....kernels.cpu.jit import compiled, inlined
 from ....kernels.geometry import Array
 
 
@@ -23,16 +23,16 @@ def weights(red: float, blue: float, is_full_range: bool) -> Array:
 def to_rgb(planes: Sequence[Array], matrix: Array, black: int, out: Array) -> None:
     """Fill `out`, `[H, W, 3]`, from planes whose rows may be longer than the picture's."""
     height, width, _ = out.shape
-    luma, blue, red = map(read_only, planes)
+    luma, blue, red = planes
     inverse = (np.linalg.inv(matrix) / [1, 8, 8]).astype(np.float32)
     work = np.empty((3, width + 1), np.int16)
-    _to_rgb(luma, blue, red, inverse, np.float32(black), out.reshape(height, -1), work)
+    _to_rgb(luma, blue, red, inverse, black, out.reshape(height, -1), work)
 
 
 def from_rgb(pixels: Array, matrix: Array, black: int, planes: Sequence[Array]) -> None:
     """Fill `planes`, whose rows may be longer than the picture's, from `[H, W, 3]` pixels."""
     height, width, _ = pixels.shape
-    rows = read_only(np.ascontiguousarray(pixels).reshape(height, -1))
+    rows = np.ascontiguousarray(pixels).reshape(height, -1)
     luma, blue, red = planes
     forward = (matrix / [[1], [8], [8]]).astype(np.float32)
     work = (
@@ -40,15 +40,15 @@ def from_rgb(pixels: Array, matrix: Array, black: int, planes: Sequence[Array]) 
         np.empty(width + 2, np.int16),
         np.empty((3, (width + 1) // 2), np.int16),
     )
-    _from_rgb(rows, forward, np.float32(black), luma, blue, red, work)
+    _from_rgb(rows, forward, black, luma, blue, red, *work)
 
 
-@compiled
+@inlined
 def _level(value: np.float32) -> np.uint8:
     return np.uint8(min(max(np.int32(value + np.float32(0.5)), np.int32(0)), np.int32(255)))
 
 
-@compiled
+@inlined
 def _widen(plane: Array, y: int, width: int, blend: Array, out: Array) -> None:
     """Chroma for each pixel of row `y`, centred on 0 and times 8."""
     near, far = plane[y // 2], plane[min(max(y // 2 + 2 * (y % 2) - 1, 0), len(plane) - 1)]
@@ -62,9 +62,7 @@ def _widen(plane: Array, y: int, width: int, blend: Array, out: Array) -> None:
 
 
 @compiled
-def _to_rgb(
-    luma: Array, blue: Array, red: Array, matrix: Array, black: np.float32, out: Array, work: Array
-) -> None:
+def _to_rgb(luma: Array, blue: Array, red: Array, matrix: Array, black: int, out: Array, work: Array) -> None:
     width = out.shape[1] // 3
     gain, r_cr, g_cb, g_cr, b_cb = matrix[0, 0], matrix[0, 2], matrix[1, 1], matrix[1, 2], matrix[2, 1]
     cb, cr = work[0], work[1]
@@ -73,13 +71,13 @@ def _to_rgb(
         _widen(red, y, width, work[2], cr)
         levels, line = luma[y], out[y]
         for x in range(width):
-            grey, u, v = gain * (np.float32(levels[x]) - black), np.float32(cb[x]), np.float32(cr[x])
+            grey, u, v = gain * (np.float32(levels[x] - black)), np.float32(cb[x]), np.float32(cr[x])
             line[3 * x] = _level(grey + r_cr * v)
             line[3 * x + 1] = _level(grey + g_cb * u + g_cr * v)
             line[3 * x + 2] = _level(grey + b_cb * u)
 
 
-@compiled
+@inlined
 def _split(line: Array, planes: Array) -> None:
     """Part a row's channels. Shuffling bytes in a loop of its own is twice as quick as among floats."""
     red, green, blue = planes[0], planes[1], planes[2]
@@ -87,7 +85,7 @@ def _split(line: Array, planes: Array) -> None:
         red[x], green[x], blue[x] = line[3 * x], line[3 * x + 1], line[3 * x + 2]
 
 
-@compiled
+@inlined
 def _mix(planes: Array, shares: Array, offset: np.float32, out: Array) -> None:
     red, green, blue = planes[0], planes[1], planes[2]
     r, g, b = shares[0], shares[1], shares[2]
@@ -95,7 +93,7 @@ def _mix(planes: Array, shares: Array, offset: np.float32, out: Array) -> None:
         out[x] = _level(r * np.float32(red[x]) + g * np.float32(green[x]) + b * np.float32(blue[x]) + offset)
 
 
-@compiled
+@inlined
 def _narrow(upper: Array, lower: Array, columns: Array, out: Array) -> None:
     """For every second column, the sum over two rows of it twice and its neighbours once."""
     width, inner = len(upper), columns[1:]
@@ -110,18 +108,19 @@ def _narrow(upper: Array, lower: Array, columns: Array, out: Array) -> None:
 def _from_rgb(
     rows: Array,
     matrix: Array,
-    black: np.float32,
+    black: int,
     luma: Array,
     blue: Array,
     red: Array,
-    work: tuple[Array, ...],
+    pair: Array,
+    columns: Array,
+    sums: Array,
 ) -> None:
-    pair, columns, sums = work
     for y in range(0, len(rows), 2):
         for row in range(2):
             at = min(y + row, len(rows) - 1)
             _split(rows[at], pair[row])
-            _mix(pair[row], matrix[0], black, luma[at])
+            _mix(pair[row], matrix[0], np.float32(black), luma[at])
         for channel in range(3):
             _narrow(pair[0, channel], pair[1, channel], columns, sums[channel])
         _mix(sums, matrix[1], np.float32(128), blue[y // 2])

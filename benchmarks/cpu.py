@@ -1,0 +1,105 @@
+"""The CPU reference on one thread and one 1080p photograph, beside OpenCV and Pillow.
+
+python benchmarks/cpu.py [CASE]...
+"""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from pixmill.engine import Filter, Pipeline, Step
+
+PHOTO = Path(__file__).resolve().parents[1] / "sample_data/photos/things/coffee.webp"
+
+
+class Case(NamedTuple):
+    step: str | Step
+    peer_name: str
+    peer: Callable[[], Any]
+    target: float | None = None
+    """The most time that pixmill may take, as a multiple of the peer's."""
+    tolerance: int = 0
+    """The levels by which the peer's rounding may differ."""
+
+
+def photograph() -> np.ndarray:
+    """Enlarged, and given a camera's grain."""
+    pixels = np.asarray(Image.open(PHOTO).convert("RGB").resize((1920, 1080), Image.Resampling.BICUBIC))
+    grain = np.random.default_rng(0).integers(-4, 5, pixels.shape)
+    return np.clip(pixels + grain, 0, 255).astype(np.uint8)
+
+
+def cases(image: np.ndarray) -> dict[str, Case]:
+    picture = Image.fromarray(image)
+
+    def blur(side: int, target: float | None = None) -> Case:
+        return Case(f"blur:{side}", "OpenCV", lambda: cv2.blur(image, (side, side)), target)
+
+    def dense(side: int, target: float | None = None) -> Case:
+        kernel = np.random.default_rng(side).random((side, side), np.float32)
+        kernel /= kernel.sum()
+        return Case(Filter(kernel), "OpenCV", lambda: cv2.filter2D(image, -1, kernel), target, tolerance=1)
+
+    def resize(width: int, height: int, target: float | None = None) -> Case:
+        size, method = (width, height), Image.Resampling.BILINEAR
+        return Case(f"resize:{width}x{height}", "Pillow", lambda: picture.resize(size, method), target)
+
+    def equalize() -> np.ndarray:
+        return cv2.merge([cv2.equalizeHist(plane) for plane in cv2.split(image)])
+
+    return {
+        "blur3": blur(3),
+        "blur7": blur(7, target=1.25),
+        "blur31": blur(31),
+        "gaussian13": Case("gaussian:2", "OpenCV", lambda: cv2.GaussianBlur(image, (13, 13), 2), tolerance=2),
+        "filter3": dense(3),
+        "filter5": dense(5, target=1.25),
+        "filter11": dense(11),
+        "equalize": Case("equalize", "OpenCV", equalize, target=1.25),
+        "resize": resize(640, 360, target=0.5),
+        "enlarge": resize(2560, 1440),
+    }
+
+
+def milliseconds(work: Callable[[], Any]) -> float:
+    start = time.process_time()
+    work()
+    return 1000 * (time.process_time() - start)
+
+
+def compare(name: str, case: Case, image: np.ndarray, repeats: int) -> None:
+    pipeline = Pipeline([case.step], device="cpu")
+    difference = np.abs(pipeline([image])[0].astype(int) - np.asarray(case.peer())).max()
+    if difference > case.tolerance:
+        sys.exit(f"{name}: the result is {difference} levels from {case.peer_name}'s")
+    turns = [(milliseconds(lambda: pipeline([image])), milliseconds(case.peer)) for _ in range(repeats)]
+    ours, theirs = np.min(turns, axis=0)
+    target = f"target {case.target}" if case.target else ""
+    print(f"{name:<11}{ours:>8.2f}{theirs:>8.2f} {case.peer_name:<7}{ours / theirs:>6.2f}  {target}".rstrip())
+
+
+def main() -> None:
+    cv2.setNumThreads(1)
+    image = photograph()
+    known = cases(image)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"all by default: {', '.join(known)}")
+    parser.add_argument("--repeats", type=int, default=20)
+    options = parser.parse_args()
+    if unknown := set(options.cases) - set(known):
+        parser.error(f"there is no case {unknown.pop()}; choose from {', '.join(known)}")
+    print(f"CPU time in ms, best of {options.repeats}; OpenCV {cv2.__version__}, Pillow {Image.__version__}")
+    print(f"{'case':<11}{'pixmill':>8}{'peer':>8}{'ratio':>14}")
+    for name in options.cases or known:
+        compare(name, known[name], image, options.repeats)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,183 @@
+"""The functions and arithmetic of `vectors.py` as LLVM's vector instructions, which suit any processor."""
+
+import operator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import lower_builtin, models, register_model
+
+from . import vectors
+from .vectors import LANES
+
+Type: TypeAlias = Any
+Value: TypeAlias = Any
+
+INDEX = ir.IntType(64)
+BYTES, INTEGERS, FLOATS = (ir.VectorType(of, LANES) for of in (ir.IntType(8), ir.IntType(32), ir.FloatType()))
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Type) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _InRegisters(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager[kind.dtype].get_value_type(), LANES))
+
+
+class Emitter:
+    """Writes the instructions of one call."""
+
+    def __init__(self, context: Any, builder: Any, kinds: list[Type]) -> None:
+        self._context, self._builder, self._kinds = context, builder, kinds
+
+    def full(self, value: Value) -> Value:
+        return self._widened(value, self._kinds[0], _common(*self._kinds))
+
+    def load(self, array: Value, at: Value) -> Value:
+        vector = self._context.get_value_type(Vector(self._kinds[0].dtype))
+        start, count = self._span(array, at)
+        result = cgutils.alloca_once(self._builder, vector)
+        with self._whole_or_part(count) as (whole, part):
+            with whole:
+                self._builder.store(self._builder.load(self._as(start, vector), align=1), result)
+            with part:
+                buffer = cgutils.alloca_once_value(self._builder, vector(None))
+                cgutils.raw_memcpy(self._builder, buffer, start, count, self._item_bytes)
+                self._builder.store(self._builder.load(buffer), result)
+        return self._builder.load(result)
+
+    def store(self, array: Value, at: Value, vector: Value) -> None:
+        if self._kinds[0].dtype == types.uint8 and vector.type != BYTES:
+            vector = self._builder.trunc(self.rounded(self._clamped(vector)), BYTES)
+        elif self._kinds[0].dtype != self._kinds[2].dtype:
+            vector = self._widened(vector, self._kinds[2], Vector(self._kinds[0].dtype))
+        start, count = self._span(array, at)
+        with self._whole_or_part(count) as (whole, part):
+            with whole:
+                self._builder.store(vector, self._as(start, vector.type), align=1)
+            with part:
+                buffer = cgutils.alloca_once_value(self._builder, vector)
+                cgutils.raw_memcpy(self._builder, start, buffer, count, self._item_bytes)
+
+    def rounded(self, vector: Value) -> Value:
+        if vector.type != FLOATS:
+            return vector
+        kind, name = ir.FunctionType(FLOATS, [FLOATS]), f"llvm.rint.v{LANES}f32"
+        rint = cgutils.get_or_insert_function(self._builder.module, kind, name)
+        return self._builder.fptosi(self._builder.call(rint, [vector]), INTEGERS)
+
+    def interleave(self, evens: Value, odds: Value) -> Value:
+        order = [lane + side for lane in range(LANES) for side in (0, LANES)]
+        return self._shuffled(evens, odds, order)
+
+    def deinterleave(self, first: Value, second: Value) -> Value:
+        return self._shuffled(first, second, [*range(0, 2 * LANES, 2), *range(1, 2 * LANES, 2)])
+
+    def calculate(self, on_integers: str, on_floats: str, left: Value, right: Value) -> Value:
+        common = _common(*self._kinds)
+        left, right = (self._widened(*each, common) for each in zip((left, right), self._kinds, strict=True))
+        if on_integers in "<>":
+            return self._builder.zext(self._compare(on_integers, left, right), INTEGERS)
+        return getattr(self._builder, on_floats if left.type == FLOATS else on_integers)(left, right)
+
+    def _widened(self, value: Value, kind: Type, to: Vector) -> Value:
+        builder = self._builder
+        if not isinstance(kind, Vector):
+            scalar = self._context.cast(builder, value, kind, to.dtype)
+            first = builder.insert_element(self._context.get_value_type(to)(None), scalar, INDEX(0))
+            return builder.shuffle_vector(first, first, INTEGERS(None))
+        if value.type == BYTES:
+            value = builder.zext(value, INTEGERS)
+        return builder.sitofp(value, FLOATS) if to.dtype == types.float32 and value.type != FLOATS else value
+
+    def _compare(self, sign: str, left: Value, right: Value) -> Value:
+        compare = self._builder.fcmp_ordered if left.type == FLOATS else self._builder.icmp_signed
+        return compare(sign, left, right)
+
+    def _clamped(self, vector: Value) -> Value:
+        for sign, limit in (">", vector.type(0)), ("<", vector.type(255)):
+            vector = self._builder.select(self._compare(sign, vector, limit), vector, limit)
+        return vector
+
+    def _shuffled(self, left: Value, right: Value, order: list[int]) -> Value:
+        halves = INTEGERS(order[:LANES]), INTEGERS(order[LANES:])
+        return cgutils.pack_array(
+            self._builder, [self._builder.shuffle_vector(left, right, h) for h in halves]
+        )
+
+    def _span(self, array: Value, at: Value) -> tuple[Value, Value]:
+        """The address of a flat index, and how many values lie from there on."""
+        builder, kind = self._builder, self._kinds[0]
+        assert kind.layout == "C", "only contiguous arrays have flat indices"
+        fields = self._context.make_array(kind)(self._context, builder, array)
+        at = self._context.cast(builder, at, self._kinds[1], types.int64)
+        left = builder.sub(fields.nitems, at)
+        count = builder.select(builder.icmp_signed(">", left, INDEX(0)), left, INDEX(0))
+        return builder.gep(fields.data, [at]), count
+
+    @contextmanager
+    def _whole_or_part(self, count: Value) -> Iterator[Any]:
+        with self._builder.if_else(self._builder.icmp_signed(">=", count, INDEX(LANES)), likely=True) as ways:
+            yield ways
+
+    def _as(self, address: Value, kind: Type) -> Value:
+        return self._builder.bitcast(address, kind.as_pointer())
+
+    @property
+    def _item_bytes(self) -> int:
+        return int(self._kinds[0].dtype.bitwidth // 8)
+
+
+def _common(*kinds: Type) -> Vector:
+    is_float = any(isinstance(getattr(kind, "dtype", kind), types.Float) for kind in kinds)
+    return Vector(types.float32 if is_float else types.int32)
+
+
+def _define(function: Any, emit: Callable[..., Value], result: Callable[..., Type], *forms: Any) -> None:
+    """Calls whose arguments have the classes of one of `forms` give `result(*types)`, through `emit`."""
+
+    @infer_global(function)
+    class Typing(AbstractTemplate):  # type: ignore[misc]
+        def generic(self, kinds: tuple[Type, ...], _: object) -> Any:
+            fits = any(len(form) == len(kinds) and all(map(isinstance, kinds, form)) for form in forms)
+            return signature(result(*kinds), *kinds) if fits else None
+
+    def lower(context: Any, builder: Any, call: Any, values: list[Value]) -> Value:
+        return emit(Emitter(context, builder, call.args), *values) or context.get_dummy_value()
+
+    for form in forms:
+        lower_builtin(function, *form)(lower)
+
+
+def _define_operator(name: str, on_integers: str, on_floats: str = "") -> None:
+    def emit(emitter: Emitter, left: Value, right: Value) -> Value:
+        return emitter.calculate(on_integers, on_floats, left, right)
+
+    result = _common if on_floats else lambda *_: Vector(types.int32)
+    forms = (Vector, Vector), (Vector, types.Number), (types.Number, Vector)
+    for function in filter(None, [getattr(operator, name), getattr(operator, f"i{name}", None)]):
+        _define(function, emit, result, *forms)
+
+
+_define(vectors.full, Emitter.full, _common, [types.Number])
+_define(vectors.load, Emitter.load, lambda array, _: Vector(array.dtype), [types.Array, types.Integer])
+_define(vectors.store, Emitter.store, lambda *_: types.none, [types.Array, types.Integer, Vector])
+_define(vectors.rounded, Emitter.rounded, lambda _: Vector(types.int32), [Vector])
+_define(vectors.interleave, Emitter.interleave, lambda kind, _: types.UniTuple(kind, 2), [Vector, Vector])
+_define(vectors.deinterleave, Emitter.deinterleave, lambda kind, _: types.UniTuple(kind, 2), [Vector, Vector])
+_define_operator("add", "add", "fadd")
+_define_operator("sub", "sub", "fsub")
+_define_operator("mul", "mul", "fmul")
+_define_operator("and_", "and_")
+_define_operator("rshift", "ashr")
+_define_operator("lt", "<")
+_define_operator("gt", ">")
