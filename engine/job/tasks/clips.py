@@ -22,7 +22,7 @@ from ...errors import PixmillError
 from ...media import jpeg
 from ...media.colors import in_color, with_channels
 from ...media.containers import identify
-from ...media.picture import Picture, ReadOptions, damaged
+from ...media.picture import Picture, ReadOptions, Size, damaged
 from ...media.video.colour import Colour
 from ...media.video.overlap import ahead, in_order
 from ...media.video.reading import Clip
@@ -49,17 +49,27 @@ Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 def process(context: Context, items: list[Item]) -> None:
     for item in items:
         with context.attempt(item):
-            if item.target and _is_picture(context.source.path(item.source)):
+            if item.target and is_picture(context.source.file(item.source)):
                 stills.process(context, [item])
                 continue
-            source = _Source(context, item)
-            for copy in range(context.options.copies):
-                _Stream(context, source, source.lower(copy)).write(item, copy)
-            item.notes |= source.clip.notes
+            for copy, (footage, _) in enumerate(footages(context, item)):
+                write_footage(context, item, copy, footage)
+
+
+def footages(context: Context, item: Item) -> Iterator[tuple[Footage, Size]]:
+    """The chain's frames for each copy, with the size of the clip's own."""
+    source = _Source(context, item)
+    height, width, _ = source.shape
+    for copy in range(context.options.copies):
+        stream = _Stream(context, source, source.lower(copy))
+        if copy == 0:
+            context.expect_frames(stream.expected_count * context.options.copies)
+        yield stream.footage(), (width, height)
+    item.notes |= source.clip.notes
 
 
 def outline(context: Context, item: Item) -> Lowered:
-    if item.target and _is_picture(context.source.path(item.source)):
+    if item.target and is_picture(context.source.file(item.source)):
         return stills.outline(context, item)
     source = _Source(context, item)
     return source.lower(0, source.expected_count)
@@ -93,7 +103,7 @@ class _Source:
             options.volume, context.settings.color, options.max_pixels, keep_alpha=item.format.alpha
         )
         self._selection = Selection(options.every or 1, Fraction(str(options.fps)) if options.fps else None)
-        self.clip = Clip(Path(context.source.path(item.source)), self._reading)
+        self.clip = Clip(Path(context.source.file(item.source)), self._reading)
         *size, channels = self.clip.view.shape
         pixel = in_color(Picture(np.zeros((1, 1, 1, channels), np.uint8), alpha=channels == 4), self._reading)
         self.shape, self._has_alpha = (*size, pixel.pixels.shape[-1]), pixel.alpha
@@ -178,16 +188,16 @@ class _Stream:
             room = min(max(room, self._threads * frame_bytes), _GPU_BATCH_BYTES, gpu.request_bytes)
         self._batch_frames = int(np.clip(room // frame_bytes, 1, _MAX_BATCH_FRAMES))
 
-    def write(self, item: Item, copy: int) -> None:
+    @property
+    def expected_count(self) -> int:
+        return self._count if self._source.times else self._source.expected_count
+
+    def footage(self) -> Footage:
         source, clip = self._source, self._source.clip
         timeline = Timeline(clip.time_base, source.rate)
         if source.times and (_first_plane(self._lowered) or self._count != len(source.times)):
             timeline = replace(timeline, excerpt_start=next(self._result_times(source.times)).start)
-        if copy == 0:
-            count = self._count if source.times else source.expected_count
-            self._context.expect_frames(count * self._context.options.copies)
-        footage = Footage(self._frames, self._shape, timeline, clip, self._lowered.result.dtype, self._axis)
-        write_footage(self._context, item, copy, footage)
+        return Footage(self._frames, self._shape, timeline, clip, self._lowered.result.dtype, self._axis)
 
     def _frames(self, prepare: Prepare) -> Generator[Timed[Any]]:
         work = self._volume if self._context.options.volume else self._streamed
@@ -258,7 +268,7 @@ class _Stream:
         return np.asarray(self._context.compute.run(plan, [part], origins)[0])
 
 
-def _is_picture(path: str) -> bool:
+def is_picture(path: str) -> bool:
     """Files are read by content, and a download named .mp4 may well be a GIF."""
     with open(path, "rb") as file, suppress(PixmillError):
         head = file.read(256)
