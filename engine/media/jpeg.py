@@ -247,11 +247,19 @@ def encode_jpeg(
     from PIL import Image
 
     height, width, channels = pixels.shape
-    image, stream = Image.new("L" if channels == 1 else "RGB", (width, height), None), io.BytesIO()
-    image.frombytes(pixels.data)
+    mode, held = ("L", pixels) if channels == 1 else ("RGBX", _padded(pixels.reshape(-1)))
+    image, stream = Image.frombuffer(mode, (width, height), held, "raw", mode, 0, 1), io.BytesIO()
     sampling = 2 if channels == 3 and subsampling == "420" else 0
     image.save(stream, "JPEG", quality=DEFAULT_QUALITY if quality is None else quality, subsampling=sampling)
     return stream.getvalue()
+
+
+def _padded(rgb: Array) -> Array:
+    """Four bytes a pixel, which Pillow takes without a copy. The fourth, here the next red, is ignored."""
+    words = np.empty(len(rgb) // 3, np.uint32)
+    words[:-1] = np.ndarray(len(words) - 1, np.uint32, rgb, strides=3)
+    words.view(np.uint8)[-4:-1] = rgb[-3:]
+    return words
 
 
 def with_icc(jpeg: bytes, icc: bytes | None) -> bytes:
