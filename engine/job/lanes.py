@@ -8,7 +8,6 @@ from dataclasses import replace
 from .crews import Hand
 from .ledger import Ledger
 from .messages import FAIL_FAST, Chunk, Setup
-from .naming import possible_outputs
 from .summary import Failure
 from .tasks.base import explain
 from .workers import WorkerDied
@@ -91,9 +90,7 @@ class Lanes:
     def _do(self, worker: Hand, chunk: Chunk) -> list[Chunk]:
         """Returns what must be tried again."""
         options = self._setup.settings.options
-        names = zip(chunk.sources, chunk.targets, chunk.folders, strict=True)
-        outputs = {source: possible_outputs(file, folder, options.copies) for source, file, folder in names}
-        chunk = replace(chunk, stamp=self._ledger.declare(outputs))
+        chunk = replace(chunk, stamp=self._ledger.declare(chunk.outputs(options.copies)))
         shown = _Shown(self._ledger, len(chunk.sources))
         try:
             outcome = worker.do(chunk, shown.advance)
