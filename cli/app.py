@@ -4,12 +4,13 @@ Commands import the engine when they are called, so that help and usage errors s
 """
 
 import gc
+import os
 import sys
 from typing import Annotated
 
 import typer
 
-from . import doctor, run, steps
+from . import diff, doctor, preview, run, stats, steps
 from .terminal import say
 
 COULD_NOT_START = 2
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (run.run, steps.steps, doctor.doctor):
+for command in (run.run, steps.steps, stats.stats, preview.preview, diff.diff, doctor.doctor):
     app.command()(command)
 
 
@@ -42,6 +43,8 @@ def _pixmill(
 
 def main(words: list[str] | None = None) -> None:
     """Exits with 0 if all was done, 1 if some inputs failed, 2 if nothing could start, 130 on Ctrl-C."""
+    if words is None:  # NumPy's idle threads would spin while the workers start
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(words, prog_name="pixmill")
     except Exception as error:

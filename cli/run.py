@@ -8,65 +8,54 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from . import options as shared
+from .options import INTERRUPTED, SOME_FAILED, flag, given, value
 from .terminal import count, printable, say
 
 if TYPE_CHECKING:
     from ..engine import Summary
 
-SOME_FAILED, INTERRUPTED = 1, 130
 _STALE_SHOWN = 5
 
 
-def _value(metavar: str, meaning: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=meaning, show_default=False)
-
-
-def _flag(name: str, meaning: str) -> Any:
-    return typer.Option(name, help=meaning, show_default=False)
-
-
 def run(
-    src: Annotated[
-        str, typer.Argument(metavar="SRC", help="A folder tree, one file, or a URL such as s3://.")
-    ],
+    src: shared.Src,
     dst: Annotated[str, typer.Argument(metavar="DST", help="The folder or URL that will mirror it.")],
-    steps: Annotated[
-        list[str] | None, typer.Argument(metavar="[STEP]...", help="Such as blur:5; see `pixmill steps`.")
-    ] = None,
-    device: Annotated[str | None, _value("auto|cpu|gpu|gpu:N", "auto takes a GPU if one is usable.")] = None,
-    format: Annotated[str | None, _value("jpg|png|npy|mp4|...", "By default the input's own.")] = None,
-    quality: Annotated[int | None, _value("N", "1 to 100, for lossy formats. JPEG defaults to 90.")] = None,
-    color: Annotated[str | None, _value("auto|rgb|gray|rgba", "auto keeps grey and alpha.")] = None,
-    volume: Annotated[bool, _flag("--volume", "Pages, frames or an array's first axis are depth.")] = False,
-    every: Annotated[int | None, _value("N", "Keep every Nth video frame.")] = None,
-    fps: Annotated[float | None, _value("F", "Keep F video frames a second.")] = None,
-    labels: Annotated[str | None, _value("yolo|FILE.json", "YOLO or COCO labels follow the pixels.")] = None,
-    masks: Annotated[str | None, _value("DIR", "Class masks follow the pixels.")] = None,
-    mask_fill: Annotated[int | None, _value("N", "The class of a mask's padding. 0 by default.")] = None,
-    pack: Annotated[str | None, _value("npy|tar", "One array, or WebDataset shards.")] = None,
-    seed: Annotated[int | None, _value("N", "Decides the random choices. 0 by default.")] = None,
-    copies: Annotated[int | None, _value("N", "Write N random variants of each input.")] = None,
-    recipe: Annotated[Path | None, _value("FILE.toml", "Steps and options; the command line wins.")] = None,
-    exact: Annotated[bool, _flag("--exact", "Decode JPEG on the CPU: the same bytes everywhere.")] = False,
-    draft: Annotated[bool, _flag("--draft", "Let JPEG decode smaller before a shrinking resize.")] = False,
-    as_json: Annotated[bool, _flag("--json", "Print the summary as one JSON object.")] = False,
-    report: Annotated[str | None, _value("FILE", "Write a line of JSON for each input.")] = None,
-    dry_run: Annotated[bool, _flag("--dry-run", "Show the outputs and passes; write nothing.")] = False,
-    overwrite: Annotated[bool, _flag("--overwrite", "Replace files that pixmill did not write.")] = False,
-    prune: Annotated[bool, _flag("--prune", "Remove outputs whose input has gone.")] = False,
-    fail_fast: Annotated[bool, _flag("--fail-fast", "Stop at the first failure.")] = False,
-    quiet: Annotated[bool, _flag("--quiet", "Print failures only.")] = False,
-    workers: Annotated[int | None, _value("N", "Worker processes; by default one for each core.")] = None,
-    max_pixels: Annotated[int | None, _value("N", "Refuse larger frames. 500 million by default.")] = None,
-    shard: Annotated[str | None, _value("I/N", "Do part I (from 0) of N.")] = None,
-    ray: Annotated[str | None, _value("local|ADDRESS", "Run on Ray: every GPU, every node.")] = None,
+    steps: shared.Steps = None,
+    device: shared.Device = None,
+    format: Annotated[str | None, value("jpg|png|npy|mp4|...", "By default the input's own.")] = None,
+    quality: Annotated[int | None, value("N", "1 to 100, for lossy formats. JPEG defaults to 90.")] = None,
+    color: shared.Color = None,
+    volume: shared.Volume = False,
+    every: shared.Every = None,
+    fps: shared.Fps = None,
+    labels: shared.Labels = None,
+    masks: shared.Masks = None,
+    mask_fill: shared.MaskFill = None,
+    pack: Annotated[str | None, value("npy|tar", "One array, or WebDataset shards.")] = None,
+    seed: shared.Seed = None,
+    copies: Annotated[int | None, value("N", "Write N random variants of each input.")] = None,
+    recipe: Annotated[Path | None, value("FILE.toml", "Steps and options; the command line wins.")] = None,
+    exact: shared.Exact = False,
+    draft: Annotated[bool, flag("--draft", "Let JPEG decode smaller before a shrinking resize.")] = False,
+    as_json: shared.Json = False,
+    report: Annotated[str | None, value("FILE", "Write a line of JSON for each input.")] = None,
+    dry_run: Annotated[bool, flag("--dry-run", "Show the outputs and passes; write nothing.")] = False,
+    overwrite: Annotated[bool, flag("--overwrite", "Replace files that pixmill did not write.")] = False,
+    prune: Annotated[bool, flag("--prune", "Remove outputs whose input has gone.")] = False,
+    fail_fast: Annotated[bool, flag("--fail-fast", "Stop at the first failure.")] = False,
+    quiet: shared.Quiet = False,
+    workers: shared.Workers = None,
+    max_pixels: shared.MaxPixels = None,
+    shard: Annotated[str | None, value("I/N", "Do part I (from 0) of N.")] = None,
+    ray: shared.Ray = None,
 ) -> None:
     """Process a folder tree, or one file. With no steps, only convert.
 
     \b
     pixmill run photos/ out/ resize:short=256 equalize blur:5 crop:224
     """
-    options = {key: value for key, value in locals().items() if value is not None and value is not False}
+    options = given(locals())
     if options.pop("as_json", False):
         options["json"] = True
     if options.pop("recipe", None):

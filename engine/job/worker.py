@@ -92,7 +92,7 @@ def process(context: Context, chunk: Chunk) -> Outcome:
     halt = None
     try:
         with context.attempt(*items), context.source.fetching(*_files_of(items)):
-            find_task(chunk.kind).process(context, items)
+            find_task(chunk.sink.task(chunk.kind) if chunk.sink else chunk.kind).process(context, items)
     except Halt as cause:
         halt = str(cause)
     with context.timers("write"):

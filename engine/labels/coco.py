@@ -1,6 +1,7 @@
 """The COCO annotations of one image. Fields that hold no position pass through."""
 
 import hashlib
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
@@ -158,7 +159,7 @@ class CocoLabel:
 
 def _positions(annotation: Fields) -> _Positions:
     given = msgspec.convert(annotation, _Positions, strict=False)
-    if given.bbox and (len(given.bbox) != 4 or min(given.bbox[2:]) < 0):
+    if given.bbox and (len(given.bbox) != 4 or min(given.bbox[2:]) < 0 or not math.isfinite(sum(given.bbox))):
         raise PixmillError("bbox must be [x, y, width, height], with no negative size")
     if given.keypoints and len(given.keypoints) % 3:
         raise PixmillError("keypoints must be triples of x, y and visibility")

@@ -19,7 +19,7 @@ from .coco import Catalogue, Category, CocoTicket, Id
 from .pairing import Bridge, best_bridges
 
 _SIDES = {"left": "right", "right": "left", "l": "r", "r": "l"}
-_WORD = re.compile(r"left|right|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_WORD = re.compile(r"(?i:left|right)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 
 class _Image(msgspec.Struct):
@@ -169,10 +169,13 @@ def _choose(bridges: list[Bridge], file: str, root: str, example: str) -> Bridge
 
 
 def _category(number: int, given: _Category) -> Category:
-    names = [tuple(word.lower() for word in _WORD.findall(str(name))) for name in given.keypoints or ()]
-    places = {name: place for place, name in enumerate(names) if _SIDES.keys() & name}
-    twins = tuple(
-        places.get(tuple(_SIDES.get(word, word) for word in name), n) for n, name in enumerate(names)
-    )
     bones = [(ends[0] - 1, ends[1] - 1) for ends in given.skeleton or () if len(ends) == 2]
-    return Category(str(given.name or given.id), number, twins, bones)
+    return Category(str(given.name or given.id), number, twins_of(given.keypoints or []), bones)
+
+
+def twins_of(keypoints: list[Any]) -> tuple[int, ...]:
+    """For each keypoint, the one whose name has the other side in it, or else itself."""
+    names = [tuple(word.lower() for word in _WORD.findall(str(name))) for name in keypoints]
+    places = {name: place for place, name in enumerate(names) if _SIDES.keys() & name}
+    mirrored = (tuple(_SIDES.get(word, word) for word in name) for name in names)
+    return tuple(places.get(name, place) for place, name in enumerate(mirrored))

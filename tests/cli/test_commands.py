@@ -10,22 +10,8 @@ from hypothesis import strategies as st
 from job.folders import COMMAND, fill, noise, pixels_of, tree
 
 from pixmill.cli import progress
-from pixmill.cli.app import main
 from pixmill.engine import PixmillError
 from pixmill.engine.steps import STEPS, parse_step
-
-
-@pytest.fixture
-def pixmill(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    fill(tmp_path / "in", "a.png")
-
-    def call(line):
-        with pytest.raises(SystemExit) as end:
-            main(line.split())
-        return end.value.code or 0, *capsys.readouterr()
-
-    return call
 
 
 def test_options_stand_anywhere_and_stdout_holds_only_the_result(pixmill):

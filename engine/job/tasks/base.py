@@ -61,6 +61,10 @@ def items_of(chunk: Chunk) -> list[Item]:
 class Sink:
     """Takes a chunk's results in place of files in DST. Each chunk brings its own."""
 
+    def task(self, kind: str) -> str:
+        """The task that gives it the inputs of a kind."""
+        return kind
+
     def put(self, item: Item, copy: int, parts: Sequence[Any], member: str = "") -> None:
         """`parts` are the buffers of the item's file or, with a `member`, of one of its labels."""
         raise NotImplementedError

@@ -38,6 +38,9 @@ class Counting(Sink):
         self._levels: dict[Item, Array] = {}
         self._sizes: dict[Item, list[int]] = {}
 
+    def task(self, kind: str) -> str:
+        return "counting" if kind == "clips" else kind
+
     def count(self, item: Item, levels: Array) -> None:
         self._levels[item] = self._levels.get(item, 0) + levels
 

@@ -1,0 +1,73 @@
+"""`pixmill diff`."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import options as shared
+from .options import SOME_FAILED, value
+from .terminal import printable
+
+if TYPE_CHECKING:
+    from ..engine.inspect.diff import Comparison
+
+_SHOWN = 10
+
+
+def diff(
+    a: Annotated[str, typer.Argument(metavar="A", help="A folder tree, one file, or a URL.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
+    tolerance: Annotated[float, value("N", "How far a value may differ. 0 by default.")] = 0,
+    as_json: shared.Json = False,
+    max_pixels: shared.MaxPixels = None,
+) -> None:
+    """Compare two trees by their decoded pixels. Exits with 1 if they differ or a file is missing.
+
+    \b
+    pixmill diff expected/ out/ --tolerance 1
+    """
+    from ..engine.inspect.diff import compare_trees
+    from ..engine.job.settings import Options
+    from ..engine.media.picture import ReadOptions
+
+    limit = Options.of({"max_pixels": max_pixels}).max_pixels
+    found = compare_trees(a, b, tolerance, ReadOptions(max_pixels=limit))
+    print(json.dumps(_fields(found)) if as_json else "\n".join(map(printable, _lines(found))))
+    raise typer.Exit(0 if found.agrees else SOME_FAILED)
+
+
+def _fields(found: Comparison) -> dict[str, Any]:
+    def finite(fields: dict[str, Any]) -> dict[str, Any]:
+        """JSON has no infinity."""
+        return {key: None if each == math.inf else each for key, each in fields.items()}
+
+    return finite(vars(found)) | {
+        "different": [finite(each._asdict()) for each in found.different],
+        "failures": [each._asdict() for each in found.failures],
+    }
+
+
+def _lines(found: Comparison) -> Iterator[str]:
+    sections = [
+        [
+            f"{source}: differs by up to {largest:g} (mean {mean:.3g}; {100 * share:.3g}% over the tolerance)"
+            for source, largest, mean, share in found.different
+        ],
+        [f"{source}: {error}" for source, error in found.failures],
+        [f"{name}: missing from B" for name in found.only_in_a],
+        [f"{name}: missing from A" for name in found.only_in_b],
+    ]
+    for lines in sections:
+        yield from lines[:_SHOWN]
+        if len(lines) > _SHOWN:
+            yield f"and {len(lines) - _SHOWN:,} more; --json lists them"
+    yield (
+        f"{found.same:,} same, {len(found.different) + len(found.failures):,} different, "
+        f"{len(found.only_in_a) + len(found.only_in_b):,} missing, {found.ignored:,} ignored; "
+        f"the largest difference is {found.largest:g}"
+    )

@@ -1,0 +1,127 @@
+"""`pixmill stats`."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import options as shared
+from .options import INTERRUPTED, SOME_FAILED, given, value
+from .terminal import printable
+
+if TYPE_CHECKING:
+    from ..engine.inspect.stats import Stats
+
+_COMMONEST = 5
+
+
+def stats(
+    src: shared.Src,
+    steps: shared.Steps = None,
+    as_json: shared.Json = False,
+    plot: Annotated[str | None, value("FILE", "Draw the sizes and tones, as .png, .jpg or .pdf.")] = None,
+    device: shared.Device = None,
+    color: shared.Color = None,
+    volume: shared.Volume = False,
+    every: shared.Every = None,
+    fps: shared.Fps = None,
+    masks: shared.Masks = None,
+    seed: shared.Seed = None,
+    exact: shared.Exact = False,
+    quiet: shared.Quiet = False,
+    workers: shared.Workers = None,
+    max_pixels: shared.MaxPixels = None,
+    ray: shared.Ray = None,
+) -> None:
+    """Count a folder's files, sizes and formats, and measure mean and std after the steps.
+
+    \b
+    pixmill stats photos/ resize:short=256 crop:224 --plot stats.png
+    """
+    options = given(locals())
+    from ..engine.inspect.stats import take_stats
+    from ..engine.job.settings import Options
+    from .progress import Progress, QuietProgress
+
+    checked = Options.of(
+        {key: options[key] for key in options.keys() - {"src", "steps", "as_json", "plot", "quiet"}}
+    )
+    progress = QuietProgress() if quiet else Progress(lists_plans=False)
+    try:
+        found = take_stats(src, steps or [], checked, progress, plot)
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
+    finally:
+        progress.close()
+    print(json.dumps(_fields(found)) if as_json else "\n".join(map(printable, _lines(found))))
+    raise typer.Exit(SOME_FAILED if found.summary.failed else 0)
+
+
+def _fields(found: Stats) -> dict[str, Any]:
+    summary, counts = found.summary, found.counts
+    return {
+        "done": summary.done,
+        "failed": summary.failed,
+        "ignored": summary.ignored,
+        "frames": counts.frames,
+        "bytes": found.bytes,
+        "formats": dict(_ranked(found.formats)),
+        "channels": dict(_ranked(counts.channels)),
+        "folders": dict(found.folders),
+        "sizes": dict(_sizes(counts.sizes)),
+        "result_sizes": dict(_sizes(counts.result_sizes)),
+        "pixels": int(found.levels[:1].sum()),
+        "mean": found.mean,
+        "std": found.std,
+        "failures": [failure._asdict() for failure in summary.failures],
+        "device": summary.device,
+        "seconds": summary.seconds,
+    }
+
+
+def _lines(found: Stats) -> Iterator[str]:
+    summary, counts = found.summary, found.counts
+    rows = {
+        "inputs": f"{summary.done:,} read, {summary.failed:,} unreadable, {summary.ignored:,} ignored; "
+        f"{counts.frames:,} frames in {found.bytes / 1e6:,.1f} MB",
+        "formats": _tally(_ranked(found.formats)),
+        "channels": _tally(_ranked(counts.channels)),
+        "folders": _tally(_ranked(found.folders)),
+        "sizes": _tally(_sizes(counts.sizes)),
+        "width": _spread(counts.sizes, 0),
+        "height": _spread(counts.sizes, 1),
+        "results": _tally(_sizes(counts.result_sizes)) * (counts.result_sizes != counts.sizes),
+        "mean": _per_channel(found.mean),
+        "std": _per_channel(found.std),
+    }
+    return (f"{name:9} {text}" for name, text in rows.items() if text)
+
+
+def _ranked(counts: Counter[Any]) -> list[tuple[Any, int]]:
+    return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+def _sizes(counts: Counter[tuple[int, int]]) -> list[tuple[str, int]]:
+    return [(f"{width}x{height}", count) for (width, height), count in _ranked(counts)]
+
+
+def _tally(ranked: list[tuple[Any, int]]) -> str:
+    shown = [f"{what} ({count:,})" for what, count in ranked[:_COMMONEST]]
+    return ", ".join(shown + [f"and {len(ranked) - _COMMONEST:,} more"] * (len(ranked) > _COMMONEST))
+
+
+def _spread(sizes: Counter[tuple[int, int]], side: int) -> str:
+    lengths = sorted(size[side] for size in sizes.elements())
+    return f"{lengths[0]} to {lengths[-1]}, median {lengths[len(lengths) // 2]}" if lengths else ""
+
+
+def _per_channel(values: list[float]) -> str:
+    """Ready to paste into a step, in either unit."""
+    levels, shares = (
+        ",".join(f"{each / white:.{digits}f}" for each in values) for white, digits in ((1, 3), (255, 5))
+    )
+    return levels and f"{levels}  (with unit=1: {shares})"

@@ -1,0 +1,169 @@
+"""Two trees, compared by what their files decode to."""
+
+import os
+import tarfile
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels.geometry import Array
+from ..errors import PixmillError
+from ..job.places import open_source
+from ..job.remote.urls import redacted
+from ..job.storage import Destination, Source
+from ..job.summary import Failure
+from ..job.tasks.base import explain
+from ..job.workers import usable_cores
+from ..labels.base import stem
+from ..media import arrays
+from ..media.colors import with_channels
+from ..media.formats import CSV, NPY, format_of
+from ..media.picture import ReadOptions
+from ..media.stills import read_picture
+from .reading import clip_frames
+
+_BLOCK = 1 << 20
+"""Values compared at a time."""
+
+
+class Difference(NamedTuple):
+    source: str
+    largest: float
+    mean: float
+    share: float
+    """Of the values that differ by more than the tolerance."""
+
+
+@dataclass
+class Comparison:
+    same: int = 0
+    """Pairs within the tolerance."""
+    largest: float = 0
+    different: list[Difference] = field(default_factory=list)
+    """The worst first."""
+    failures: list[Failure] = field(default_factory=list)
+    """Pairs that have other shapes, or cannot be read."""
+    only_in_a: list[str] = field(default_factory=list)
+    only_in_b: list[str] = field(default_factory=list)
+    ignored: int = 0
+
+    @property
+    def agrees(self) -> bool:
+        return not (self.different or self.failures or self.only_in_a or self.only_in_b)
+
+
+class _Tree:
+    def __init__(self, location: str, options: ReadOptions) -> None:
+        self.source, self._options = open_source(location), options
+        listing = self.source.scan(_is_compared, Destination(os.devnull))
+        self.names, self.ignored = [*listing.names, *listing.unreadable], listing.ignored
+
+    def samples(self, name: str) -> Iterator[Array]:
+        format = format_of(name)
+        if format and format.video:
+            yield from clip_frames(self.source.file(name), self._options)
+        elif format == NPY:
+            yield arrays.view_array(arrays.map_file(self.source.file(name)))
+        elif format:
+            yield self._decoded(self.source.read(name))
+        else:
+            with tarfile.open(self.source.file(name)) as shard:
+                for member in shard:
+                    if (format_of(member.name) or member.name.endswith(".cls")) and (
+                        file := shard.extractfile(member)
+                    ):
+                        yield (
+                            self._decoded(file.read())
+                            if format_of(member.name)
+                            else np.array(int(file.read()))
+                        )
+
+    def _decoded(self, data: bytes) -> Array:
+        if data.startswith(arrays.SIGNATURE):
+            return arrays.view_array(data)
+        picture = read_picture(data, self._options)
+        return picture.pixels.reshape(arrays.stored_shape(picture.pixels.shape, picture.kind))
+
+
+def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions) -> Comparison:
+    if not tolerance >= 0:
+        raise PixmillError(f"--tolerance must be 0 or more; got {tolerance:g}")
+    first, second = _Tree(a, options), _Tree(b, options)
+    if not first.names and not second.names:
+        raise PixmillError(f"{redacted(a)}, {redacted(b)}: no images, videos or arrays found")
+    pairs = _pair(first, second)
+    found = Comparison(ignored=first.ignored + second.ignored)
+    found.only_in_a = sorted(set(first.names) - pairs.keys())
+    found.only_in_b = sorted(set(second.names) - set(pairs.values()))
+
+    def compare(name: str) -> Difference | Failure:
+        try:
+            return _compare(name, first.samples(name), second.samples(pairs[name]), tolerance)
+        except Exception as error:
+            return Failure(name, explain(error))
+
+    is_local = type(first.source) is type(second.source) is Source  # a store downloads one file at a time
+    with ThreadPoolExecutor(usable_cores() if is_local else 1) as pool:
+        for result in pool.map(compare, pairs):
+            if isinstance(result, Failure):
+                found.failures.append(result)
+                continue
+            found.largest = max(found.largest, result.largest)
+            found.same += result.largest <= tolerance
+            found.different += [result] * (result.largest > tolerance)
+    found.different.sort(key=lambda each: (-each.largest, -each.mean, each.source))
+    return found
+
+
+def _is_compared(name: str) -> bool:
+    return format_of(name) not in (None, CSV) or name.lower().endswith(".tar")
+
+
+def _pair(first: _Tree, second: _Tree) -> dict[str, str]:
+    """By name, and what is left by name without the suffix, where that is not ambiguous."""
+    if first.source.only and second.source.only:
+        return dict(zip(first.names, second.names, strict=False))
+    shared = set(first.names) & set(second.names)
+    left, right = ([name for name in tree.names if name not in shared] for tree in (first, second))
+    claims, others = Counter(map(stem, left + right)), {stem(name): name for name in right}
+    renamed = {name: others[stem(name)] for name in left if claims[stem(name)] == 2 and stem(name) in others}
+    return {name: name for name in sorted(shared)} | renamed
+
+
+def _compare(name: str, first: Iterator[Array], second: Iterator[Array], tolerance: float) -> Difference:
+    largest = total = 0.0
+    over = count = 0
+    for a, b in zip_longest(first, second):
+        if a is None or b is None:
+            raise PixmillError(f"{'B' if a is None else 'A'} has more frames or samples")
+        a, b = (each.reshape(-1) for each in _alike(a, b))
+        count += len(a)
+        for start in range(0, len(a), _BLOCK):
+            gaps = _gaps(a[start : start + _BLOCK], b[start : start + _BLOCK])
+            largest, total = max(largest, float(gaps.max(initial=0))), total + float(gaps.sum())
+            over += int((gaps > tolerance).sum())
+    return Difference(name, largest, total / max(count, 1), over / max(count, 1))
+
+
+def _alike(a: Array, b: Array) -> tuple[Array, Array]:
+    """Grey is the same as RGB with three equal channels, and no alpha the same as opaque."""
+    a, b = (each[..., None] if each.ndim == 2 and max(a.ndim, b.ndim) == 3 else each for each in (a, b))
+    if a.dtype == b.dtype == np.uint8 and a.ndim > 2 and a.shape[:-1] == b.shape[:-1]:
+        counts = {a.shape[-1], b.shape[-1]}
+        if len(counts) == 2 and max(counts) <= 4:
+            return with_channels(a, 4), with_channels(b, 4)
+    if a.shape != b.shape:
+        raise PixmillError(f"is {list(a.shape)} in A and {list(b.shape)} in B")
+    return a, b
+
+
+def _gaps(a: Array, b: Array) -> Array:
+    """Only where they differ. NaN equals NaN, and is infinitely far from any number."""
+    differ = (a != b) & ((a == a) | (b == b))
+    gaps = abs(a[differ].astype(np.float64) - b[differ])
+    return np.where(np.isnan(gaps), np.inf, gaps)

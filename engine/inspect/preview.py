@@ -1,0 +1,115 @@
+"""A few inputs before and after a chain, with their labels. They are computed here, on the CPU."""
+
+import posixpath
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from ...kernels.geometry import Array
+from ..chain import Chain
+from ..errors import PixmillError
+from ..job.compute import CpuCompute
+from ..job.inputs import find_inputs, scan
+from ..job.messages import Setup
+from ..job.remote.urls import redacted
+from ..job.settings import Options, Settings
+from ..job.summary import Failure, Observer
+from ..job.tasks.base import Context, explain
+from ..job.timers import Timers
+from ..labels.base import Label
+from ..labels.hints import find_labels
+from ..labels.labelling import Labelling
+from ..labels.motion import Motion
+from ..media.colors import in_color
+from ..media.formats import format_of
+from ..media.picture import Picture, ReadOptions
+from ..media.stills import read_picture
+from ..samples import Kind, Samples, sample_seeds
+from ..steps import Normalize, Step
+from .canvas import check_name
+from .reading import clip_frames, pixel_chain, reading_setup, spare_drawing
+from .sheet import Cell, Pair, draw_cell, draw_sheet
+
+MOST_SHOWN = 60
+_TRIES = 5
+"""For each place on the sheet, how many neighbours are tried if inputs fail."""
+
+
+def write_preview(
+    src: str, path: str, steps: list[str], options: Options, count: int, observer: Observer
+) -> tuple[int, list[Failure]]:
+    """Returns how many inputs are shown, and those that would have been if they had not failed."""
+    check_name(path)
+    if not 1 <= count <= MOST_SHOWN:
+        raise PixmillError(f"--count must be from 1 to {MOST_SHOWN}; got {count}")
+    chain = pixel_chain(steps, options.volume)
+    options = replace(options, color=Settings(chain, options).color)
+    shown = Chain([_as_levels(step, options.volume) for step in chain.steps], options.volume)
+    setup = _with_labels_found(reading_setup(src, Settings(shown, options)))
+    listing, labelling, warnings = find_inputs(redacted(src), setup)
+    spare_drawing(path, setup, listing)
+    for warning in warnings:
+        observer.warned(warning)
+    pairs, failures = [], []
+    for neighbours in np.array_split(np.arange(len(listing.names)), count):
+        for name in map(listing.names.__getitem__, neighbours[:_TRIES]):
+            try:
+                pairs.append(_pair(setup, labelling, name))
+                break
+            except Exception as error:
+                failures.append(Failure(name, explain(error)))
+                observer.failed(failures[-1])
+    if not pairs:
+        raise PixmillError(f"{redacted(src)}: no input could be shown")
+    draw_sheet("  ".join(steps) or "no steps", pairs).save(path)
+    return len(pairs), failures
+
+
+def _as_levels(step: Step, volume: bool) -> Step:
+    """A tensor is shown as the pixels that it stands for."""
+    if not isinstance(step, Normalize) or not (step.is_final or step.mean == "auto"):
+        return step
+    plain = {each.attribute: each.default for each in Normalize.arguments()}
+    plain.update(dtype="uint8", layout="dhwc" if volume else "hwc")
+    return replace(step, **plain)
+
+
+def _with_labels_found(setup: Setup) -> Setup:
+    options = setup.settings.options
+    for option, value in find_labels(setup.source, *scan(setup), options.labels, options.masks):
+        path = value if value == "yolo" else posixpath.join(setup.source.root, value)
+        options = Options.of({**vars(options), option: path})
+    return setup._replace(settings=Settings(setup.settings.chain, options))
+
+
+def _pair(setup: Setup, labelling: Labelling, name: str) -> Pair:
+    options, timers = setup.settings.options, Timers()
+    context = Context(setup.settings, setup.source, setup.destination, CpuCompute(timers), timers, print)
+    picture = _read(setup, name)
+    pixels = picture.pixels if options.volume else picture.pixels[:1]
+    *size, channels = pixels.shape
+    seeds = sample_seeds(options.seed, [name])
+    kind: Kind = "volume" if options.volume else "image"
+    lowered = context.lower(Samples(np.array([size]), channels, kind, seeds, picture.alpha))
+    result = np.asarray(context.compute.run(lowered.plan, [pixels])[0])
+    labels = [ticket.load(setup.source) for ticket in labelling.tickets(name)]
+    moved = [label.moved(Motion.of(lowered, 0, size), 0, Counter()) for label in labels]
+    return Pair(name, _cell(pixels, labels), _cell(result, moved))
+
+
+def _cell(pixels: Array, labels: list[Label]) -> Cell:
+    """Of a volume's middle slice."""
+    plane = np.clip(pixels[len(pixels) // 2], 0, 255).astype(np.uint8)
+    height, width, _ = plane.shape
+    return draw_cell(plane, [figure for label in labels for figure in label.figures(width, height)])
+
+
+def _read(setup: Setup, name: str) -> Picture:
+    options, format = setup.settings.options, format_of(name)
+    reading = ReadOptions(options.volume, setup.settings.color, options.max_pixels)
+    if not (format and format.video):
+        return read_picture(setup.source.read(name), reading)
+    with closing(clip_frames(setup.source.file(name), reading)) as frames:
+        return in_color(Picture(next(frames)[None]), reading)

@@ -1,0 +1,50 @@
+"""The inputs of a command that writes no dataset."""
+
+import os
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from ...kernels.geometry import Array
+from ..chain import Chain
+from ..errors import PixmillError
+from ..job.messages import Setup
+from ..job.places import open_source
+from ..job.settings import Settings
+from ..job.storage import Destination, Listing
+from ..labels.labelling import relative, take
+from ..media.picture import ReadOptions
+from .canvas import is_drawing
+
+
+def reading_setup(src: str, settings: Settings) -> Setup:
+    return Setup(settings, open_source(src), Destination(os.devnull))
+
+
+def pixel_chain(steps: list[str], volume: bool) -> Chain:
+    if (chain := Chain(steps, volume)).is_on_points:
+        raise PixmillError("coord-flip works on point files, which have no pixels to look at")
+    return chain
+
+
+def spare_drawing(path: str, setup: Setup, listing: Listing) -> None:
+    """An earlier drawing inside SRC is no input, and an input is never drawn over."""
+    name = relative(path, setup.source.root)
+    if name and name in listing.names:
+        if not is_drawing(path):
+            raise PixmillError(f"{path}: is an input, which is never replaced; choose another name")
+        take(listing, name.__eq__)
+
+
+def clip_frames(path: str, options: ReadOptions) -> Generator[Array]:
+    """Each as `[H, W, C]`."""
+    from ..media.video.reading import Clip
+    from ..media.video.timing import Selection
+
+    clip = Clip(Path(path), options)
+    with closing(clip.frames(Selection(1, None))) as frames:
+        for frame in frames:
+            clip.view.draw(frame.content, pixels := np.empty(clip.view.shape, np.uint8))
+            yield pixels

@@ -1,0 +1,17 @@
+import pytest
+from job.folders import fill
+
+from pixmill.cli.app import main
+
+
+@pytest.fixture
+def pixmill(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fill(tmp_path / "in", "a.png")
+
+    def call(line):
+        with pytest.raises(SystemExit) as end:
+            main(line.split())
+        return end.value.code or 0, *capsys.readouterr()
+
+    return call

@@ -1,0 +1,115 @@
+"""stats, preview and diff."""
+
+import json
+import shutil
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from job.folders import noise, pixels_of, save
+from labels.sets import put
+
+from pixmill.engine.inspect.canvas import class_colour
+
+SAMPLES = Path(__file__).parents[2] / "sample_data"
+
+
+def test_stats_are_exact_over_all_pixels_after_the_steps(pixmill, device):
+    save(Path("in/cats/b.bmp"), noise(1, (40, 50, 3)) // 3)
+    save(Path("in/cats/grey.png"), noise(2, (20, 30)))
+    put(Path("in/broken.jpg"), "text")
+    put(Path("in/notes.md"), "text")
+    code, out, err = pixmill(f"stats in crop:16x10:at=1,2 --json --plot plots/in.png --device {device}")
+    pictures = [noise(), noise(1, (40, 50, 3)) // 3, np.dstack([noise(2, (20, 30))] * 3)]
+    kept, found = np.stack([each[2:12, 1:17] for each in pictures]).reshape(-1, 3), json.loads(out)
+    assert np.allclose([found["mean"], found["std"]], [kept.mean(0), kept.std(0)], rtol=1e-13)
+    assert (code, found["done"], found["ignored"], found["failures"][0]["source"]) == (1, 3, 1, "broken.jpg")
+    assert (found["sizes"], found["result_sizes"]) == ({"30x20": 2, "50x40": 1}, {"16x10": 3})
+    assert (found["formats"], found["folders"]) == ({"png": 2, "bmp": 1}, {"cats": 2})
+    assert "broken.jpg: " in err and pixels_of("plots/in.png").std() > 5
+    assert sorted(path.name for path in Path().iterdir()) == ["in", "plots"]
+
+
+def test_stats_count_every_frame_of_a_clip(pixmill, device):
+    clip = SAMPLES / "clips/rocket.mp4"
+    with av.open(clip) as file:
+        frames = np.stack([frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)][::20])
+    found = json.loads(pixmill(f"stats {clip} --every 20 --json --device {device}")[1])
+    assert (found["frames"], found["pixels"]) == (len(frames), frames.size // 3)
+    assert np.allclose(found["mean"], frames.mean(axis=(0, 1, 2)), atol=2)
+
+
+def test_stats_in_words_leave_out_masks_and_a_last_normalize(pixmill):
+    save(Path("in/masks/a.png"), np.zeros((20, 30), np.uint8))
+    code, out, err = pixmill("stats in normalize:preset=imagenet --masks in/masks --device cpu")
+    assert code == 0 and ",".join(f"{each:.3f}" for each in noise().mean(axis=(0, 1))) in out
+    assert "levels from 0 to 255" in err
+
+
+def has_colour(pixels, shade):
+    return (abs(pixels.astype(int) - class_colour(shade)).max(axis=-1) < 8).any()
+
+
+@pytest.mark.parametrize("option", ["", "--labels annotations.json"])
+def test_a_preview_draws_the_labels_that_it_finds_where_they_go(pixmill, option):
+    steps = "cmn:120x200:pos=0:mirror=true:preset=imagenet"
+    assert pixmill(f"preview {SAMPLES}/labelled sheet.png {steps} --count 1 {option}")[0] == 0
+    before, after = np.array_split(pixels_of("sheet.png"), 2)
+    face, helmet = 0, 1
+    assert [has_colour(before, face), has_colour(before[220:], helmet)] == [True, True]
+    assert [has_colour(after[30:, :150], face), has_colour(after[200:], helmet)] == [True, False]
+
+
+def test_a_preview_passes_over_failures_and_never_replaces_an_input(pixmill):
+    put(Path("in/0.png"), "")
+    for _ in range(2):
+        code, _, err = pixmill("preview in in/sheet.png blur:3")
+        assert code == 1 and err.startswith("0.png: ") and "shows 1 input" in err
+    assert pixmill("preview in in/a.png")[0] == pixmill("preview in blur:3")[0] == 2
+    assert np.array_equal(pixels_of("in/a.png"), noise())
+
+
+def test_diff_goes_by_pixels_and_names_the_worst_first(pixmill):
+    for name, change in {"slight.png": 1, "sub/worst.png": 9, "same.png": 0}.items():
+        save(Path("in", name), noise() // 2)
+        changed = noise() // 2
+        changed[3, 4, 1] += change
+        save(Path("other", name), changed, compress_level=0)
+    save(Path("other/a.npy"), noise())
+    code, out, _ = pixmill("diff in other")
+    assert code == 1 and [line.partition(":")[0] for line in out.splitlines()[:2]] == [
+        "sub/worst.png",
+        "slight.png",
+    ]
+    found = json.loads(pixmill("diff in other --tolerance 1 --json")[1])
+    assert (found["same"], found["largest"]) == (3, 9)
+    assert found["different"] == [
+        {"source": "sub/worst.png", "largest": 9, "mean": 9 / 1800, "share": 1 / 1800}
+    ]
+    assert pixmill("diff in other --tolerance 9")[0] == 0
+
+
+def test_diff_fails_on_files_that_are_missing_unreadable_or_of_another_size(pixmill):
+    for name in ("in/gone.png", "other/new.png", "in/bad.png"):
+        save(Path(name), noise())
+    save(Path("other/a.png"), noise()[1:])
+    put(Path("other/bad.png"), "")
+    code, out, _ = pixmill("diff in other --tolerance 255 --json")
+    found = json.loads(out)
+    assert (code, found["only_in_a"], found["only_in_b"]) == (1, ["gone.png"], ["new.png"])
+    assert [each["source"] for each in found["failures"]] == ["a.png", "bad.png"]
+    assert pixmill("diff in nowhere")[0] == pixmill("diff in in --tolerance -1")[0] == 2
+
+
+def test_diff_reads_tensors_clips_and_shards(pixmill):
+    for side, value in (("x", 1.25), ("y", 1.5)):
+        save(Path(side, "t.npy"), np.float16([np.nan, np.inf, value]))
+        shutil.copy(SAMPLES / "clips/rocket.mp4", side)
+    assert json.loads(pixmill("diff x y --json")[1])["different"][0]["largest"] == 0.25
+    assert pixmill("diff x y --tolerance 0.25")[0] == 0
+    np.save("y/t.npy", np.float16([0, np.inf, 1.25]))
+    assert pixmill("diff x/t.npy y/t.npy --tolerance 1000")[0] == 1
+    for line in ("run in p --pack tar --device cpu", "run in q flip --pack tar --device cpu"):
+        pixmill(line)
+    assert (pixmill("diff p p")[0], pixmill("diff p q")[0]) == (0, 1)

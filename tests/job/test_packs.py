@@ -1,0 +1,145 @@
+import io
+import json
+import subprocess
+import tarfile
+
+import numpy as np
+import pytest
+import webdataset
+from job.folders import COMMAND, counts, fill, in_every_process, noise, numbered, save, tree
+from labels.sets import coco_file, images, put
+from PIL import Image
+
+from pixmill.engine import PixmillError, run
+from pixmill.engine.packs import tar
+
+RANDOM = ["crop:12:pos=random", "flip:p=0.5"]
+
+
+def samples_in(folder):
+    return list(webdataset.WebDataset(sorted(map(str, folder.glob("*.tar"))), shardshuffle=False))
+
+
+def test_an_array_holds_the_tensors_of_a_tree_in_sorted_order(src, dst, tmp_path, device):
+    fill(src, "cats/a.png", "cats/deep/b.png", "dogs/z.png", "loose.png")
+    save(src / "dogs/grey.png", noise(shape=(20, 30)))
+    for broken in ("ants/first.png", "cats/c.png", "zz.png"):
+        put(src / broken, "")
+    steps = [*RANDOM, "normalize:mean=9:dtype=float16"]
+    assert counts(run(src, dst, steps, device, pack="npy", copies=2, workers=2)) == (5, 0, 3)
+    run(src, tmp_path / "tree", steps, "cpu", color="rgb", copies=2, workers=1)
+    index, packed = json.loads((dst / "index.json").read_text()), np.load(dst / "images.npy", mmap_mode="r")
+    names = ["cats/a", "cats/deep/b", "dogs/grey", "dogs/z", "loose"]
+    assert index["files"] == [f"{name}.png" for name in names for _ in range(2)]
+    assert index["classes"] == ["ants", "cats", "dogs"]
+    assert np.load(dst / "labels.npy").tolist() == [1] * 4 + [2] * 4 + [-1] * 2
+    wanted = np.stack([np.load(tmp_path / f"tree/{name}_{copy}.npy") for name in names for copy in range(2)])
+    assert packed.dtype == np.float16 and np.array_equal(packed, wanted)
+    assert tree(dst).keys() == {"images.npy", "labels.npy", "index.json"}
+
+
+@pytest.mark.parametrize("pack", ["npy", "tar"])
+def test_a_pack_is_unchanged_until_an_input_changes_and_is_then_made_anew(src, dst, pack):
+    fill(src, "a.png", "b.png")
+
+    def again():
+        summary = run(src, dst, device="cpu", pack=pack, workers=1)
+        assert summary.stale == []
+        return counts(summary), tree(dst)
+
+    (made, before), (skipped, _) = again(), again()
+    (src / "b.png").unlink()
+    remade, after = again()
+    assert (made, skipped, remade) == ((2, 0, 0), (0, 2, 0), (1, 0, 0)) and before["index.json"] != after[
+        "index.json"
+    ]
+
+
+def test_sizes_that_differ_leave_the_earlier_pack_and_say_what_to_add(src, dst):
+    run(fill(src, "a.png"), dst, device="cpu", pack="npy")
+    before = tree(dst)
+    save(src / "b.png", noise(shape=(5, 6, 3)))
+    with pytest.raises(
+        PixmillError, match=r"a.png gives \[20, 30, 3\] and b.png gives \[5, 6, 3\]; add .*resize"
+    ):
+        run(src, dst, device="cpu", pack="npy", workers=1)
+    assert tree(dst) == before
+
+
+@pytest.mark.parametrize("pack", ["npy", "tar"])
+def test_a_killed_run_leaves_no_pack_and_the_next_no_drafts(src, dst, tmp_path, monkeypatch, pack):
+    fill(src, *numbered(6))
+    with monkeypatch.context() as patch:
+        in_every_process(
+            patch, tmp_path / "site", "os.replace = lambda *_: os.kill(os.getpid(), signal.SIGKILL)"
+        )
+        assert subprocess.run([*COMMAND, "run", src, dst, "--pack", pack, "--device", "cpu"]).returncode < 0
+    assert tree(dst) and all(name.startswith(".pixmill") for name in tree(dst))
+    assert counts(run(src, dst, device="cpu", pack=pack, workers=1)) == (6, 0, 0)
+    assert not any(name.startswith(".") for name in tree(dst))
+
+
+def test_webdataset_reads_shuffled_shards_that_only_the_seed_changes(src, dst, tmp_path, monkeypatch, device):
+    monkeypatch.setattr(tar, "SHARD_SAMPLES", 10)
+    names = [*numbered(11), "class0/v1.2 é\n=1+1.png"]
+    fill(src, *names)
+    run(src, dst, RANDOM, device, pack="tar", copies=2, workers=2)
+    run(src, tmp_path / "same", RANDOM, "cpu", pack="tar", copies=2, workers=1)
+    run(src, tmp_path / "tree", RANDOM, "cpu", copies=2, workers=1)
+    assert tree(dst) == tree(tmp_path / "same")
+    assert [each["nsamples"] for each in json.loads((dst / "index.json").read_text())["shards"]] == [8, 8, 8]
+    order = []
+    for sample in samples_in(dst):
+        source, copy = json.loads(sample["json"]).values()
+        order.append((source, copy))
+        assert sample["png"] == (tmp_path / f"tree/{source[:-4]}_{copy}.png").read_bytes()
+        assert sample["cls"].decode() == source[5]
+    assert order != sorted(order) == sorted((name, copy) for name in names for copy in range(2))
+    run(src, dst, RANDOM, "cpu", pack="tar", seed=1, workers=1)
+    assert tree(dst).keys() == {"index.json", "shard-000000.tar", "shard-000001.tar"}
+    assert [json.loads(each["json"])["source"] for each in samples_in(dst)] != [
+        s for s, copy in order if not copy
+    ]
+
+
+def test_shards_hold_labels_and_masks(src, tmp_path):
+    images(src, "images/a.jpg")
+    save(src / "masks/a.png", noise(shape=(50, 100)))
+    put(src / "labels/a.txt", "0 0.2 0.5 0.2 0.4")
+    put(src / "data.yaml", "names: [cat]")
+    coco_file(src / "set.json", ["a.jpg"], [{"image_id": 1, "bbox": [0, 0, 10, 10]}])
+    for kind, labels in {"yolo": "yolo", "coco": src / "set.json"}.items():
+        run(src, tmp_path / kind, ["flip:x"], "cpu", pack="tar", labels=labels, masks=src / "masks")
+    (yolo,), (coco,) = samples_in(tmp_path / "yolo"), samples_in(tmp_path / "coco")
+    assert yolo["txt"] == b"0 0.8 0.5 0.2 0.4\n"
+    assert np.array_equal(Image.open(io.BytesIO(yolo["mask.png"])), noise(shape=(50, 100))[:, ::-1])
+    assert json.loads((tmp_path / "yolo/index.json").read_text())["names"] == {"0": "cat"}
+    assert json.loads(coco["coco.json"])["annotations"][0]["bbox"] == [90, 0, 10, 10]
+    with tarfile.open(tmp_path / "coco/shard-000000.tar") as shard:
+        assert {(each.mtime, each.uid, each.uname) for each in shard} == {(0, 0, "")}
+
+
+@pytest.mark.parametrize(
+    ("extra", "options", "cause"),
+    [
+        ("clip.mp4", {"pack": "npy"}, "clip.mp4: a pack cannot hold videos"),
+        ("clip.mp4", {"pack": "tar"}, "clip.mp4: a pack cannot hold videos"),
+        ("a.txt", {"pack": "npy", "labels": "yolo"}, "use --pack tar"),
+        ("x", {"pack": "npy", "format": "png"}, "leave out --format"),
+        ("x", {"pack": "tar", "shard": "0/2"}, "use --ray"),
+        ("x", {"pack": "tarr"}, "did you mean 'tar'"),
+    ],
+)
+def test_what_a_pack_cannot_hold_is_refused(src, dst, extra, options, cause):
+    put(fill(src, "a.png") / extra, "")
+    with pytest.raises(PixmillError, match=cause):
+        run(src, dst, device="cpu", **options)
+    assert not dst.exists()
+
+
+def test_a_pack_replaces_no_file_of_the_users(src, dst):
+    fill(dst, "images.npy")
+    with pytest.raises(PixmillError, match=r"images\.npy exists, and is not as pixmill wrote it"):
+        run(fill(src, "a.png"), dst, device="cpu", pack="npy")
+    with pytest.raises(PixmillError, match=r"images\.npy is an input"):
+        run(dst / "images.npy", dst, device="cpu", pack="npy", overwrite=True)

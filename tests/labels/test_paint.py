@@ -1,0 +1,184 @@
+"""Paint each label into its image, run a random chain, and find the paint under the moved label."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+from job.folders import pixels_of, save, tree
+from labels.sets import put, rows_of
+from PIL import Image
+from pycocotools import mask as coco
+
+from pixmill.engine import run
+
+BOX, POLYGON, POINTS = range(3)
+"""The channel that each is painted in."""
+DOTS = {"left_eye": 255, "right_eye": 128}
+SLACK = 3
+"""In pixels: each nearest-neighbour resize may move an edge by half a pixel, and later ones grow that."""
+
+
+def random_chain(rng):
+    def size(low, high):
+        return "{}x{}".format(*rng.integers(low, high, 2))
+
+    choices = [
+        f"resize:{size(130, 200)}:method=nearest",
+        f"letterbox:{size(130, 200)}:method=nearest:fill=0",
+        f"crop:{size(90, 190)}:pos=random:outside=pad",
+        f"crop:{size(100, 150)}:at={rng.integers(-20, 40)},{rng.integers(-20, 40)}:outside=trim",
+        "flip:x:p=0.5",
+        "flip:y:p=0.5",
+        "filter:0,0,0,0,0/0,0,1,0,0/0,0,0,0,0:mode=valid",
+        f"cmn:{size(100, 170)}:pos=random:mirror=random:outside=pad:dtype=uint8:layout=hwc",
+    ]
+    return [str(step) for step in rng.choice(choices, 4, replace=False)]
+
+
+def filled(points, width, height):
+    """The pixels whose centres lie in a polygon, by OpenCV."""
+    canvas = np.zeros((height * 4, width * 4), np.uint8)
+    cv2.fillPoly(canvas, [np.rint(np.reshape(points, (-1, 2)) * 4 - 0.5).astype(np.int32)], 1)
+    return canvas[2::4, 2::4] > 0
+
+
+def corners(left, top, width, height):
+    return [left, top, left + width, top, left + width, top + height, left, top + height]
+
+
+def make_set(folder, rng, count=16):
+    entries, annotations = [], []
+    for number in range(count):
+        width, height = rng.integers(130, 200, 2).tolist()
+        box = [*rng.integers(0, 90, 2).tolist(), *rng.integers(15, 40, 2).tolist()]
+        angles = np.linspace(0, 2 * np.pi, 7, endpoint=False)
+        star = rng.uniform(45, 85, 2) + (rng.uniform(20, 44, 7) * [np.cos(angles), np.sin(angles)]).T
+        dots = np.array([rng.integers(8, 55, 2), rng.integers(70, 120, 2)]) + 0.5
+        pixels = np.zeros((height, width, 3), np.uint8)
+        pixels[filled(corners(*box), width, height), BOX] = 255
+        pixels[filled(star, width, height), POLYGON] = 255
+        for (x, y), level in zip(dots.astype(int), DOTS.values(), strict=True):
+            pixels[y - 6 : y + 7, x - 6 : x + 7, POINTS] = level
+        save(folder / f"images/{number}.png", pixels)
+        save(folder / f"masks/{number}.png", pixels[..., POINTS])
+        centre = np.array([box[0] + box[2] / 2, box[1] + box[3] / 2, *box[2:]]) / ([width, height] * 2)
+        rows = [[BOX, *centre], [POLYGON, *(star / [width, height]).ravel()]]
+        put(folder / f"labels/{number}.txt", "".join(" ".join(map(str, row)) + "\n" for row in rows))
+        run_lengths = coco.encode(np.asfortranarray(pixels[..., POLYGON] // 255))
+        run_lengths["counts"] = run_lengths["counts"].decode()
+        entries.append({"id": number, "file_name": f"images/{number}.png", "width": width, "height": height})
+        for fields in (
+            {"bbox": box},
+            {"segmentation": [star.ravel().tolist()], "area": cv2.contourArea(star.astype("f4"))},
+            {"segmentation": run_lengths, "area": 0},
+            {"keypoints": np.c_[dots, [2, 2]].ravel().tolist()},
+        ):
+            annotations.append({"id": len(annotations), "image_id": number, "category_id": 1, **fields})
+    categories = [{"id": 1, "keypoints": list(DOTS)}]
+    put(
+        folder / "set.json",
+        json.dumps({"images": entries, "annotations": annotations, "categories": categories}),
+    )
+
+
+def assert_covers(points, paint):
+    """The label and the paint differ only along their edges."""
+    label = filled(points, *paint.shape[::-1]) if len(points) else np.zeros_like(paint)
+    core = np.ones((2 * SLACK + 1,) * 2, np.uint8)
+    for first, second in ((label, paint), (paint, label)):
+        inner = cv2.erode(first.astype(np.uint8), core, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+        assert not (inner & ~second).any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_yolo_labels_and_masks_lie_on_their_paint(src, dst, seed, device):
+    rng = np.random.default_rng(seed)
+    make_set(src, rng)
+    summary = run(
+        src, dst, random_chain(rng), device, labels="yolo", masks=src / "masks", copies=2, workers=1
+    )
+    assert (summary.done, summary.labels["kept"] + summary.labels.get("dropped", 0)) == (16, 64)
+    for image in (dst / "images").iterdir():
+        pixels = pixels_of(image)
+        rows = {
+            int(row[0]): np.reshape(row[1:], (-1, 2))
+            for row in rows_of((dst / f"labels/{image.stem}.txt").read_text())
+        }
+        size = pixels.shape[1::-1]
+        assert all(0 <= row.min() <= row.max() <= 1 for row in rows.values())
+        centre, extent = rows.get(BOX, np.zeros((2, 2))) * size
+        assert_covers(corners(*(centre - extent / 2), *extent), pixels[..., BOX] > 0)
+        assert_covers(rows.get(POLYGON, np.zeros((0, 2))) * size, pixels[..., POLYGON] > 0)
+        assert np.array_equal(pixels_of(dst / "masks" / image.name), pixels[..., POINTS])
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("seed", range(4, 8))
+def test_coco_labels_lie_on_their_paint(src, dst, seed, device):
+    rng = np.random.default_rng(seed)
+    make_set(src, rng)
+    steps = random_chain(rng)
+    run(src, dst, steps, device, labels=src / "set.json", masks=src / "masks", copies=2, workers=1)
+    moved = json.loads((dst / "set.json").read_text())
+    assert len(moved["images"]) == 32
+    for entry in moved["images"]:
+        pixels = pixels_of(dst / entry["file_name"])
+        assert pixels.shape[:2] == (entry["height"], entry["width"])
+        box, polygon, mask, dots = (
+            next(
+                (a for a in moved["annotations"] if a["image_id"] == entry["id"] and a["id"] // 2 % 4 == n),
+                {},
+            )
+            for n in range(4)
+        )
+        paint = pixels[..., POLYGON] > 0
+        assert_covers(corners(*box["bbox"]) if box else [], pixels[..., BOX] > 0)
+        assert_covers(polygon["segmentation"][0] if polygon else [], paint)
+        assert polygon.get("area", 0) == pytest.approx(paint.sum(), rel=0.1, abs=60)
+        assert np.array_equal(coco.decode(mask["segmentation"]) if mask else np.zeros_like(paint), paint)
+        assert mask.get("area", 0) == paint.sum()
+        for x, y, is_seen in np.reshape(dots.get("keypoints", []), (-1, 3)):
+            assert (
+                not is_seen or pixels[min(int(y), len(pixels) - 1), min(int(x), entry["width"] - 1), POINTS]
+            )
+
+
+@pytest.mark.parametrize("seed", [8, 9])
+def test_yolo_keypoints_lie_on_their_paint_and_a_face_keeps_its_left_and_right(src, dst, seed):
+    rng = np.random.default_rng(seed)
+    for number in range(16):
+        dots = np.array([[60, 80], [80, 50], [40, 50]]) + rng.integers(-5, 40, 2)
+        pixels = np.zeros((150, 160, 3), np.uint8)
+        for channel, (x, y) in enumerate(dots):
+            pixels[y - 6 : y + 6, x - 6 : x + 6, channel] = 255
+        save(src / f"{number}.png", pixels)
+        put(
+            src / f"{number}.txt",
+            " ".join(map(str, [0, 0.5, 0.5, 1, 1, *np.c_[dots / [160, 150], [2] * 3].flat])),
+        )
+    put(src / "data.yaml", "kpt_shape: [3, 3]\nflip_idx: [0, 2, 1]")
+    run(src, dst, [*random_chain(rng), "flip:p=0.5"], "cpu", labels="yolo", workers=1)
+    eye_colours = set()
+    for number in range(16):
+        pixels, (row,) = pixels_of(dst / f"{number}.png"), rows_of((dst / f"{number}.txt").read_text())
+        points, size = np.reshape(row[5:], (3, 3)), np.array(pixels.shape[1::-1])
+        paints = [pixels[y, x] for x, y in np.minimum(points[:, :2] * size, size - 1).astype(int)]
+        assert all(paint.any() for paint, is_seen in zip(paints, points[:, 2], strict=True) if is_seen)
+        if points[:, 2].all():
+            assert paints[0][0] and np.linalg.det(points) < 0  # as before: nose, left, right turn one way
+            eye_colours.add(paints[1].argmax())
+    assert eye_colours == {1, 2}
+
+
+def test_random_choices_do_not_depend_on_workers_shards_or_device(src, tmp_path, device):
+    make_set(src, np.random.default_rng(9), count=9)
+    steps = ["crop:100:pos=random", "flip:p=0.5", "equalize"]
+    options = {"labels": "yolo", "masks": src / "masks", "copies": 2, "seed": 5}
+    run(src, tmp_path / "one", steps, "cpu", workers=1, **options)
+    for part in range(2):
+        run(src, tmp_path / "parts", steps, device, workers=2, shard=f"{part}/2", **options)
+    assert tree(tmp_path / "one") == tree(tmp_path / "parts")
+    assert len(tree(tmp_path / "one")) == 9 * 2 * 3
+    with Image.open(tmp_path / "one/masks/0_0.png") as mask:
+        assert set(np.unique(mask)) <= {0, *DOTS.values()}
