@@ -1,0 +1,186 @@
+"""Four jobs from folder to folder, as whole processes, beside the scripts of peer_folder.py. For Linux.
+
+python benchmarks/folders.py [JOB]... [--device cpu|gpu] [--steady] [--exact FILES] [--json FILE]
+
+A job's first run fills the kernel cache and has its memory watched. The timed runs follow it.
+"""
+
+import argparse
+import filecmp
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from make_corpus import make_corpus
+
+from pixmill.engine.devices import choose_device
+from pixmill.engine.job.workers import usable_cores
+
+PEER_SCRIPT = Path(__file__).with_name("peer_folder.py")
+STEADY_COPIES = 5
+
+
+class Job(NamedTuple):
+    words: str
+    corpus: str
+    peer: str
+    gpu_target: float
+    """The most time that pixmill may take, as a multiple of the peer's."""
+    cpu_target: float
+    cpu_words: str = ""
+
+
+JOBS = {
+    "train": Job("resize:short=256 equalize blur:5 crop:224", "small", "OpenCV", 0.42, 0.8),
+    "tensor": Job(
+        "resize:short=256 cmn:224:preset=imagenet:dtype=float16 --pack npy", "small", "OpenCV", 0.7, 0.8
+    ),
+    "photos": Job("resize:long=1024 filter:sharpen", "large", "Pillow", 0.75, 1.0, "--draft"),
+    "full": Job("equalize blur:5", "large", "OpenCV", 0.33, 1.0),
+}
+STEADY_JOBS = ("train", "full")
+FILES = {"gpu": {"small": 20_000, "large": 500}, "cpu": {"small": 4000, "large": 24}}
+
+
+@cache
+def corpus(scratch: Path, kind: str, count: int) -> Path:
+    make_corpus(scratch / kind, count, kind)
+    return scratch / kind
+
+
+def linked(source: Path, folder: Path, copies: int = 1, most: int | None = None) -> Path:
+    """A folder that holds the first files of `source` several times, in no further space."""
+    shutil.rmtree(folder, ignore_errors=True)
+    files = sorted(source.rglob("*.jpg"))[:most]
+    for copy in range(copies):
+        for name in {file.parent.name for file in files}:
+            os.makedirs(f"{folder}/{copy}/{name}")
+        for file in files:
+            os.link(file, f"{folder}/{copy}/{file.parent.name}/{file.name}")
+    return folder
+
+
+def pixmill(source: Path, out: Path, words: str, device: str) -> list[Any]:
+    return [sys.executable, "-m", "pixmill.cli", "run", source, out, *words.split(), "--device", device]
+
+
+def timed(command: list[Any], out: Path) -> tuple[float, str]:
+    """The seconds from start to exit, and what was printed."""
+    shutil.rmtree(out, ignore_errors=True)
+    start = time.perf_counter()
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stderr[-2000:]}{result.stdout[-2000:]}")
+    return time.perf_counter() - start, result.stdout
+
+
+def host_bytes(process: int | str) -> int:
+    """Of a process and its descendants, with shared pages counted once."""
+    with suppress(OSError, IndexError):  # it has just ended
+        own = int(Path(f"/proc/{process}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024
+        children = " ".join(file.read_text() for file in Path(f"/proc/{process}/task").glob("*/children"))
+        return own + sum(map(host_bytes, children.split()))
+    return 0
+
+
+def gpu_bytes() -> int:
+    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    return int(subprocess.check_output(query)) << 20
+
+
+def peak_memory(command: list[Any], out: Path, device: str) -> dict[str, float]:
+    shutil.rmtree(out, ignore_errors=True)
+    on_device = gpu_bytes if device == "gpu" else int
+    idle, host, gpu = on_device(), 0, 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            host, gpu = max(host, host_bytes(process.pid)), max(gpu, on_device() - idle)
+            time.sleep(0.05)
+    return {"host_gb": host / 1e9, "gpu_gb": gpu / 1e9}
+
+
+def is_exact(source: Path, words: str, scratch: Path) -> bool:
+    """Whether `--exact` on the GPU writes the CPU's files."""
+    folders = cpu, gpu = scratch / "cpu", scratch / "gpu"
+    for folder in folders:
+        timed(pixmill(source, folder, f"{words} --exact", folder.name), folder)
+    names, others = (
+        {file.relative_to(folder) for file in folder.rglob("*") if file.is_file()} for folder in folders
+    )
+    outputs = [name for name in names | others if not name.parts[0].startswith(".")]
+    return len(filecmp.cmpfiles(cpu, gpu, outputs, shallow=False)[0]) == len(outputs) > 0
+
+
+def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
+    job, device, out = JOBS[name], options.device, scratch / "out"
+    count = getattr(options, job.corpus) or FILES[device][job.corpus]
+    source = corpus(scratch, job.corpus, count)
+    words = f"{job.words} {job.cpu_words if device == 'cpu' else ''} --json"
+    ours, theirs = pixmill(source, out, words, device), [sys.executable, PEER_SCRIPT, name, source, out]
+    row: dict[str, Any] = {"files": count, **peak_memory(ours, out, device)}
+    times, peer_times = [], []
+    for _ in range(options.repeats):
+        seconds, summary = timed(ours, out)
+        times.append(seconds)
+        peer_times += [] if options.no_peer else [timed(theirs, out)[0]]
+    row |= {"seconds": statistics.median(times), "phases": json.loads(summary)["phases"]}
+    if peer_times:
+        row |= {"peer": job.peer, "peer_seconds": statistics.median(peer_times)}
+        row["ratio"] = row["seconds"] / row["peer_seconds"]
+        row["target"] = job.gpu_target if device == "gpu" else job.cpu_target
+    if options.steady and name in STEADY_JOBS:
+        longer, _ = timed(pixmill(linked(source, scratch / "links", STEADY_COPIES), out, words, device), out)
+        row["steady_per_second"] = (STEADY_COPIES - 1) * count / (longer - row["seconds"])
+    if options.exact:
+        row["exact"] = is_exact(linked(source, scratch / "links", most=options.exact), job.words, scratch)
+    return row
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"({', '.join(f'{name} {shown(each)}' for name, each in value.items())})"
+    return f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)}; all by default")
+    parser.add_argument("--device", choices=FILES, default="gpu" if choose_device("auto").gpu else "cpu")
+    parser.add_argument("--small", type=int, metavar="FILES", help="20,000 on a GPU, 4,000 on a CPU")
+    parser.add_argument("--large", type=int, metavar="FILES", help="500 on a GPU, 24 on a CPU")
+    parser.add_argument("--repeats", type=int, default=3, help="timed runs, of which the median counts")
+    parser.add_argument("--no-peer", action="store_true", help="time pixmill alone")
+    parser.add_argument("--steady", action="store_true", help="find the rate once running, on 5x the files")
+    parser.add_argument("--exact", type=int, metavar="FILES", help="compare both devices' files on so many")
+    parser.add_argument("--scratch", default="/dev/shm", help="needs 14 GB on a GPU, 2 GB on a CPU")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")
+    options = parser.parse_args()
+    if unknown := set(options.jobs) - set(JOBS):
+        parser.error(f"there is no job {unknown.pop()}")
+    return options
+
+
+def main() -> None:
+    options, rows = parse_options(), {}
+    machine = {"device": choose_device(options.device).describe(), "cores": usable_cores()}
+    print(shown(machine))
+    with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
+        for name in options.jobs or JOBS:
+            rows[name] = measure(name, options, Path(scratch))
+            print(name, shown(rows[name]), flush=True)
+            if options.json:
+                options.json.write_text(json.dumps(machine | {"jobs": rows}, indent=2) + "\n")
+    sys.exit(any(row.get("exact") is False for row in rows.values()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""A seeded folder of JPEG files that compress as photographs do.
+
+python benchmarks/make_corpus.py FOLDER COUNT small|large
+"""
+
+import argparse
+from functools import cache, partial
+from multiprocessing import Pool
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+QUALITIES = {"small": 95, "large": 90}
+"""Small is like ImageNet, about 500x375 and 74 kB. Large is like a phone, 4000x3000 and 3.4 MB."""
+PATCH = 250
+CLASSES = 20
+
+
+@cache
+def photographs() -> list[np.ndarray]:
+    from skimage import data
+
+    return [
+        load() for load in (data.astronaut, data.coffee, data.chelsea, data.rocket, data.immunohistochemistry)
+    ]
+
+
+def picture(random: np.random.Generator, width: int, height: int) -> np.ndarray:
+    """A mosaic of patches from scikit-image's photographs, as uint8 `[H, W, 3]`."""
+    mosaic = np.empty((height, width, 3), np.uint8)
+    for top in range(0, height, PATCH):
+        for left in range(0, width, PATCH):
+            patch = mosaic[top : top + PATCH, left : left + PATCH]
+            source = photographs()[random.integers(len(photographs()))]
+            y, x = (random.integers(source.shape[axis] - patch.shape[axis]) for axis in (0, 1))
+            patch[...] = source[y : y + patch.shape[0], x : x + patch.shape[1]]
+    return mosaic
+
+
+def write_file(folder: Path, kind: str, number: int) -> None:
+    random, size = np.random.default_rng([0, number]), (4000, 3000)
+    if kind == "small":
+        short = int(random.integers(300, 420))
+        size = (500, short) if random.random() < 0.75 else (short, 500)
+    path = folder / f"class{number % CLASSES:02}" / f"{number:06}.jpg"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(picture(random, *size)).save(path, quality=QUALITIES[kind])
+
+
+def make_corpus(folder: Path, count: int, kind: str) -> None:
+    photographs()  # loaded once, for every forked process
+    with Pool() as pool:
+        pool.map(partial(write_file, folder, kind), range(count))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("count", type=int)
+    parser.add_argument("kind", choices=QUALITIES)
+    make_corpus(**vars(parser.parse_args()))

@@ -1,0 +1,83 @@
+"""The jobs of folders.py as a skilled user would script them: the quickest library, and a process a core.
+
+python benchmarks/peer_folder.py train|tensor|photos|full SRC DST
+"""
+
+import os
+import sys
+from multiprocessing import get_context
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import numpy as np
+
+JOB, SRC, DST = sys.argv[1:]
+if JOB == "photos":
+    from PIL import Image, ImageFilter
+else:
+    import cv2
+
+    cv2.setNumThreads(1)
+
+QUALITY, SHORT_SIDE, LONG_SIDE, CROP = 90, 256, 1024, 224
+MEAN, STD = np.array([[123.675], [116.28], [103.53]]), np.array([[58.395], [57.12], [57.375]])
+NORMALIZED = ((np.arange(256) - MEAN) / STD).astype(np.float16)
+SHARPEN = [0, -1, 0, -1, 5, -1, 0, -1, 0]
+
+
+def scaled(width: int, height: int, factor: float) -> tuple[int, int]:
+    return round(width * factor), round(height * factor)
+
+
+def read_small(name: str) -> np.ndarray:
+    image = cv2.imread(SRC + name)
+    height, width, _ = image.shape
+    size = scaled(width, height, SHORT_SIDE / min(width, height))
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def middle(image: np.ndarray) -> np.ndarray:
+    top, left = ((side - CROP) // 2 for side in image.shape[:2])
+    return image[top : top + CROP, left : left + CROP]
+
+
+def equalized_and_blurred(image: np.ndarray) -> np.ndarray:
+    return cv2.blur(cv2.merge(list(map(cv2.equalizeHist, cv2.split(image)))), (5, 5))
+
+
+def write(name: str, image: np.ndarray) -> None:
+    cv2.imwrite(DST + name, image, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])
+
+
+def train(_: int, name: str) -> None:
+    write(name, middle(equalized_and_blurred(read_small(name))))
+
+
+def tensor(row: int, name: str) -> None:
+    for channel, plane in enumerate(reversed(cv2.split(middle(read_small(name))))):
+        pack[row, channel] = NORMALIZED[channel].take(plane)
+
+
+def photos(_: int, name: str) -> None:
+    image = Image.open(SRC + name)
+    size = scaled(*image.size, LONG_SIDE / max(image.size))
+    image.draft("RGB", size)
+    small = image.resize(size, Image.Resampling.BILINEAR)
+    small.filter(ImageFilter.Kernel((3, 3), SHARPEN, 1)).save(DST + name, quality=QUALITY)
+
+
+def full(_: int, name: str) -> None:
+    write(name, equalized_and_blurred(cv2.imread(SRC + name)))
+
+
+names = []
+for folder, _, files in os.walk(SRC):
+    inside = folder.removeprefix(SRC)
+    os.makedirs(DST + inside, exist_ok=True)
+    names += [f"{inside}/{file}" for file in files]
+if JOB == "tensor":
+    pack = np.lib.format.open_memmap(f"{DST}/all.npy", "w+", np.float16, (len(names), 3, CROP, CROP))
+cores = len(os.sched_getaffinity(0))
+with get_context("fork").Pool(cores) as pool:
+    task = {"train": train, "tensor": tensor, "photos": photos, "full": full}[JOB]
+    pool.starmap(task, enumerate(sorted(names)), chunksize=max(len(names) // (16 * cores), 1))
