@@ -1,7 +1,5 @@
 """Handing an agenda's inputs to the workers."""
 
-from itertools import islice
-
 from .agenda import Agenda
 from .crews import Crew
 from .lanes import Lanes
@@ -23,7 +21,7 @@ def dispatch(
     for worker, indices in zip(crew.workers, chunks, strict=False):
         if agenda.chunk(indices[:1]).kind == "clips":
             worker.expect_clips()
-    inputs = list(islice(agenda.sources(), _LANDMARK_INPUTS))
+    inputs = agenda.names[:: max(len(agenda.names) // _LANDMARK_INPUTS, 1)]
     device = crew.wait(Landmarks(setup.source, inputs, setup.destination, ledger.landmark))
     ledger.summary.device = str(device)
     observer.started(device.describe(), len(agenda.todo), purpose)

@@ -36,7 +36,7 @@ class Hardware:
             self.workers.append(Worker())
 
     def wait(self, landmarks: Landmarks) -> Device:
-        """Workers on this machine see what the parent does, so the landmarks need no check."""
+        landmarks.check()
         assert self._opening
         device, service = self._opening.result()
         for worker in self.workers:

@@ -1,6 +1,7 @@
 """SRC and DST as they are typed: paths, or URLs."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -13,7 +14,7 @@ Location: TypeAlias = str | os.PathLike[str]
 
 
 class Landmarks(NamedTuple):
-    """Files by which another machine can tell that it sees the same SRC and DST."""
+    """Files by which a machine can tell that it sees the same SRC and DST, and may read them."""
 
     source: Source
     inputs: list[str]
@@ -22,13 +23,21 @@ class Landmarks(NamedTuple):
     """None if nothing will be written."""
 
     def check(self) -> None:
-        if not any(map(self.source.has, self.inputs)):
+        if not self._sees_an_input():
             unseen = self.source.root
         elif self.record and not self.destination.has(self.record):
             unseen = self.destination.root
         else:
             return
         raise PixmillError(f"cannot see {unseen}; use a path that every node shares, or a URL such as s3://")
+
+    def _sees_an_input(self) -> bool:
+        """A denied input fails alone, unless all of these are."""
+        for name in self.inputs[:-1]:
+            with suppress(PermissionError):
+                if self.source.has(name):
+                    return True
+        return self.source.has(self.inputs[-1])
 
 
 def open_source(location: Location) -> Source:

@@ -157,6 +157,10 @@ class Destination:
     def status(self, name: str) -> Status | None:
         return _look_up(self.path(name))
 
+    def is_copy(self, status: Status, size: int) -> bool:
+        """Whether a file is an output of that size which has lost its time, and not a later run's."""
+        return status.st_size == size and not self.overwrite and status.st_mtime_ns not in self.stamps
+
     def files_at(self, name: str) -> Mapping[str, Status]:
         """The file of that name, or what the folder of that name holds."""
         return self._files_at(name)

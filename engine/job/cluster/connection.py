@@ -36,6 +36,7 @@ def connected(address: str) -> Iterator[None]:
     with ExitStack() as held:
         if threading.current_thread() is threading.main_thread():
             held.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        held.enter_context(patch("ray._private.worker._worker_logs_enabled", False))  # else on our stdout
         held.callback(ray.shutdown)
         try:
             if address == "local":

@@ -6,24 +6,19 @@ from queue import SimpleQueue
 from ...devices import Device
 from ..hardware import Hardware
 from ..messages import Chunk, Outcome
-from ..places import Landmarks
-from ..settings import Settings
 
 
 class Station:
     """Plans come as plain pickles, since Ray's own would make their arrays read-only."""
 
     def __init__(self, settings: bytes, cores: int) -> None:
-        loaded: Settings = pickle.loads(settings)
-        self._hardware = Hardware(loaded, cores)
+        self._hardware = Hardware(pickle.loads(settings), cores)
         self._hardware.start(workers=1)
         self._progress = [SimpleQueue[tuple[int, int]]() for _ in range(self._hardware.lanes)]
 
     def open(self, workers: int, landmarks: bytes) -> Device:
         self._hardware.start(workers)
-        loaded: Landmarks = pickle.loads(landmarks)
-        loaded.check()
-        return self._hardware.wait(loaded)
+        return self._hardware.wait(pickle.loads(landmarks))
 
     def set_up(self, lane: int, setup: bytes) -> None:
         self._hardware.workers[lane].set_up(pickle.loads(setup))

@@ -68,10 +68,9 @@ class StoreSource(Source):
 
     def scan(self, is_input: Callable[[str], object], destination: Destination) -> Listing:
         listing, inputs = Listing(), []
+        is_inside = destination.root.startswith(self.path(""))
         for each in filter(None, [self._store.look_up(self.only)]) if self.only else self._store.list():
-            if self.path(each.name).startswith(destination.path("")) and len(destination.root) > len(
-                self.root
-            ):
+            if is_inside and self.path(each.name).startswith(destination.path("")):
                 continue
             if not is_input(each.name) or (is_clutter(each.name) and not self.only):
                 listing.ignored += 1
@@ -113,6 +112,10 @@ class StoreDestination(Destination):
     def status(self, name: str) -> Status | None:
         found = self._objects.get(name)
         return found and _Status(*found, number_for(self.path(name)))
+
+    def is_copy(self, status: Status, size: int) -> bool:
+        """Another version may be a killed run's, with other steps. Only its bytes can tell."""
+        return False
 
     def files_at(self, name: str) -> dict[str, Status]:
         return {
@@ -184,6 +187,7 @@ class StoreDestination(Destination):
     def remove(self, name: str) -> None:
         self.store.remove(name)
         self._objects.pop(name, None)
+        self._foreign.pop(name, None)
 
     def _put(self, name: str, content: bytes | Path) -> Output:
         if not (there := self._foreign.get(name)):

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,6 +41,12 @@ def open_store(url: str) -> "Store":
     return S3Store(url) if is_s3 else Store(url)
 
 
+@cache
+def _reopen_store(url: str) -> "Store":
+    """Once for each worker, though a folder of masks comes with every chunk."""
+    return open_store(url)
+
+
 class Store:
     """Names are relative to the URL. Every failure is an OSError whose text holds no secret."""
 
@@ -54,7 +61,7 @@ class Store:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Each process connects by itself, with the credentials of its own machine."""
-        return open_store, (self._url,)
+        return _reopen_store, (self._url,)
 
     def shown(self, name: str) -> str:
         return f"{self.root}/{name}" if name else self.root

@@ -5,7 +5,7 @@ import re
 from urllib.parse import unquote
 
 _URL = re.compile(r"(?:[A-Za-z][\w+.-]+::)*[A-Za-z][\w+.-]+://")
-_LOGIN = re.compile(r"(?<=://)(?:[^/@:\s]*:[^@\s]+|[^/@\s]+)(?:@[^/@\s]*)*(?=@)")
+_LOGIN = re.compile(r"(?<=://)(?:[^/@:\s]*:(?!:)[^@\s]+|[^/@\s]+)(?:@[^/@\s]*)*(?=@)")
 """A password may hold a slash or an @, as people paste it."""
 _QUERY = re.compile(r"(://[^?\s]*\?)([^\s'\"]*=[^\s'\"]*)")
 _SECRET_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")

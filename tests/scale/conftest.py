@@ -1,0 +1,69 @@
+import logging
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import pytest
+from job.conftest import dst, src  # noqa: F401
+from scale.servers import TRAPS, Bucket, sealed_environment
+
+
+@pytest.fixture(scope="session")
+def environment():
+    """Starts the S3 server, and gives the variables for every process of these tests."""
+    server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server.start()
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # Ray's sockets need a short path
+        yield sealed_environment(f"http://127.0.0.1:{server.get_host_and_port()[1]}", folder)
+    server.stop()
+
+
+@pytest.fixture(autouse=True)
+def _sealed(environment):
+    with patch.dict(os.environ, environment, clear=True):
+        yield
+
+
+@pytest.fixture
+def bucket():
+    pytest.importorskip("s3fs")
+    client = pytest.importorskip("boto3").Session().client("s3")
+    return Bucket(client, f"test-{secrets.token_hex(6)}")
+
+
+@pytest.fixture(scope="session")
+def cluster(environment, tmp_path_factory):
+    pytest.importorskip("ray")
+    site = tmp_path_factory.mktemp("site")
+    (site / "sitecustomize.py").write_text(TRAPS)
+    with subprocess.Popen(
+        [sys.executable, "-P", Path(__file__).with_name("ray_nodes.py")],
+        env={**environment, "PYTHONPATH": f"{site}{os.pathsep}{environment['PYTHONPATH']}"},
+        cwd=site,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as nodes:
+
+        def replace_second_node():
+            print(file=nodes.stdin, flush=True)
+            assert nodes.stdout.readline() == "replaced\n"
+
+        address = nodes.stdout.readline().strip()
+        assert address.startswith("127.0.0.1:")
+        yield SimpleNamespace(option=f"--ray={address}", replace_second_node=replace_second_node)
+
+
+@pytest.fixture
+def closed_port():
+    """Bound, so that nothing else takes it, and not listening."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
