@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from sys import intern
 from typing import Any, NamedTuple, Self
 
 from .journal import FolderJournal, Journal, Line
@@ -97,14 +98,15 @@ class Record:
         self._finish(stamp, self._read_entries(line.get("done", ())))
 
     def _read_entries(self, rows: Iterable[Any]) -> list[Entry]:
+        """Equal texts become one object: there may be millions of rows."""
         entries, stamps = [], self._destination.stamps
         for source, size, mtime, fingerprint, files in rows:
             outputs = []
             for name, length, stamp in files:
-                outputs.append(Output(_inside(name), int(length), int(stamp)))
+                outputs.append(Output(_inside(source if name == source else name), int(length), int(stamp)))
                 stamps.add(stamp)
             if outputs and self._shard.holds(source):
-                entries.append(Entry(str(source), size, mtime, str(fingerprint), outputs))
+                entries.append(Entry(str(source), size, mtime, intern(fingerprint), outputs))
         self._rows_read += len(entries)
         return entries
 

@@ -2,6 +2,9 @@ import json
 import os
 import signal
 import sys
+import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from job.folders import fill, in_every_process, numbered, tree
@@ -10,6 +13,8 @@ from scale.servers import await_file, finish, refusal, start
 from pixmill.engine import PixmillError, run
 from pixmill.engine.chain import Chain
 from pixmill.engine.job.settings import Options, Settings
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
 
 
 @pytest.fixture
@@ -21,6 +26,13 @@ def alone(src, tmp_path):
         return tree(tmp_path / "alone")
 
     return made
+
+
+def is_alive(pid):
+    """A zombie, which a container may leave for long, has no command line."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    return False
 
 
 def counted(summary):
@@ -59,11 +71,12 @@ def test_the_work_of_a_killed_process_is_done_again(cluster, src, dst, alone, vi
 
 def test_the_work_of_a_lost_node_is_done_again(cluster, src, dst, alone):
     """Each node is held up by one of two inputs. The first node's is then let go."""
-    process = start(fill(src, "a-waits.png", "b-waits.png", *numbered(10)), dst, cluster.option)
-    workers = [int(await_file(src / f"{name}-waits.png.pids", process).split()[0]) for name in "ab"]
+    process = start(fill(src, "a-waits.png", "z-waits.png", *numbered(10)), dst, cluster.option)
+    workers = [int(await_file(src / f"{name}-waits.png.pids", process).split()[0]) for name in "az"]
     cluster.replace_second_node()
-    for worker in filter(lambda pid: os.path.exists(f"/proc/{pid}"), workers):
-        os.kill(worker, signal.SIGKILL)
+    while all(map(is_alive, workers)):
+        time.sleep(0.02)
+    os.kill(*filter(is_alive, workers), signal.SIGKILL)
     summary, _ = finish(process)
     assert counted(summary) == (12, 0, 0)
     assert tree(dst) == alone()
@@ -83,12 +96,11 @@ def test_ctrl_c_stops_the_clusters_workers(cluster, src, dst, alone):
     process.send_signal(signal.SIGINT)
     summary, _ = finish(process, code=130)
     assert summary["done"] + summary["failed"] == 31
-    assert not os.path.exists(f"/proc/{worker}")
+    assert not is_alive(worker)
     assert not run(src, dst, device="cpu").failures
     assert tree(dst) == alone()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a path that differs between processes")
 @pytest.mark.parametrize("unseen", ["src", "dst"])
 def test_a_path_that_workers_cannot_see_is_named(cluster, src, dst, tmp_path, unseen):
     places = {"src": fill(src, "a.png"), "dst": dst, unseen: f"/proc/self/cwd/{unseen}"}

@@ -20,6 +20,10 @@ JOBS = {
 }
 
 
+def outputs(files):
+    return {name: data for name, data in files.items() if not name.startswith(".pixmill")}
+
+
 @pytest.fixture(scope="session")
 def prepared(tmp_path_factory):
     """Gives a job's SRC, and what a local run makes of it."""
@@ -35,7 +39,7 @@ def prepared(tmp_path_factory):
             if job == "mixed":
                 shutil.copy(SAMPLES / "clips/rocket.mp4", src)
             finish(start(src, dst, *JOBS[job], "--workers=1"))
-            known[job] = src, tree(dst)
+            known[job] = src, outputs(tree(dst))
             assert len(known[job][1]) >= 2
         return known[job]
 
@@ -47,7 +51,7 @@ def test_shards(prepared, dst, job):
     src, expected = prepared(job)
     parts = [start(src, dst, *JOBS[job], "--workers=1", f"--shard={part}/2") for part in range(2)]
     assert all(finish(part)[0]["done"] for part in parts)
-    assert tree(dst) == expected
+    assert outputs(tree(dst)) == expected
     assert finish(start(src, dst, *JOBS[job]))[0]["done"] == 0
 
 
@@ -55,7 +59,7 @@ def test_shards(prepared, dst, job):
 def test_ray(prepared, cluster, dst, job):
     src, expected = prepared(job)
     finish(start(src, dst, *JOBS[job], cluster.option))
-    assert tree(dst) == expected
+    assert outputs(tree(dst)) == expected
 
 
 @pytest.mark.parametrize("job", JOBS)
@@ -63,7 +67,7 @@ def test_a_store(prepared, bucket, job):
     src, expected = prepared(job)
     words = bucket.upload(src, "in"), f"{bucket.url}/out", *JOBS[job], "--workers=1"
     finish(start(*words))
-    assert bucket.tree("out") == expected
+    assert outputs(bucket.tree("out")) == expected
     assert finish(start(*words))[0]["done"] == 0
 
 
@@ -72,7 +76,7 @@ def test_shards_of_a_store_on_ray(prepared, cluster, bucket):
     words = bucket.upload(src, "in"), f"{bucket.url}/out", *JOBS["yolo"]
     for part in start(*words, "--shard=0/2", cluster.option), start(*words, "--shard=1/2", "--workers=1"):
         finish(part)
-    assert bucket.tree("out") == expected
+    assert outputs(bucket.tree("out")) == expected
 
 
 @pytest.mark.parametrize("whole", [{"pack": "npy"}, {"pack": "tar"}, {"labels": "annotations.json"}])

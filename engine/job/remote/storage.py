@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import PixmillError
-from ...media.formats import format_of
 from ..scratch import scratch_folder
 from ..storage import FRAME_NAME, Destination, Listing, Output, Source, Status, is_clutter, not_ours
 from .store import CONNECTIONS, Stored, number_for, open_store
@@ -32,7 +31,7 @@ class StoreSource(Source):
     def __init__(self, url: str) -> None:
         folder, _, name = url.rpartition("/")
         self._store, self.only = open_store(url), ""
-        if format_of(name) and "::" not in url and self._store.look_up(""):
+        if "." in name and "::" not in url and self._store.look_up(""):
             self._store, self.only = open_store(folder), name
         self.root = self._store.root
         self._ahead: dict[str, Future[bytes]] = {}
