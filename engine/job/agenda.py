@@ -89,13 +89,12 @@ class Agenda:
             self.todo.append(index)
             return
         is_current = self._is_same_work(index, entry)
-        overwrite, stamps = self._destination.overwrite, self._destination.stamps
+        overwrite = self._destination.overwrite
         for name, size, mtime in entry.outputs:
             if not (status := self._destination.status(name)):
                 is_current = False
             elif status.st_mtime_ns != mtime:
-                # A copy of DST has new times, and needs no work; but a later run's file is not this one.
-                is_current &= status.st_size == size and not overwrite and status.st_mtime_ns not in stamps
+                is_current &= self._destination.is_copy(status, size)
             elif status.st_size != size:
                 if status.st_size and not overwrite:  # edited with its time kept; a power cut leaves it empty
                     self.refused.append(Failure(entry.source, not_ours(name)))

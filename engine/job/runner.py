@@ -24,7 +24,7 @@ from .messages import FAIL_FAST, Setup
 from .outline import describe_passes
 from .places import Location, open_destination, open_source
 from .record import Record
-from .remote.urls import redacted
+from .remote.urls import is_url, redacted
 from .settings import Options, Settings
 from .shards import Shard
 from .summary import Interrupted, Observer, Summary
@@ -69,6 +69,11 @@ class _Job:
         self._setup = Setup(settings, source, self._destination)
         self._record = Record(self._destination, Shard.parse(self._options.shard))
         self._src = redacted(os.fspath(src))
+        if self._options.pack and self._options.ray and is_url(self._destination.root):
+            raise PixmillError(
+                "--ray workers cannot share a pack in a store; pack into a folder that all nodes see, "
+                "or leave out --ray"
+            )
 
     def run(self) -> None:
         with ExitStack() as held, hire(self._setup.settings) as crew:

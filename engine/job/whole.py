@@ -38,12 +38,10 @@ class WholeFiles:
         return bool(entry and entry.fingerprint == fingerprint and all(map(self._is_there, entry.outputs)))
 
     def _is_there(self, output: Output) -> bool:
-        """A copy of DST has new times, and needs no work; but a later run's file is not this one."""
-        destination = self._destination
-        if not (status := destination.status(output.name)) or status.st_size != output.size:
-            return False
-        is_copied = not destination.overwrite and status.st_mtime_ns not in destination.stamps
-        return status.st_mtime_ns == output.mtime or is_copied
+        status = self._destination.status(output.name)
+        return self._record.is_intact(output) or bool(
+            status and self._destination.is_copy(status, output.size)
+        )
 
     @contextmanager
     def scratch(self) -> Iterator[str]:

@@ -11,7 +11,6 @@ from ..job.agenda import Agenda
 from ..job.ledger import Ledger
 from ..job.messages import Setup
 from ..job.record import Entry, Record
-from ..job.remote.urls import is_url
 from ..job.settings import GPU_DECODED, digest
 from ..job.tasks.base import explain
 from ..job.whole import Abandoned, WholeFiles
@@ -47,11 +46,6 @@ class Pack:
             raise PixmillError(
                 f"{self._agenda.names[index]}: a pack cannot hold videos; "
                 "write their frames with --format png, and pack those"
-            )
-        if self._options.ray and is_url(destination.root):
-            raise PixmillError(
-                "--ray workers cannot share a pack in a store; pack into a folder that all nodes see, "
-                "or leave out --ray"
             )
         for name in self.names:
             if relative(destination.path(name), source.root) in self._agenda.names:
