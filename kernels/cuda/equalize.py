@@ -10,7 +10,7 @@ from ..stages import Equalize
 from .batch import Batch, Grid
 from .channels import channel_groups, narrowed
 from .compiler import Program
-from .runtime import DeviceArray, allocate, launch, number_blocks, upload, zeros
+from .runtime import DeviceArray, allocate, current_gpu, launch, number_blocks, upload, zeros
 from .work import Work
 
 LEVELS, THREADS, COPIES = 256, 512, 16
@@ -65,10 +65,16 @@ def _count(source: Grid, size: Triples, channels: int) -> DeviceArray:
     areas["blocks"] = np.column_stack([firsts, blocks])
     _memory, addresses = upload(areas, owners)
     counts = zeros(len(size) * channels * LEVELS * 8)
-    shared = channels * LEVELS * COPIES * 4
+    shared = channels * LEVELS * _copies(channels) * 4
     launch(_program(channels), "count", len(owners), THREADS, *addresses, counts, shared=shared)
     return counts
 
 
+def _copies(channels: int) -> int:
+    """Of each bin: as many as leave room for two blocks."""
+    fitting = current_gpu().shared_bytes // (2 * channels * LEVELS * 4)
+    return min(COPIES, 1 << fitting.bit_length() - 1)
+
+
 def _program(channels: int) -> Program:
-    return Program.of("equalize.cu", CHANNELS=channels, THREADS=THREADS, COPIES=COPIES)
+    return Program.of("equalize.cu", CHANNELS=channels, THREADS=THREADS, COPIES=_copies(channels))

@@ -32,7 +32,7 @@ def correlate(work: Work, stage: Stencil, samples: Integers, fill: Array) -> Non
 
     ways: dict[Method, dict[int, Prepared]] = defaultdict(dict)
     room = Room(current_gpu().shared_bytes, work.table_bytes)
-    for chosen in np.unique(choice).tolist():
+    for chosen in sorted(set(choice.tolist())):
         if prepared := for_tensor_cores(stage.kernels[chosen], work.channels, room):
             ways[prepared.method][chosen] = prepared
         else:
@@ -56,7 +56,7 @@ def _direct(work: Work, kernel: Kernel) -> None:
     extended = work.jobs["size"].astype(np.int64) + kernel.extent - 1
     rounds = extended.prod(axis=1).cumsum() * work.channels // SCRATCH_VALUES
     memory, addresses = upload(*(taps.weights for taps in kernel.passes))
-    for part in np.unique(rounds):
+    for part in set(rounds.tolist()):
         size = extended[rounds == part]
         extension, rest = work[rounds == part].split(size)
         copies.copy(extension)

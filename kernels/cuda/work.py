@@ -69,7 +69,7 @@ class Work:
         return replace(self, jobs=self.jobs[chosen])
 
     def setting(self, *keeps: Any, **fields: Any) -> "Work":
-        jobs = self.jobs.copy()
+        jobs = _copied(self.jobs)
         for name, value in fields.items():
             jobs[name] = value
         return replace(self, jobs=jobs, keeps=(*self.keeps, *keeps))
@@ -101,7 +101,7 @@ class Work:
 
     def launch(self, entry: str, rows: int, resident: int, shared: int = 0, **constants: int | str) -> None:
         """Queue `<entry>.cu` on tiles of `rows` rows, with registers for `resident` blocks at a time."""
-        storing, jobs = self.storing, self.jobs.copy()
+        storing, jobs = self.storing, _copied(self.jobs)
         program = Program.of(
             f"{entry}.cu",
             THREADS=THREADS,
@@ -120,6 +120,11 @@ class Work:
         jobs["first_tile"], owners = number_blocks(tiles)
         _memory, addresses = upload(jobs, owners)
         launch(program, entry, len(owners), THREADS, *addresses, shared=shared)
+
+
+def _copied(jobs: Array) -> Array:
+    """As bytes, since NumPy copies records field by field."""
+    return jobs.view(np.uint8).copy().view(JOB)
 
 
 def window(depth: int, height: int, width: int) -> dict[str, int]:
