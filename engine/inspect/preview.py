@@ -21,7 +21,7 @@ from ..job.timers import Timers
 from ..labels.base import Label
 from ..labels.hints import find_labels
 from ..labels.labelling import Labelling
-from ..labels.motion import Motion
+from ..labels.motion import motions
 from ..media.colors import in_color
 from ..media.formats import format_of
 from ..media.picture import Picture, ReadOptions
@@ -95,7 +95,8 @@ def _pair(setup: Setup, labelling: Labelling, name: str) -> Pair:
     lowered = context.lower(Samples(np.array([size]), channels, kind, seeds, picture.alpha))
     result = np.asarray(context.compute.run(lowered.plan, [pixels])[0])
     labels = [ticket.load(setup.source) for ticket in labelling.tickets(name)]
-    moved = [label.moved(Motion.of(lowered, 0, size), 0, Counter()) for label in labels]
+    (motion,) = motions(lowered, [size])
+    moved = [label.moved(motion, 0, Counter()) for label in labels]
     return Pair(name, _cell(pixels, labels), _cell(result, moved))
 
 

@@ -1,26 +1,19 @@
 """The COCO annotations of one image. Fields that hold no position pass through."""
 
-import hashlib
-import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
-from ...kernels.geometry import Array
 from ..errors import PixmillError
 from ..job.storage import Source
-from . import run_lengths
-from .base import CLIPPED, DROPPED, HIDDEN, KEPT, Figure
+from .base import DROPPED, KEPT, Figure
+from .coco_positions import Fields, Move, Positions, triples
 from .motion import Motion
-from .shapes import Box, Mover, Polygon
+from .shapes import Box, Polygon
 
 Id: TypeAlias = int | str
-Fields: TypeAlias = dict[str, Any]
-
-_PARTS = 10_000
-"""Positions are written to this fraction of a pixel."""
 
 
 class Category(NamedTuple):
@@ -38,7 +31,6 @@ class Catalogue:
     file: str
     categories: dict[Id, Category]
     copies: int
-    version: str
 
 
 class CocoTicket(NamedTuple):
@@ -46,10 +38,7 @@ class CocoTicket(NamedTuple):
     image: bytes
     """Its entry as JSON; empty for an input that the file does not list."""
     annotations: bytes
-
-    @property
-    def version(self) -> object:
-        return self.catalogue.version, hashlib.sha256(self.image + self.annotations).hexdigest()
+    version: object = None
 
     @property
     def member(self) -> str:
@@ -64,15 +53,6 @@ class CocoTicket(NamedTuple):
 
     def load(self, source: Source) -> "CocoLabel":
         return CocoLabel(self.catalogue, *map(msgspec.json.decode, (self.image or b"{}", self.annotations)))
-
-
-class _Positions(msgspec.Struct):
-    """The fields of an annotation that move, checked."""
-
-    bbox: list[float] | None = None
-    segmentation: list[list[float]] | run_lengths.RunLengths | None = None
-    keypoints: list[float] | None = None
-    area: float | None = None
 
 
 @dataclass
@@ -90,22 +70,36 @@ class CocoLabel:
             "width": motion.x.after,
             "height": motion.y.after,
         }
-        move, kept = _Move(motion, tally), []
-        for annotation in self.annotations:
+        positions = self._positions()
+        move, kept = Move(motion, tally, positions), []
+        for annotation, given, polygons in zip(self.annotations, positions, move.polygons, strict=True):
             try:
-                changes = move.annotation(_positions(annotation), self._category(annotation))
-            except (PixmillError, msgspec.ValidationError, OverflowError) as error:
-                raise PixmillError(
-                    f"{self.catalogue.file}, annotation {annotation.get('id')!r}: {error}"
-                ) from None
-            tally[DROPPED if changes is None else KEPT] += 1
+                changes = move.annotation(
+                    given, polygons, self._category(annotation).twins if given.keypoints else ()
+                )
+            except PixmillError as error:
+                raise self._fault(annotation, error) from None
             if changes is not None:
-                kept.append(moved := annotation | changes | {"image_id": image["id"]})
+                kept.append(moved := {**annotation, **changes, "image_id": image["id"]})
                 if "id" in moved:
                     moved["id"] = self._id(moved["id"], copy)
                 if "keypoints" in changes and "num_keypoints" in moved:
                     moved["num_keypoints"] = sum(seen > 0 for seen in changes["keypoints"][2::3])
-        return replace(self, image=image, annotations=kept)
+        tally[KEPT] += len(kept)
+        tally[DROPPED] += len(positions) - len(kept)
+        return CocoLabel(self.catalogue, image, kept)
+
+    def _positions(self) -> list[Positions]:
+        positions = []
+        for annotation in self.annotations:
+            try:
+                positions.append(msgspec.convert(annotation, Positions, strict=False))
+            except msgspec.ValidationError as error:
+                raise self._fault(annotation, error) from None
+        return positions
+
+    def _fault(self, annotation: Fields, error: Exception) -> PixmillError:
+        return PixmillError(f"{self.catalogue.file}, annotation {annotation.get('id')!r}: {error}")
 
     @property
     def stated_size(self) -> tuple[int, ...] | None:
@@ -141,8 +135,8 @@ class CocoLabel:
 
     def figures(self, width: int, height: int) -> list[Figure]:
         figures = []
-        for annotation in self.annotations:
-            given, category = _positions(annotation), self._category(annotation)
+        for annotation, given in zip(self.annotations, self._positions(), strict=True):
+            category = self._category(annotation)
             figures.append(figure := Figure(category.name, category.shade, bones=category.bones))
             if given.bbox:
                 left, top, wide, high = given.bbox
@@ -151,102 +145,5 @@ class CocoLabel:
                 figure.outlines = [Polygon(flat[::2], flat[1::2]) for flat in given.segmentation if flat]
             elif given.segmentation:
                 figure.region = given.segmentation.decoded(width, height) > 0
-            figure.keypoints = [
-                (x, y) if seen > 0 else None for x, y, seen in _triples(given.keypoints or [])
-            ]
+            figure.keypoints = [(x, y) if seen > 0 else None for x, y, seen in triples(given.keypoints or [])]
         return figures
-
-
-def _positions(annotation: Fields) -> _Positions:
-    given = msgspec.convert(annotation, _Positions, strict=False)
-    if given.bbox and (len(given.bbox) != 4 or min(given.bbox[2:]) < 0 or not math.isfinite(sum(given.bbox))):
-        raise PixmillError("bbox must be [x, y, width, height], with no negative size")
-    if given.keypoints and len(given.keypoints) % 3:
-        raise PixmillError("keypoints must be triples of x, y and visibility")
-    if isinstance(given.segmentation, list) and any(len(flat) % 2 for flat in given.segmentation):
-        raise PixmillError("a polygon has an odd number of coordinates")
-    return given
-
-
-class _Move:
-    def __init__(self, motion: Motion, tally: Counter[str]) -> None:
-        self._motion, self._mover, self._tally = motion, Mover(motion), tally
-        self._growth = abs(motion.x.scale * motion.y.scale)
-
-    def annotation(self, given: _Positions, category: Category) -> Fields | None:
-        """The fields that change, or None if nothing of it is left."""
-        changes: Fields = {}
-        view, share = self._mover.view, 1.0
-        whole = box = self._mover.box(*given.bbox) if given.bbox and any(given.bbox) else None
-        if is_clipped := bool(whole and not view.holds(whole)):
-            assert whole
-            if not (box := whole.within(view)):
-                return None
-            share = box.area / whole.area
-        if isinstance(given.segmentation, run_lengths.RunLengths):
-            mask = self._mask(given.segmentation)
-            if not mask.any():
-                return None
-            changes["segmentation"], changes["area"], bounds = run_lengths.described(
-                mask, like=given.segmentation
-            )
-            box = bounds if is_clipped else box
-        elif wholes := [self._mover.polygon(flat) for flat in given.segmentation or () if flat]:
-            if not (parts := [part for each in wholes if (part := each.within(view))]):
-                return None
-            changes["segmentation"] = list(map(_flat, parts))
-            share = 1.0
-            if parts != wholes:
-                is_clipped, share = True, _area(parts) / (_area(wholes) or 1)
-                box = box and Box.around(
-                    [x for xs, _ in parts for x in xs], [y for _, ys in parts for y in ys]
-                )
-        if box:
-            changes["bbox"] = _rounded([box.left, box.top, box.right - box.left, box.bottom - box.top])
-        if given.area is not None and "area" not in changes:
-            (changes["area"],) = _rounded([given.area * self._growth * share])
-        if given.keypoints:
-            changes["keypoints"] = self._keypoints(given.keypoints, category)
-            if not box and not given.segmentation and any(given.keypoints) and not any(changes["keypoints"]):
-                return None
-        self._tally[CLIPPED] += is_clipped
-        return changes
-
-    def _mask(self, given: run_lengths.RunLengths) -> Array:
-        whole = given.decoded(self._motion.x.before, self._motion.y.before)
-        return self._motion.carry(whole[None])[0, ...]
-
-    def _keypoints(self, flat: list[float], category: Category) -> list[float]:
-        points, moved = _triples(flat), []
-        if self._motion.is_mirror and len(points) > 1 and any(flat[2::3]):
-            if len(category.twins) != len(points):
-                raise PixmillError(
-                    f"a flip must swap left and right, so its category must name its {len(points)} keypoints"
-                )
-            points = [points[twin] for twin in category.twins]
-        for x, y, seen in points:
-            if seen > 0 and (point := self._mover.point(x, y)):
-                moved += [*_rounded(list(point)), int(seen) if seen.is_integer() else seen]
-            else:
-                self._tally[HIDDEN] += seen > 0
-                moved += [0, 0, 0]
-        return moved
-
-
-def _triples(flat: list[float]) -> list[tuple[float, float, float]]:
-    return list(zip(flat[::3], flat[1::3], flat[2::3], strict=True))
-
-
-def _area(polygons: list[Polygon]) -> float:
-    return sum(polygon.area for polygon in polygons)
-
-
-def _flat(polygon: Polygon) -> list[float]:
-    flat = polygon.xs + polygon.ys
-    flat[::2], flat[1::2] = polygon
-    return _rounded(flat)
-
-
-def _rounded(values: list[float]) -> list[float]:
-    """Several times as fast as `round(value, 4)`."""
-    return [(value * _PARTS + 0.5) // 1 / _PARTS for value in values]

@@ -18,6 +18,7 @@ from .base import LabelSet, Outputs, read_file, some
 from .coco import Catalogue, Category, CocoTicket, Id
 from .pairing import Bridge, best_bridges
 
+_REMADE = ("images", "annotations")
 _SIDES = {"left": "right", "right": "left", "l": "r", "r": "l"}
 _WORD = re.compile(r"(?i:left|right)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
@@ -27,7 +28,7 @@ class _Image(msgspec.Struct):
     file_name: str
 
 
-class _Owned(msgspec.Struct):
+class _Owned(msgspec.Struct, gc=False):
     image_id: Id
 
 
@@ -58,13 +59,22 @@ class CocoSet(LabelSet):
         if not entries:
             raise PixmillError(f"{name}: lists no `images`, so it is not a COCO file")
         known = {each.id: _category(number, each) for number, (each, _) in enumerate(categories)}
-        self._catalogue = Catalogue(name, known, copies, digest(known))
+        self._catalogue = Catalogue(name, known, copies)
         self.legend = {"categories": [msgspec.json.decode(text) for _, text in categories]}
-        self._annotations: dict[str, list[Raw]] = defaultdict(list)
+        owned: dict[str, list[Raw]] = defaultdict(list)
         for annotation, text in annotations:
-            self._annotations[str(annotation.image_id)].append(text)
-        self._listed = self._pair(entries, source, images.names)
-        self._check_ids([str(image.id) for image, _ in entries])
+            owned[str(annotation.image_id)].append(text)
+        listed, shared = self._pair(entries, source, images.names), digest(known)
+        self._check_ids([str(image.id) for image, _ in entries], owned)
+        self._tickets: dict[str, CocoTicket] = {}
+        for input, (key, text) in listed.items():
+            image, notes = bytes(text), b"[%b]" % b",".join(owned.get(key, ()))
+            version = shared + hashlib.sha256(image + notes).hexdigest()
+            self._tickets[input] = CocoTicket(self._catalogue, image, notes, version)
+        # Every Raw holds on to the whole file.
+        self._fields = {
+            key: Raw(b"" if key in _REMADE else bytes(text)) for key, text in self._fields.items()
+        }
 
     def _entries(self, key: str, kind: Any) -> list[tuple[Any, Raw]]:
         text = self._fields.get(key, b"[]")
@@ -74,11 +84,11 @@ class CocoSet(LabelSet):
             raise msgspec.ValidationError(str(error).replace("`$", f"`{key}")) from None
         return list(zip(checked, msgspec.json.decode(text, type=list[Raw]), strict=True))
 
-    def _check_ids(self, ids: list[str]) -> None:
+    def _check_ids(self, ids: list[str], owners: Iterable[str]) -> None:
         file, counts = self._catalogue.file, Counter(ids)
         for shared in (key for key, count in counts.items() if count > 1):
             raise PixmillError(f"{file}: several images have the id {shared}")
-        if strays := [f"image_id {key}" for key in self._annotations if key not in counts]:
+        if strays := [f"image_id {key}" for key in owners if key not in counts]:
             self.warnings.append(f"{file}: annotations are left out for {some(strays, 'unlisted image(s)')}")
 
     def _pair(
@@ -103,10 +113,7 @@ class CocoSet(LabelSet):
         return listed
 
     def ticket(self, name: str) -> CocoTicket:
-        if name not in self._listed:
-            return CocoTicket(self._catalogue, b"", b"[]")
-        key, text = self._listed[name]
-        return CocoTicket(self._catalogue, bytes(text), b"[%b]" % b",".join(self._annotations.get(key, ())))
+        return self._tickets.get(name) or CocoTicket(self._catalogue, b"", b"[]")
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         pieces = list(self._pieces(outputs))
@@ -121,7 +128,7 @@ class CocoSet(LabelSet):
             file.write(b"}\n")
 
     def _pieces(self, outputs: Outputs) -> Iterator[_Piece]:
-        for source in self._listed:
+        for source in self._tickets:
             for output, text in zip(outputs.planned[source], outputs.pieces(source), strict=False):
                 piece = msgspec.json.decode(text, type=_Piece)
                 piece.image["file_name"] = output.removeprefix(self._bridge.there)

@@ -20,7 +20,7 @@ from ..media.picture import ReadOptions
 from ..media.stills import read_picture
 from ..samples import Samples, sample_seeds
 from .base import LabelSet, Outputs, Ticket
-from .motion import Motion
+from .motion import motions
 
 if TYPE_CHECKING:
     from .coco import CocoLabel
@@ -111,7 +111,7 @@ class Labelling:
             samples = Samples(
                 np.array([sizes]), channels, "volume" if self._options.volume else "image", seeds
             )
-            motion = Motion.of(settings.chain.lower(samples), 0, sizes)
+            (motion,) = motions(settings.chain.lower(samples), [sizes])
             pieces.append(label.moved(motion, copy, Counter()).encoded())
         return pieces
 

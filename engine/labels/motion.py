@@ -1,7 +1,8 @@
 """What a chain does to the positions in one sample: every geometric stage, folded into one transform."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,48 +27,23 @@ class Axis(NamedTuple):
         before, after, scale, shift, low, high = self
         return Axis(before, length, *(value * length / after for value in (scale, shift, low, high)))
 
-    def cut(self, start: int, length: int, is_reversed: bool = False) -> "Axis":
+    def cut(self, start: int, length: int, is_reversed: int) -> "Axis":
         shift, low, high = self.shift - start, max(self.low - start, 0), min(self.high - start, length)
         if is_reversed:
             return Axis(self.before, length, -self.scale, length - shift, length - high, length - low)
         return Axis(self.before, length, self.scale, shift, low, high)
 
 
-class Cut(NamedTuple):
-    start: int
-    length: int
-    is_reversed: bool = False
+Move: TypeAlias = int | tuple[int, int, int]
+"""A resize to that length, or a cut: its start, its length and whether it is reversed."""
 
 
-@dataclass(frozen=True)
-class Motion:
-    """For each of `(z, y, x)`, its length and what is done to it: a cut, or a resize to some length."""
-
+class Motion(NamedTuple):
     size: list[int]
-    moves: tuple[list[Cut | int], ...]
+    moves: list[tuple[Move, ...]]
+    """For each of `(z, y, x)`."""
     y: Axis
     x: Axis
-
-    @classmethod
-    def of(cls, lowered: Lowered, index: int, size: list[int]) -> "Motion":
-        """`size` is the sample's in its file, which a draft decode does not have."""
-        moves: tuple[list[Cut | int], ...] = [], [], []
-        for stage in lowered.stages:
-            made: list[Cut] | list[int]
-            match stage:
-                case Window():
-                    made = list(
-                        map(Cut, *(each[index].tolist() for each in (stage.start, stage.size, stage.flip)))
-                    )
-                case Stencil():
-                    made = list(map(Cut, stage.shift[index].tolist(), stage.size[index].tolist()))
-                case Resample():
-                    made = stage.size[index].tolist()
-                case _:
-                    continue
-            for axis, move in zip(moves, made, strict=True):
-                axis.append(move)
-        return cls(size, moves, _fold(size[Y], moves[Y]), _fold(size[X], moves[X]))
 
     @property
     def is_mirror(self) -> bool:
@@ -81,20 +57,45 @@ class Motion:
             if isinstance(move, int):
                 taken = taken[footprints(len(taken), move, "nearest").first]
                 continue
-            places = np.arange(move.start, move.start + move.length)[:: -1 if move.is_reversed else 1]
+            start, length, is_reversed = move
+            places = np.arange(start, start + length)[:: -1 if is_reversed else 1]
             taken = np.where((places >= 0) & (places < len(taken)), taken.take(places, mode="clip"), FILL)
         return taken
 
     def carry(self, values: Array, fill: int = 0) -> Array:
         """Move `[D, H, W, ...]` values as the pixels move, without ever mixing two."""
-        for axis in (Z, Y, X):
+        for axis in (Z, X, Y):  # columns are the slow part, and rows are often added
             sources = self.sources(axis)
             values = values.take(sources, axis)
             values[(slice(None),) * axis + (sources == FILL,)] = fill
         return values
 
 
-def _fold(length: int, moves: list[Cut | int]) -> Axis:
+def motions(lowered: Lowered, sizes: list[list[int]]) -> list[Motion]:
+    """`sizes` are the samples' in their files, which a draft decode does not have."""
+    columns: list[Sequence[Move]] = []
+    for stage in lowered.stages:
+        match stage:
+            case Window():
+                columns.append(_cuts(stage.start, stage.size, stage.flip))
+            case Stencil():
+                columns.append(_cuts(stage.shift, stage.size, np.zeros_like(stage.size)))
+            case Resample():
+                columns.append(stage.size.ravel().tolist())
+    axes = list(zip(*columns, strict=True)) or [()] * (3 * len(sizes))
+    by_sample = (axes[start : start + 3] for start in range(0, len(axes), 3))
+    return [
+        Motion(size, moves, _fold(size[Y], moves[Y]), _fold(size[X], moves[X]))
+        for size, moves in zip(sizes, by_sample, strict=True)
+    ]
+
+
+def _cuts(*fields: Array) -> list[Move]:
+    return list(zip(*(each.ravel().tolist() for each in fields), strict=True))
+
+
+@lru_cache(maxsize=4096)
+def _fold(length: int, moves: tuple[Move, ...]) -> Axis:
     axis = Axis(length, length, 1, 0, 0, length)
     for move in moves:
         axis = axis.resized(move) if isinstance(move, int) else axis.cut(*move)

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple, TypeAlias
 
+from ...kernels.geometry import Array
 from .motion import Motion
 
 Point: TypeAlias = tuple[float, float]
@@ -128,9 +129,18 @@ class Mover:
 
     def box(self, left: float, top: float, width: float, height: float) -> Box:
         (x_scale, x_shift), (y_scale, y_shift) = self._x, self._y
-        left, top = left * x_scale + x_shift, top * y_scale + y_shift
-        right, bottom = left + width * x_scale, top + height * y_scale
-        return Box(min(left, right), min(top, bottom), max(left, right), max(top, bottom))
+        left = (left + width if x_scale < 0 else left) * x_scale + x_shift
+        top = (top + height if y_scale < 0 else top) * y_scale + y_shift
+        return Box(left, top, left + width * abs(x_scale), top + height * abs(y_scale))
+
+    def points(self, flat: Array) -> Array:
+        """Move many `x, y` pairs in place, and tell which are now outside."""
+        left, top, right, bottom = self.view
+        xs, ys = flat[::2], flat[1::2]
+        for values, (scale, shift) in ((xs, self._x), (ys, self._y)):
+            values *= scale
+            values += shift
+        return (xs < left - _SLIVER) | (xs > right + _SLIVER) | (ys < top - _SLIVER) | (ys > bottom + _SLIVER)
 
     def polygon(self, flat: list[float]) -> Polygon:
         (x_scale, x_shift), (y_scale, y_shift) = self._x, self._y

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ..errors import PixmillError
@@ -84,10 +85,15 @@ def _cells(line: str) -> list[str]:
 
 
 def _row(cells: list[str], schema: Schema) -> Row:
-    kind, *values = map(_number, cells)
+    try:
+        kind, *values = map(float, cells)
+    except ValueError:
+        kind, values = math.nan, []
+    if not math.isfinite(kind + sum(values)):
+        raise PixmillError(f"{next(filterfalse(_is_number, cells), cells[-1])[:40]!r} is not a number")
     if kind < 0 or not kind.is_integer():
         raise PixmillError(f"the class must be a whole number from 0; got {cells[0]}")
-    points = values
+    points = values if len(values) > 4 else []
     if schema.keypoints:
         if len(values) != (expected := 4 + schema.keypoints * schema.dimensions):
             raise PixmillError(
@@ -108,13 +114,11 @@ def _row(cells: list[str], schema: Schema) -> Row:
     return Row(int(kind), values)
 
 
-def _number(cell: str) -> float:
+def _is_number(cell: str) -> bool:
     try:
-        if math.isfinite(value := float(cell)):
-            return value
+        return math.isfinite(float(cell))
     except ValueError:
-        pass
-    raise PixmillError(f"{cell[:40]!r} is not a number")
+        return False
 
 
 def _check_range(values: list[float], slack: float) -> None:
@@ -147,7 +151,7 @@ class YoloLabel:
         whole = mover.box(x - width / 2, y - height / 2, width, height)
         if not (box := whole.within(mover.view)):
             return []
-        tally[CLIPPED] += not mover.view.holds(whole)
+        tally[CLIPPED] += box != whole and not mover.view.holds(whole)
         left, top, right, bottom = box
         return [((left + right) / 2, (top + bottom) / 2), (right - left, bottom - top)]
 

@@ -7,7 +7,7 @@ import numpy as np
 from job.folders import noise, save
 
 from pixmill.engine.chain import Chain
-from pixmill.engine.labels.motion import Motion
+from pixmill.engine.labels.motion import motions
 from pixmill.engine.samples import Samples, sample_seeds
 
 WIDTH, HEIGHT = 100, 50
@@ -15,9 +15,8 @@ WIDTH, HEIGHT = 100, 50
 
 def motion_of(steps, width=WIDTH, height=HEIGHT):
     size = [1, height, width]
-    return Motion.of(
-        Chain(steps).lower(Samples(np.array([size]), 3, "image", sample_seeds(0, ["a"]))), 0, size
-    )
+    samples = Samples(np.array([size]), 3, "image", sample_seeds(0, ["a"]))
+    return motions(Chain(steps).lower(samples), [size])[0]
 
 
 def move(label, steps):

@@ -19,7 +19,7 @@ BOX = {"id": 5, "image_id": 1, "category_id": 1, "bbox": [10, 10, 20, 30], "area
 
 
 def moved(steps, **fields):
-    catalogue = Catalogue("set.json", {1: Category("face", 0, (0, 2, 1), [])}, 1, "")
+    catalogue = Catalogue("set.json", {1: Category("face", 0, (0, 2, 1), [])}, 1)
     content, _ = move(CocoLabel(catalogue, {"id": 1}, [BOX | fields]), steps)
     return next(iter(json.loads(content)["annotations"]), None)
 

@@ -12,7 +12,7 @@ from ....kernels.geometry import Array, Z
 from ....kernels.stages import Window
 from ...chain import Chain, Lowered
 from ...labels.base import Label
-from ...labels.motion import Motion
+from ...labels.motion import motions
 from ...media import jpeg
 from ...media.arrays import npy_header, stored_shape
 from ...media.colors import CHANNELS, fitting_icc
@@ -210,7 +210,7 @@ def _compute(context: Context, group: list[Still], lowered: Lowered) -> Sequence
 def _finish(
     context: Context, group: list[Still], lowered: Lowered, results: Sequence[Result], copy: int
 ) -> None:
-    refused = []
+    refused, moves = [], motions(lowered, [still.size for still in group]) if group[0].labels else []
     for index, (still, result) in enumerate(zip(group, results, strict=True)):
         with context.attempt(still.item):
             if result is None:
@@ -221,9 +221,7 @@ def _finish(
                 context.sink.count(still.item, np.asarray(result))
                 context.sink.finish(still.item, still.size, lowered.result.sizes[index].tolist())
             elif still.labels:
-                with following(
-                    context, still.item, still.labels, Motion.of(lowered, index, still.size), copy
-                ):
+                with following(context, still.item, still.labels, moves[index], copy):
                     _write(context, still, result, lowered, index, copy)
             else:
                 _write(context, still, result, lowered, index, copy)

@@ -1,0 +1,135 @@
+"""The fields of a COCO annotation that move: its box, segmentation, keypoints and area."""
+
+import math
+from collections import Counter
+from itertools import accumulate, chain, pairwise
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+
+from ..errors import PixmillError
+from .base import CLIPPED, HIDDEN
+from .motion import Motion
+from .run_lengths import RunLengths, described
+from .shapes import Box, Mover, Polygon
+
+Fields: TypeAlias = dict[str, Any]
+Outline: TypeAlias = tuple[list[float], bool]
+"""A moved polygon's coordinates, and whether it crosses the edge."""
+
+_DECIMALS = 4
+_PARTS = 10**_DECIMALS
+
+
+class Positions(msgspec.Struct):
+    bbox: list[float] | None = None
+    segmentation: list[list[float]] | RunLengths | None = None
+    keypoints: list[float] | None = None
+    area: float | None = None
+
+    def __post_init__(self) -> None:
+        """msgspec makes a ValidationError of a ValueError."""
+        if (box := self.bbox) and not (len(box) == 4 and box[2] >= 0 <= box[3] and math.isfinite(sum(box))):
+            raise ValueError("bbox must be [x, y, width, height], with no negative size")
+        if self.keypoints and len(self.keypoints) % 3:
+            raise ValueError("keypoints must be triples of x, y and visibility")
+        for flat in self.polygons:
+            if len(flat) % 2:
+                raise ValueError("a polygon has an odd number of coordinates")
+
+    @property
+    def polygons(self) -> list[list[float]]:
+        return self.segmentation if isinstance(self.segmentation, list) else []
+
+
+class Move:
+    """Of the annotations of one image. Their polygons hold most of the numbers, and move as one array."""
+
+    def __init__(self, motion: Motion, tally: Counter[str], positions: list[Positions]) -> None:
+        self._motion, self._mover, self._tally = motion, Mover(motion), tally
+        self._growth = abs(motion.x.scale * motion.y.scale)
+        shapes = [[flat for flat in given.polygons if flat] for given in positions]
+        outlines = iter(self._outlines(list(chain.from_iterable(shapes))))
+        self.polygons = [[next(outlines) for _ in shape] for shape in shapes]
+        """Each annotation's, moved but not clipped."""
+
+    def _outlines(self, polygons: list[list[float]]) -> list[Outline]:
+        if not polygons:
+            return []
+        ends = list(accumulate(map(len, polygons), initial=0))
+        values = np.fromiter(chain.from_iterable(polygons), float, ends[-1])
+        crossings = np.logical_or.reduceat(
+            self._mover.points(values), [end // 2 for end in ends[:-1]]
+        ).tolist()
+        flat = values.round(_DECIMALS).tolist()
+        return list(zip([flat[start:end] for start, end in pairwise(ends)], crossings, strict=True))
+
+    def annotation(self, given: Positions, outlines: list[Outline], twins: tuple[int, ...]) -> Fields | None:
+        """The fields that change, or None if nothing of it is left."""
+        changes: Fields = {}
+        view, share, is_clipped = self._mover.view, 1.0, False
+        whole = box = self._mover.box(*given.bbox) if given.bbox and any(given.bbox) else None
+        if whole and not view.holds(whole):
+            if not (box := whole.within(view)):
+                return None
+            share, is_clipped = box.area / whole.area, True
+        if outlines:
+            polygons, crossings = zip(*outlines, strict=True)
+            changes["segmentation"], share = polygons, 1
+            if any(crossings):
+                wholes = [Polygon(flat[::2], flat[1::2]) for flat in polygons]
+                if not (parts := [part for each in wholes if (part := each.within(view))]):
+                    return None
+                changes["segmentation"] = [_rounded(*chain.from_iterable(part.points)) for part in parts]
+                share, is_clipped = _area(parts) / (_area(wholes) or 1), True
+                box = box and Box.around(
+                    [x for xs, _ in parts for x in xs], [y for _, ys in parts for y in ys]
+                )
+        elif isinstance(given.segmentation, RunLengths):
+            mask = self._motion.carry(given.segmentation.decoded(*self._motion.size[:0:-1])[None])[0]
+            if not mask.any():
+                return None
+            changes["segmentation"], changes["area"], bounds = described(mask, like=given.segmentation)
+            box = bounds if is_clipped else box
+        if box:
+            left, top, right, bottom = box
+            changes["bbox"] = _rounded(left, top, right - left, bottom - top)
+        if given.area is not None and "area" not in changes:
+            changes["area"] = round(given.area * self._growth * share, _DECIMALS)
+        if given.keypoints:
+            changes["keypoints"] = self._keypoints(given.keypoints, twins)
+            if not box and not given.segmentation and any(given.keypoints) and not any(changes["keypoints"]):
+                return None
+        if is_clipped:
+            self._tally[CLIPPED] += 1
+        return changes
+
+    def _keypoints(self, flat: list[float], twins: tuple[int, ...]) -> list[float]:
+        points, moved = triples(flat), []
+        if self._motion.is_mirror and len(points) > 1 and any(flat[2::3]):
+            if len(twins) != len(points):
+                raise PixmillError(
+                    f"a flip must swap left and right, so its category must name its {len(points)} keypoints"
+                )
+            points = [points[twin] for twin in twins]
+        for x, y, seen in points:
+            if seen > 0 and (point := self._mover.point(x, y)):
+                moved += [*_rounded(*point), int(seen) if seen.is_integer() else seen]
+            else:
+                self._tally[HIDDEN] += seen > 0
+                moved += [0, 0, 0]
+        return moved
+
+
+def triples(flat: list[float]) -> list[tuple[float, float, float]]:
+    return list(zip(flat[::3], flat[1::3], flat[2::3], strict=True))
+
+
+def _area(polygons: list[Polygon]) -> float:
+    return sum(polygon.area for polygon in polygons)
+
+
+def _rounded(*values: float) -> list[float]:
+    """Several times as fast as `round`."""
+    return [(value * _PARTS + 0.5) // 1 / _PARTS for value in values]
