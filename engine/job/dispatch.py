@@ -1,5 +1,8 @@
 """Handing an agenda's inputs to the workers."""
 
+import os
+from pathlib import Path
+
 from .agenda import Agenda
 from .crews import Crew
 from .lanes import Lanes
@@ -21,8 +24,13 @@ def dispatch(
     for worker, indices in zip(crew.workers, chunks, strict=False):
         if agenda.chunk(indices[:1]).kind == "clips":
             worker.expect_clips()
-    inputs = agenda.names[:: max(len(agenda.names) // _LANDMARK_INPUTS, 1)]
-    device = crew.wait(Landmarks(setup.source, inputs, setup.destination, ledger.landmark))
+    device = crew.wait(_landmarks(setup, agenda.names, ledger))
     ledger.summary.device = str(device)
     observer.started(device.describe(), len(agenda.todo), purpose)
     Lanes(crew.workers, setup, ledger).run(map(agenda.chunk, chunks))
+
+
+def _landmarks(setup: Setup, names: list[str], ledger: Ledger) -> Landmarks:
+    inputs, masks = names[:: max(len(names) // _LANDMARK_INPUTS, 1)], setup.settings.options.masks
+    folder = str(Path(masks).absolute()) if masks and os.path.isdir(masks) else None
+    return Landmarks(setup.source, inputs, setup.destination, ledger.landmark, folder)

@@ -1,6 +1,7 @@
 """SRC and DST as they are typed: paths, or URLs."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -21,12 +22,16 @@ class Landmarks(NamedTuple):
     destination: Destination
     record: str | None
     """None if nothing will be written."""
+    masks: str | None
+    """A local folder, which may lie outside SRC."""
 
     def check(self) -> None:
         if not self._sees_an_input():
             unseen = self.source.root
         elif self.record and not self.destination.has(self.record):
             unseen = self.destination.root
+        elif self.masks and not os.path.isdir(self.masks):
+            unseen = self.masks
         else:
             return
         raise PixmillError(f"cannot see {unseen}; use a path that every node shares, or a URL such as s3://")
@@ -73,4 +78,7 @@ def open_destination(location: Location, source: Source, overwrite: bool) -> Des
 
 def _plain(location: Location) -> str:
     """A `file://` URL is a path, and keeps a path's speed."""
-    return os.fspath(location).removeprefix("file://")
+    text = os.fspath(location)
+    if spoilt := re.match(r"(s3a?|gs|gcs|az|abfs):/(?!/)", text):
+        raise PixmillError(f"a URL begins with {spoilt[0]}/, not {spoilt[0]} as pathlib.Path makes it")
+    return text.removeprefix("file://")

@@ -101,10 +101,12 @@ def test_ctrl_c_stops_the_clusters_workers(cluster, src, dst, alone):
     assert tree(dst) == alone()
 
 
-@pytest.mark.parametrize("unseen", ["src", "dst"])
+@pytest.mark.parametrize("unseen", ["src", "dst", "masks"])
 def test_a_path_that_workers_cannot_see_is_named(cluster, src, dst, tmp_path, unseen):
-    places = {"src": fill(src, "a.png"), "dst": dst, unseen: f"/proc/self/cwd/{unseen}"}
-    assert f"cannot see /proc/self/cwd/{unseen}" in refusal(*places.values(), cluster.option, cwd=tmp_path)
+    places = {"src": fill(src, "a.png"), "dst": dst, "masks": fill(tmp_path / "masks", "a.png")}
+    places[unseen] = f"/proc/self/cwd/{unseen}"
+    words = places["src"], places["dst"], "--masks", places["masks"], cluster.option
+    assert f"cannot see {places[unseen]}" in refusal(*words, cwd=tmp_path)
     assert not dst.exists()
 
 
@@ -113,9 +115,17 @@ def test_a_cluster_without_gpus_refuses_device_gpu(cluster, src, dst):
     assert not dst.exists()
 
 
+def test_a_wrong_token_gets_one_line(cluster, src, dst, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "not-the-clusters")
+    line = refusal(fill(src, "a.png"), dst, cluster.option)
+    assert "token" in line and "not-the-clusters" not in line
+
+
 def test_an_unreachable_cluster_gets_one_line(src, dst, closed_port):
     pytest.importorskip("ray")
     assert "cannot reach a Ray cluster" in refusal(fill(src, "a.png"), dst, f"--ray=127.0.0.1:{closed_port}")
+    web_server = os.environ["AWS_ENDPOINT_URL"].removeprefix("http://")
+    assert "something else listens" in refusal(src, dst, f"--ray={web_server}")
     assert "HOST:PORT" in refusal(src, dst, "--ray=lcoal")
     assert not dst.exists()
 

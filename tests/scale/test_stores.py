@@ -1,5 +1,6 @@
 import os
 import zipfile
+from pathlib import Path
 
 import pytest
 from job.folders import counts, fill, in_every_process, noise, numbered, save, tree
@@ -140,6 +141,11 @@ def test_a_bucket_that_may_be_listed_and_not_read_gets_one_line(bucket, src, dst
     bucket.deny("s3:GetObject")
     assert "access is denied" in refusal(url, dst)
     assert not dst.exists()
+
+
+def test_a_url_that_lost_a_slash_is_not_taken_for_a_folder(src):
+    with pytest.raises(PixmillError, match="begins with s3://"):
+        convert(fill(src, "a.png"), Path("s3://bucket/out"))
 
 
 def test_missing_credentials_get_one_line(bucket, dst, monkeypatch):

@@ -16,6 +16,8 @@ from ..remote.urls import redacted
 from ..workers import usable_cores
 
 _KNOCK_SECONDS = 5
+_HTTP2_GREETING, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
+"""What a gRPC client says first, and the type of the frame that answers it."""
 _QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -43,7 +45,8 @@ def connected(address: str) -> Iterator[None]:
                 held.enter_context(private_ray())
                 start_head(num_cpus=usable_cores())
             else:
-                _knock(address)
+                if address != "auto":
+                    _knock(address)
                 ray.init(address, **_QUIET)
         except Exception as error:
             problem = "Ray does not start" if address == "local" else "cannot reach a Ray cluster there"
@@ -81,9 +84,13 @@ def gist(error: BaseException) -> str:
 
 
 def _knock(address: str) -> None:
-    """Ray would try a closed port for many minutes."""
-    if address != "auto":
-        parts = urlsplit(address if "://" in address else f"//{address}")
-        if parts.scheme not in ("", "ray") or not (parts.hostname and parts.port):
-            raise ValueError("an address is auto, HOST:PORT or ray://HOST:PORT")
-        socket.create_connection((parts.hostname, parts.port), _KNOCK_SECONDS).close()
+    """Ray would try a closed port, or its dashboard's, for many minutes."""
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if parts.scheme not in ("", "ray") or not (parts.hostname and parts.port):
+        raise ValueError("an address is auto, HOST:PORT or ray://HOST:PORT")
+    with socket.create_connection((parts.hostname, parts.port), _KNOCK_SECONDS) as door:
+        if os.getenv("RAY_USE_TLS", "0").lower() in ("1", "true"):
+            return
+        door.sendall(_HTTP2_GREETING)
+        if door.recv(4, socket.MSG_WAITALL)[3:] != _HTTP2_SETTINGS:
+            raise ValueError("something else listens on that port; Ray's own is 6379 by default")

@@ -34,6 +34,8 @@ def open_store(url: str) -> "Store":
     is_s3 = scheme in ("s3", "s3a")
     if not find_spec("s3fs" if is_s3 else "fsspec"):
         raise PixmillError(f"{redacted(url)}: URLs need an extra; add it with: pip install 'pixmill[s3]'")
+    if is_s3 and not url.partition("://")[2].strip("/"):
+        raise PixmillError(f"{url}: names no bucket; write s3://bucket/prefix")
     if is_s3 and has_login(url) and not url.startswith(f"{scheme}://arn:"):
         raise PixmillError(
             f"{redacted(url)}: keys do not go in the URL; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
