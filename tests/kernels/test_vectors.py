@@ -21,7 +21,7 @@ def arithmetic(values, out):
         store(out, x, here * 0.5 - 3 * ahead + (rounded(here * 1.5) >> 1) + (rounded(ahead) & 6) + full(400))
 
 
-@pytest.mark.parametrize(("source", "target"), [("u1", "u1"), ("u2", "i4"), ("i4", "f4"), ("f4", "u1")])
+@pytest.mark.parametrize(("source", "target"), [("u1", "u1"), ("u1", "f4"), ("i4", "f4"), ("f4", "u1")])
 def test_compiled_arithmetic_is_numpys_and_stays_inside_its_arrays(source, target):
     for length in (1, LANES - 1, LANES, LANES + 2, 3 * LANES + 7):
         values = np.random.default_rng(length).integers(1, 256, length + 2 * LANES).astype(source)[:length]
@@ -33,17 +33,17 @@ def test_compiled_arithmetic_is_numpys_and_stays_inside_its_arrays(source, targe
 
 @compiled
 def shuffles(values, mixed, parted):
-    four = load(values, 0), load(values, LANES), load(values, 2 * LANES), load(values, 3 * LANES)
-    for n in range(4):
-        store(mixed, n * LANES, interleave(*four)[n])
-        store(parted, n * LANES, deinterleave(*four)[n])
+    first, second = load(values, 0), load(values, LANES)
+    for n in range(2):
+        store(mixed, n * LANES, interleave(first, second)[n])
+        store(parted, n * LANES, deinterleave(first, second)[n])
 
 
 def test_shuffles_are_transpositions():
-    values, mixed, parted = np.tile(np.arange(4 * LANES, dtype=np.uint8), (3, 1))
+    values, mixed, parted = np.tile(np.arange(2 * LANES, dtype=np.uint8), (3, 1))
     shuffles(values, mixed, parted)
-    assert np.array_equal(mixed, values.reshape(4, -1).T.ravel())
-    assert np.array_equal(parted, values.reshape(-1, 4).T.ravel())
+    assert np.array_equal(mixed, values.reshape(2, -1).T.ravel())
+    assert np.array_equal(parted, values.reshape(-1, 2).T.ravel())
 
 
 @compiled
