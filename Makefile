@@ -6,20 +6,30 @@ VENV ?= .venv
 DRIVER_CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p')
 GPU_EXTRA := $(if $(DRIVER_CUDA),$(if $(filter 12,$(DRIVER_CUDA)),gpu-cuda12,gpu))
 
-RUN := PYTHONPATH=$(CURDIR)/.dev$(if $(PYTHONPATH),:$(PYTHONPATH)) $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
+export PYTHONPATH := $(CURDIR)/.dev$(if $(PYTHONPATH),:$(PYTHONPATH))
+RUN := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
+GPU_TESTS := $(RUN) -m pytest -m gpu --require-gpu -n auto --maxprocesses 8
+SANITIZER := compute-sanitizer --error-exitcode 1 --report-api-errors no --target-processes all
+KERNEL_TESTS := tests/gpu/test_kernels.py tests/gpu/test_jpeg_encoder.py
 PRODUCT := .dev/pixmill $(if $(VENV),$(VENV)/.product)
 TOOLS := .dev/pixmill $(if $(VENV),$(VENV)/.tools)
 
-.PHONY: demo test test-gpu lint bench clean
+.PHONY: demo test test-gpu sanitize lint bench clean
 
 demo: $(PRODUCT)
 	$(RUN) -m pixmill.cli run sample_data/photos demo_out/photos resize:short=256 equalize blur:5 crop:224
+	$(RUN) -m pixmill.cli run sample_data/clips demo_out/clips equalize blur:5
+	$(RUN) -m pixmill.cli run sample_data/scans demo_out/scans gaussian:1 crop:64x64x32:outside=pad --volume
 
 test: $(TOOLS)
 	$(RUN) -m pytest -n auto --maxprocesses 4
 
 test-gpu: $(TOOLS)
-	$(RUN) -m pytest -m gpu --require-gpu -n auto --maxprocesses 8
+	$(GPU_TESTS)
+
+sanitize: $(TOOLS)
+	$(SANITIZER) --tool memcheck $(GPU_TESTS) $(KERNEL_TESTS)
+	$(SANITIZER) --tool racecheck $(GPU_TESTS) $(KERNEL_TESTS) -k "not gigabytes"
 
 lint: $(TOOLS)
 	$(RUN) -m ruff check .
@@ -27,7 +37,18 @@ lint: $(TOOLS)
 	$(RUN) -m mypy
 
 bench: $(TOOLS)
+ifdef GPU_EXTRA
+	$(if $(VENV),$(RUN) -m pip install --quiet torch)
 	$(RUN) benchmarks/kernels.py
+	$(RUN) benchmarks/folders.py --device gpu --steady --exact 500
+	$(RUN) benchmarks/video.py --device gpu
+endif
+	$(RUN) benchmarks/cpu.py
+	$(RUN) benchmarks/folders.py --device cpu
+	$(RUN) benchmarks/video.py --device cpu
+	$(RUN) benchmarks/labels.py
+	$(RUN) benchmarks/rerun.py
+	$(RUN) benchmarks/cluster.py
 
 clean:
 	rm -rf .dev build dist demo_out *.egg-info
