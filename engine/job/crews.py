@@ -1,6 +1,5 @@
 """Who does a run's work: this machine's hardware, or a Ray cluster."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
@@ -57,7 +56,6 @@ def hire(settings: Settings) -> AbstractContextManager[Crew]:
         return Hardware(settings)
     if not find_spec("ray"):
         raise PixmillError("--ray needs an extra; add it with: pip install 'pixmill[ray]'")
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "error")  # Ray's C++ reads it on import, and prints
     from .cluster.crew import Cluster
 
     return Cluster(settings, settings.options.ray)
