@@ -8,6 +8,7 @@ import numpy as np
 from ..geometry import FILL, Array, Region, Triples, Z, border_indices
 from ..plan import Pass, Plan
 from ..stages import Reflection, Resample, Stencil
+from .flips import flipped
 from .resample import resample
 from .stencil import correlate
 from .tones import equalizing_table, histogram, look_up
@@ -92,16 +93,17 @@ def _stencil(source: Part, size: Array, region: Region, stage: Stencil, index: i
 
 
 def _store(current: Pass, index: int, pixels: Array | None) -> Part:
-    store, kept, flip = current.store, current.kept[index], current.store.flip[index]
-    is_plain = store.fill is None and store.table is None and not flip.any()
-    if is_plain and pixels is not None and pixels.transpose(store.axes).flags.c_contiguous:
-        return Part(pixels, kept.start)
+    store, kept = current.store, current.kept[index]
+    if pixels is not None:
+        pixels = flipped(pixels, store.flip[index])
+        if store.fill is None and store.table is None and pixels.transpose(store.axes).flags.c_contiguous:
+            return Part(pixels, kept.start)
 
     out = Part(np.empty(current.shapes[index], current.dtype).transpose(np.argsort(store.axes)), kept.start)
     if store.fill is not None:
-        out.pixels[...] = store.fill
+        out.pixels[...] = np.full_like(out.pixels[:1, :1], store.fill)  # rows copy far faster than pixels
     if pixels is not None:
-        target = np.flip(out[current.placed[index]], tuple(np.flatnonzero(flip)))
+        target = out[current.placed[index]]
         if store.table is not None:
             look_up(pixels, store.table, target)
         else:

@@ -9,6 +9,8 @@ from .jit import compiled, inlined
 from .vectors import LANES, deinterleave, full, interleave, load, store
 
 HALF = 1 << (PRECISION - 1)
+STRIP_COLUMN = 3 * LANES // 4
+"""A transposed strip's column should nearly fill a vector; a taller strip only crowds the cache."""
 
 
 def resample(
@@ -37,8 +39,9 @@ def _resample_y(source: Array, first: Array, count: Array, weights: Array) -> Ar
 def _resample_x(source: Array, first: Array, count: Array, weights: Array) -> Array:
     depth, height, width, channels = source.shape
     out = np.empty((depth, height, len(first), channels), np.uint8)
-    riffles = max((min(depth * height, LANES) - 1).bit_length(), 1)
-    work = np.empty((2, max(width, len(first)) * channels << riffles), np.uint8)
+    strip_rows = min(depth * height, STRIP_COLUMN // channels)
+    riffles = next(n for n in (1, 2, 3) if 4**n >= strip_rows)
+    work = np.empty((2, max(width, len(first)) * channels * 4**riffles), np.uint8)
     _horizontal(source.reshape(-1), width, channels, first, count, weights, riffles, *work, out.reshape(-1))
     return out
 
@@ -62,36 +65,42 @@ def _horizontal(
     source: Array, width: int, channels: int, first: Array, count: Array, weights: Array,
     riffles: int, work: Array, spare: Array, out: Array,
 ) -> None:  # fmt: skip
-    """The vertical pass, on transposed strips. To riffle `2 ** n` rows `n` times is to transpose them."""
-    pitch = channels << riffles
+    """The vertical pass, on transposed strips. To riffle `4 ** n` rows `n` times is to transpose them."""
+    pitch = channels << 2 * riffles
     size, resized = width * pitch, len(first) * pitch
     for strip in range(-(-len(source) // size)):
         columns = source[strip * size :]
         for _ in range(riffles):
-            _riffle(columns, size // 2, work)
+            _riffle(columns, size // 4, work)
             columns, work, spare = work, spare, work
         _mix_rows(columns, pitch, first, count, weights, work)
         for left in range(riffles, 0, -1):
-            _unriffle(work, resized // 2, spare if left > 1 else out[strip * resized :])
+            _unriffle(work, resized // 4, spare if left > 1 else out[strip * resized :])
             work, spare = spare, work
 
 
 @inlined
-def _riffle(values: Array, half: int, out: Array) -> None:
-    """Take from the two halves in turn."""
-    for at in range(0, half, LANES):
-        first, second = interleave(load(values, at), load(values, half + at))
-        store(out, 2 * at, first)
-        store(out, 2 * at + LANES, second)
+def _riffle(values: Array, quarter: int, out: Array) -> None:
+    """Take from the four quarters in turn."""
+    for at in range(0, quarter, LANES):
+        evens = interleave(load(values, at), load(values, 2 * quarter + at))
+        odds = interleave(load(values, quarter + at), load(values, 3 * quarter + at))
+        for half in range(2):
+            first, second = interleave(evens[half], odds[half])
+            store(out, 4 * at + 2 * half * LANES, first)
+            store(out, 4 * at + (2 * half + 1) * LANES, second)
 
 
 @inlined
-def _unriffle(values: Array, half: int, out: Array) -> None:
-    front = out[:half]
-    for at in range(0, half, LANES):
-        evens, odds = deinterleave(load(values, 2 * at), load(values, 2 * at + LANES))
-        store(front, at, evens)
-        store(out, half + at, odds)
+def _unriffle(values: Array, quarter: int, out: Array) -> None:
+    """Deal to the four quarters in turn."""
+    for at in range(0, quarter, LANES):
+        front = deinterleave(load(values, 4 * at), load(values, 4 * at + LANES))
+        back = deinterleave(load(values, 4 * at + 2 * LANES), load(values, 4 * at + 3 * LANES))
+        for odd in range(2):
+            first, second = deinterleave(front[odd], back[odd])
+            store(out[: (odd + 1) * quarter], odd * quarter + at, first)
+            store(out[: (odd + 3) * quarter], (odd + 2) * quarter + at, second)
 
 
 def _premultiplied(pixels: Array) -> Array:

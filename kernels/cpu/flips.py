@@ -1,0 +1,26 @@
+"""Reversing axes."""
+
+import numpy as np
+
+from ..geometry import Array, X, Y, Z
+from .jit import compiled, unrolled
+
+
+def flipped(pixels: Array, flip: Array) -> Array:
+    """`[D, H, W, C]` pixels with the flagged axes reversed. It may be a view, but each row runs forward."""
+    if flip[X]:
+        _, _, width, channels = pixels.shape
+        lines = np.ascontiguousarray(pixels).reshape(-1, width * channels)
+        pixels = np.empty(pixels.shape, pixels.dtype)
+        _mirror(lines, unrolled(channels), pixels.reshape(lines.shape))
+    return pixels[:: -1 if flip[Z] else 1, :: -1 if flip[Y] else 1]
+
+
+@compiled
+def _mirror(lines: Array, channels: int, out: Array) -> None:
+    width = lines.shape[1] // channels
+    for y in range(len(lines)):
+        line, mirrored = lines[y], out[y]
+        for x in range(width):
+            for c in range(channels):
+                mirrored[np.uint64(x * channels + c)] = line[np.uint64((width - 1 - x) * channels + c)]
