@@ -14,6 +14,8 @@ from .shapes import Box, Point, Polygon
 
 KEPT, CLIPPED, DROPPED, HIDDEN = "kept", "clipped", "dropped", "keypoints_unlabelled"
 """The keys of a tally. What is clipped also counts as kept."""
+MASK_ENDINGS = ("_mask", "_label", "_seg", "_segmentation")
+"""What a mask's name may add to its image's."""
 
 
 @dataclass
@@ -102,6 +104,10 @@ def read_text(source: Source, name: str) -> str:
         return read_file(source, name).decode("utf-8-sig")
     except UnicodeError:
         raise PixmillError(f"{name}: is not UTF-8 text; save it as UTF-8") from None
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
 
 
 def stem(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -12,8 +12,6 @@ from .base import DROPPED, KEPT, Figure
 from .coco_positions import Fields, Move, Positions, triples
 from .motion import Motion
 from .shapes import Box, Polygon
-
-Id: TypeAlias = int | str
 
 
 class Category(NamedTuple):
@@ -29,7 +27,8 @@ class Catalogue:
     """What all the images of a file share."""
 
     file: str
-    categories: dict[Id, Category]
+    categories: dict[str, Category]
+    """By the text of their ids, which files write as 1, 1.0 or "1"."""
     copies: int
 
 
@@ -93,7 +92,7 @@ class CocoLabel:
         positions = []
         for annotation in self.annotations:
             try:
-                positions.append(msgspec.convert(annotation, Positions, strict=False))
+                positions.append(Positions.of(annotation))
             except msgspec.ValidationError as error:
                 raise self._fault(annotation, error) from None
         return positions
@@ -112,7 +111,7 @@ class CocoLabel:
 
     def _check_size(self, width: int, height: int) -> None:
         if (stated := self.stated_size) and stated != (width, height):
-            hint = " as a viewer shows it" * (stated == (height, width))
+            hint = " as a viewer shows it, after any EXIF rotation" * (stated == (height, width))
             raise PixmillError(
                 f"{self.catalogue.file} has it as {stated[0]}x{stated[1]}, but it is {width}x{height}{hint}, "
                 "so its annotations would not fit"
@@ -123,12 +122,11 @@ class CocoLabel:
         copies = self.catalogue.copies
         if copies == 1:
             return given
-        return given * copies + copy if isinstance(given, int) else f"{given}_{copy}"
+        return given * copies + copy if isinstance(given, int | float) else f"{given}_{copy}"
 
     def _category(self, annotation: Fields) -> Category:
         key = annotation.get("category_id")
-        known = self.catalogue.categories.get(key) if isinstance(key, int | str) else None
-        return known or Category(str(key), 0, (), [])
+        return self.catalogue.categories.get(str(key).removesuffix(".0")) or Category(str(key), 0, (), [])
 
     def encoded(self) -> bytes:
         return msgspec.json.encode({"image": self.image or None, "annotations": self.annotations})

@@ -28,6 +28,16 @@ class Positions(msgspec.Struct):
     keypoints: list[float] | None = None
     area: float | None = None
 
+    @classmethod
+    def of(cls, annotation: Fields) -> "Positions":
+        """Some tools write no segmentation as `""` or `{}`, and one polygon without its outer list."""
+        match annotation.get("segmentation"):
+            case [int() | float(), *_] as flat:
+                annotation = annotation | {"segmentation": [flat]}
+            case str() | dict() as given if not given:
+                annotation = annotation | {"segmentation": None}
+        return msgspec.convert(annotation, cls, strict=False)
+
     def __post_init__(self) -> None:
         """msgspec makes a ValidationError of a ValueError."""
         if (box := self.bbox) and not (len(box) == 4 and box[2] >= 0 <= box[3] and math.isfinite(sum(box))):

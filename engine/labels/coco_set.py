@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import msgspec
 from msgspec import Raw
@@ -15,8 +15,10 @@ from ..errors import PixmillError
 from ..job.settings import digest
 from ..job.storage import Listing, Source
 from .base import LabelSet, Outputs, read_file, some
-from .coco import Catalogue, Category, CocoTicket, Id
+from .coco import Catalogue, Category, CocoTicket
 from .pairing import Bridge, best_bridges
+
+Id: TypeAlias = int | str
 
 _REMADE = ("images", "annotations")
 _SIDES = {"left": "right", "right": "left", "l": "r", "r": "l"}
@@ -30,6 +32,7 @@ class _Image(msgspec.Struct):
 
 class _Owned(msgspec.Struct, gc=False):
     image_id: Id
+    segments_info: Raw = Raw()
 
 
 class _Category(msgspec.Struct):
@@ -58,7 +61,9 @@ class CocoSet(LabelSet):
             raise PixmillError(f"{name}{_explained(error, data)}") from None
         if not entries:
             raise PixmillError(f"{name}: lists no `images`, so it is not a COCO file")
-        known = {each.id: _category(number, each) for number, (each, _) in enumerate(categories)}
+        if annotations and annotations[0][0].segments_info:
+            raise PixmillError(f"{name}: panoptic segments cannot be moved; give their PNG files to --masks")
+        known = {str(each.id): _category(number, each) for number, (each, _) in enumerate(categories)}
         self._catalogue = Catalogue(name, known, copies)
         self.legend = {"categories": [msgspec.json.decode(text) for _, text in categories]}
         owned: dict[str, list[Raw]] = defaultdict(list)
@@ -79,15 +84,15 @@ class CocoSet(LabelSet):
     def _entries(self, key: str, kind: Any) -> list[tuple[Any, Raw]]:
         text = self._fields.get(key, b"[]")
         try:
-            checked = msgspec.json.decode(text, type=list[kind])
+            checked = msgspec.json.decode(text, type=list[kind], strict=False)
         except msgspec.ValidationError as error:
             raise msgspec.ValidationError(str(error).replace("`$", f"`{key}")) from None
         return list(zip(checked, msgspec.json.decode(text, type=list[Raw]), strict=True))
 
     def _check_ids(self, ids: list[str], owners: Iterable[str]) -> None:
         file, counts = self._catalogue.file, Counter(ids)
-        for shared in (key for key, count in counts.items() if count > 1):
-            raise PixmillError(f"{file}: several images have the id {shared}")
+        if shared := [key for key, count in counts.items() if count > 1]:
+            raise PixmillError(f"{file}: several images have the id {shared[0]}")
         if strays := [f"image_id {key}" for key in owners if key not in counts]:
             self.warnings.append(f"{file}: annotations are left out for {some(strays, 'unlisted image(s)')}")
 

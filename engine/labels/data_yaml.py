@@ -1,12 +1,18 @@
 """A YOLO dataset's data.yaml. It is rewritten node by node, so that other values stay as they were typed."""
 
+import posixpath
+from contextlib import suppress
 from typing import Any, cast
 
 import yaml
 
 from ..errors import PixmillError
+from ..job.remote.urls import is_url
+from ..job.storage import Source
+from .base import is_yaml, read_text
 from .yolo import Schema
 
+_USUAL_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
 _SPLITS = ("train", "val", "validation", "test", "minival")
 _OF_THE_OLD_PLACE = ("path", "download")
 """Without `path`, trainers look beside the file, wherever DST is moved to."""
@@ -15,7 +21,8 @@ _MOST_KEYPOINTS = 10_000
 
 class DataYaml:
     def __init__(self, name: str, text: str) -> None:
-        self.name, self._text = name, text
+        """`name` is the file's in DST. One above SRC describes more than SRC, and has no place there."""
+        self.name, self._text, self.is_above = name, text, name.startswith("../")
         try:
             fields = yaml.load(text, yaml.BaseLoader)  # every value as text: a class may be called `no`
             if not isinstance(fields, dict) or not fields.keys() & {"names", "nc", "kpt_shape", *_SPLITS}:
@@ -43,12 +50,33 @@ class DataYaml:
         return comments + str(yaml.serialize(document, allow_unicode=True))
 
 
+def find_data_yaml(source: Source, names: list[str]) -> DataYaml | None:
+    """At the top of SRC, or else further down, or else just above it."""
+    top = [name for name in names if "/" not in name and is_yaml(name)]
+    usual = [name for name in names if posixpath.basename(name).lower() in _USUAL_NAMES]
+    found = [name for name in usual if name in top][:1] or top or usual
+    if len(found) > 1:
+        raise PixmillError(f"{found[0]} or {found[1]} could describe the labels; give one to --labels")
+    return DataYaml(found[0], read_text(source, found[0])) if found else _of_the_whole_set(source)
+
+
+def _of_the_whole_set(source: Source) -> DataYaml | None:
+    """If SRC is one of its splits."""
+    name, split = "../data.yaml", posixpath.basename(source.root)
+    if not is_url(source.root):
+        with suppress(PixmillError):
+            above = DataYaml(name, read_text(source, name))
+            return above if any(split in path.split("/") for path in above.paths) else None
+    return None
+
+
 def _path_nodes(document: yaml.MappingNode) -> list[yaml.ScalarNode]:
     splits = [value for key, value in document.value if key.value in _SPLITS]
     nodes = [
         each for node in splits for each in (node.value if isinstance(node, yaml.SequenceNode) else [node])
     ]
-    return [node for node in nodes if isinstance(node, yaml.ScalarNode) and not node.tag.endswith(":null")]
+    scalars = [node for node in nodes if isinstance(node, yaml.ScalarNode)]
+    return [node for node in scalars if node.value and not node.tag.endswith(":null")]
 
 
 def _schema(fields: dict[str, Any]) -> Schema:

@@ -6,10 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..job.storage import Listing, Source
-from .base import stem
+from .base import MASK_ENDINGS, stem
 
 _TEXTS = (".txt", ".json", ".yaml", ".yml")
-_MASK_FOLDER = re.compile(r"/(?:masks?|segmentationclass|gtfine)/")
+_MASK_FOLDER = re.compile(r"/(?:masks?|segmentationclass|labels|annotations)/")
+_MASK_ENDING = re.compile(f"(?:{'|'.join(MASK_ENDINGS)})$")
+_MASK_SIGN = re.compile("|".join([_MASK_FOLDER.pattern, *MASK_ENDINGS]))
 _JSONS_OPENED, _LARGEST_OPENED = 3, 16 << 20
 _YOLO_ROW = re.compile(rb"\d+([\s,;]+[-+\d.e]+){4}")
 
@@ -17,14 +19,15 @@ _YOLO_ROW = re.compile(rb"\d+([\s,;]+[-+\d.e]+){4}")
 class Found(NamedTuple):
     option: str
     value: str
-    """`yolo`, or a path inside SRC."""
+    """`yolo`, or a path inside SRC, which is empty for masks that lie beside their images."""
 
     def hint(self, src: str) -> str:
         if self.value == "yolo":
             return "SRC has YOLO labels, which are left behind; add --labels yolo"
         path = posixpath.join(src, self.value)
         if self.option == "masks":
-            return f"{self.value} looks like class masks, which are treated as pictures; add --masks {path}"
+            place = self.value or "SRC"
+            return f"{place} seems to hold class masks, which are treated as pictures; add --masks {path}"
         return f"{self.value} looks like COCO labels, which are left behind; add --labels {path}"
 
 
@@ -40,7 +43,7 @@ def find_labels(
     if texts.names and not labels:
         name = "yolo" if _has_yolo(source, images, texts) else _find_coco(source, texts)
         found += [Found("labels", name)] * bool(name)
-    if not masks and (folder := _find_masks(images.names)):
+    if not masks and (folder := _find_masks(images.names)) is not None:
         found.append(Found("masks", folder))
     return found
 
@@ -67,16 +70,20 @@ def _find_coco(source: Source, texts: Listing) -> str:
     return ""
 
 
-def _find_masks(names: list[str]) -> str:
+def _find_masks(names: list[str]) -> str | None:
     """A class may be called `masks` too, so its files must have the names of other images."""
-    if not _MASK_FOLDER.search("/".join(["", *names]).lower()):
-        return ""
+    if not _MASK_SIGN.search("/".join(["", *names]).lower()):
+        return None
     places = {name: _MASK_FOLDER.search(f"/{name}".lower()) for name in names}
-    stems = {stem(posixpath.basename(name)) for name, place in places.items() if not place}
+    paths = {stem(name) for name, place in places.items() if not place}
+    stems = set(map(posixpath.basename, paths))
     for name, place in places.items():
-        if place and stem(posixpath.basename(name)).removesuffix("_mask") in stems:
+        image, has_ending = _MASK_ENDING.subn("", stem(name))
+        if place and posixpath.basename(image) in stems:
             return name[: place.end() - 2]
-    return ""
+        if has_ending and image in paths:
+            return ""
+    return None
 
 
 def _content(source: Source, name: str, size: int) -> bytes:

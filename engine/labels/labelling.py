@@ -19,7 +19,7 @@ from ..media.formats import CSV, format_of
 from ..media.picture import ReadOptions
 from ..media.stills import read_picture
 from ..samples import Samples, sample_seeds
-from .base import LabelSet, Outputs, Ticket
+from .base import MASK_ENDINGS, LabelSet, Outputs, Ticket, is_yaml, read_text, stem
 from .motion import motions
 
 if TYPE_CHECKING:
@@ -35,27 +35,36 @@ class Labelling:
         self._setup, self._options = setup, setup.settings.options
         masks = [self._masks(os.fspath(self._options.masks), images)] if self._options.masks else []
         labels = os.fspath(self._options.labels or "")
-        is_yolo = labels.lower() == YOLO
+        is_yolo = labels.lower() == YOLO or is_yaml(labels)
         images.ignored += 0 if is_yolo else len(texts.names) + len(texts.unreadable)
         self.sets: list[LabelSet] = []
         if labels and images.names:
-            self.sets.append(self._yolo(images, texts) if is_yolo else self._coco(labels, images, texts))
+            self.sets.append((self._yolo if is_yolo else self._coco)(labels, images, texts))
         self.sets += filter(None, masks)
         self.files = [name for each in self.sets for name in each.files]
 
-    def _yolo(self, images: Listing, texts: Listing) -> LabelSet:
+    def _yolo(self, path: str, images: Listing, texts: Listing) -> LabelSet:
+        from .data_yaml import DataYaml, find_data_yaml
         from .yolo_set import YoloSet
 
-        return YoloSet(self._setup.source, images, texts, self._setup.settings.chain.may_mirror)
+        source = self._setup.source
+        description: DataYaml | None
+        if is_yaml(path):
+            file = self._open_file(path)
+            below = relative(source.root, file.root)
+            up = "../" * len(below.split("/")) if below else ""
+            name = up + file.only if up else self._name_in_dst(file.path(file.only))
+            description = DataYaml(name, read_text(file, file.only))
+        else:
+            description = find_data_yaml(source, [*texts.names, *texts.unreadable])
+        return YoloSet(source, images, texts, description, self._setup.settings.chain.may_mirror)
 
     def _coco(self, path: str, images: Listing, texts: Listing) -> LabelSet:
         from .coco_set import CocoSet
 
         if not path.lower().endswith(".json"):
             raise unknown("--labels", redacted(path), [YOLO, "a COCO file's path, FILE.json"])
-        file = self._open(path)
-        if not file.only:
-            raise PixmillError(f"{redacted(path)}: is a folder; give --labels a COCO file")
+        file = self._open_file(path)
         name = self._name_in_dst(file.path(file.only))
         images.ignored -= name in texts.names
         return CocoSet(file, name, self._setup.source, images, self._options.copies)
@@ -64,16 +73,18 @@ class Labelling:
         from .masks import MaskSet
 
         source, folder = self._setup.source, self._open(path)
-        if folder.only or relative(source.root, folder.root) is not None:
+        if folder.only or relative(source.root, folder.root):
             raise PixmillError(
-                f"{redacted(path)}: --masks takes a folder that holds the masks, and no images"
+                f"{redacted(path)}: --masks takes the masks' folder, or SRC if they lie beside the images"
             )
-        name = self._name_in_dst(folder.root)
-        if relative(folder.root, source.root):
-            take(images, lambda each: each.startswith(f"{name}/"))
+        if relative(folder.root, source.root) == "":
+            name, masks = "", take(images, lambda each: stem(each).endswith(MASK_ENDINGS))
+        else:
+            name, masks = self._name_in_dst(folder.root), folder.scan(_is_mask, self._setup.destination)
+            if relative(folder.root, source.root):
+                take(images, lambda each: each.startswith(f"{name}/"))
         if not images.names:
             return None
-        masks = folder.scan(_is_mask, self._setup.destination)
         return MaskSet(folder, masks, name, images, self._options.mask_fill, self._options.max_pixels)
 
     def _open(self, path: str) -> Source:
@@ -82,6 +93,11 @@ class Labelling:
         if is_url(path) or os.path.exists(path) or os.path.isabs(path):
             return open_source(path)
         return open_source(source.path(path) if is_url(source.root) or source.has(path) else path)
+
+    def _open_file(self, path: str) -> Source:
+        if not (file := self._open(path)).only:
+            raise PixmillError(f"{redacted(path)}: is a folder; give --labels a file")
+        return file
 
     def _name_in_dst(self, path: str) -> str:
         name = relative(path, self._setup.source.root) or posixpath.basename(posixpath.normpath(path))

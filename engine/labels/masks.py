@@ -18,12 +18,10 @@ from ..media.formats import NPY, PNG, TIFF, Format, format_of
 from ..media.orientation import exif_orientation, upright
 from ..media.picture import ReadOptions
 from ..media.pillow_setup import size_limit
-from .base import Figure, LabelSet, read_file, some, stem, versions
+from .base import MASK_ENDINGS, Figure, LabelSet, read_file, some, stem, versions
 from .motion import Motion
 from .pairing import Bridge, best_bridges
 
-_ENDINGS = ("", "_mask", "_label", "_seg")
-"""What a mask's name may add to its image's."""
 _MOST_CLASSES_DRAWN = 64
 
 
@@ -68,10 +66,11 @@ class MaskTicket(NamedTuple):
         suffix = (
             posixpath.splitext(self.name)[1] if format_of(self.name) == self.format else self.format.suffix
         )
-        return f"{place.folder}/{place.bridge.over(stem(image)) or stem(image)}{place.ending}{suffix}"
+        name = place.bridge.over(stem(image)) or stem(image)
+        return posixpath.join(place.folder, name + place.ending + suffix)
 
     def load(self, source: Source) -> "Mask":
-        shown = f"{self.place.folder}/{self.name}"
+        shown = posixpath.join(self.place.folder, self.name)
         if not self.stamp:
             raise PixmillError(f"has no mask, such as {shown}.png")
         data = read_file(self.place.source, self.name, shown)
@@ -161,28 +160,10 @@ class MaskSet(LabelSet):
         self._versions = versions(masks)
         by_format = sorted(self._versions, key=lambda name: format_of(name) == PNG)
         self._by_stem = {stem(name): name for name in by_format}
-        stems = list(map(stem, images.names))
-        ways = [
-            (bridge, ending)
-            for ending in _ENDINGS
-            for bridge in best_bridges([each + ending for each in stems], list(self._by_stem))[:2]
-        ]
-        if not ways:
-            raise PixmillError(
-                f"{source.root}: holds no mask with the name of an image, such as {stems[0]}.png"
-            )
-        (bridge, ending), *others = ways
-        if (
-            any(bridge)
-            and others
-            and others[0][1] == ending
-            and len(stems) > 1
-            and others[0][0].there != bridge.there
-        ):
-            raise PixmillError(
-                f"{source.root}: the masks could be those in {bridge.there or '.'} or {others[0][0].there}; "
-                "give their folder to --masks"
-            )
+        try:
+            bridge, ending = _pairing(list(map(stem, images.names)), list(self._by_stem))
+        except PixmillError as error:
+            raise PixmillError(f"{source.root}: {error}") from None
         self._place = Place(source, folder, bridge, ending, fill, max_pixels)
         if unused := sorted(self._versions.keys() - {self.ticket(name).name for name in images.names}):
             self.warnings.append(f"no image was found for {some(unused, 'of the masks')}")
@@ -192,3 +173,17 @@ class MaskSet(LabelSet):
         wanted = (over or stem(name)) + self._place.ending
         found = self._by_stem.get(wanted) if over else None
         return MaskTicket(self._place, found or wanted, self._versions[found] if found else None)
+
+
+def _pairing(images: list[str], masks: list[str]) -> tuple[Bridge, str]:
+    """How an image's name becomes its mask's. Neither has its suffix."""
+    for ending in ("", *MASK_ENDINGS):
+        if bridges := best_bridges([image + ending for image in images], masks):
+            best, *others = bridges
+            if any(best) and others and others[0].there != best.there and len(images) > 1:
+                raise PixmillError(
+                    f"the masks could be those in {best.there or '.'} or {others[0].there}; "
+                    "give their folder to --masks"
+                )
+            return best, ending
+    raise PixmillError(f"holds no mask with the name of an image, such as {images[0]}_mask.png")

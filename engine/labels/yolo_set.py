@@ -10,44 +10,41 @@ from .base import LabelSet, Outputs, read_file, read_text, some, versions
 from .data_yaml import DataYaml
 from .yolo import Schema, YoloTicket, label_name
 
-_USUAL_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
 _CLASS_LIST = "classes.txt"
 
 
 class YoloSet(LabelSet):
-    def __init__(self, source: Source, images: Listing, texts: Listing, may_mirror: bool) -> None:
+    def __init__(
+        self, source: Source, images: Listing, texts: Listing, description: DataYaml | None, may_mirror: bool
+    ) -> None:
         super().__init__()
         self._source, self._texts, self._images = source, versions(texts), set(images.names)
-        description = _find_description(list(self._texts))
-        self._yaml = DataYaml(description, read_text(source, description)) if description else None
-        self._schema = self._yaml.schema if self._yaml else Schema({})
-        if self._schema.keypoints > 1 and may_mirror and not self._schema.flip_idx:
+        self._schema = description.schema if description else Schema({})
+        if description and self._schema.keypoints > 1 and may_mirror and not self._schema.flip_idx:
             raise PixmillError(
-                f"{description}: a flip must swap left and right keypoints; add flip_idx, "
+                f"{description.name}: a flip must swap left and right keypoints; add flip_idx, "
                 f"which is {list(range(self._schema.keypoints))} if none has a twin"
             )
-        self._splits = self._locate_splits()
-        self._lists = {name: read_text(source, name) for name in self._splits.values() if name in self._texts}
-        class_lists = [name for name in self._texts if posixpath.basename(name) == _CLASS_LIST]
+        self._rewritten: dict[str, str] = {}
+        self._lists: dict[str, str] = {}
+        if description and not description.is_above:
+            self._relocate(description)
         labels = {ticket.file[0] for ticket in map(self.ticket, images.names) if ticket.file}
-        self.files = [
-            name for name in (description, *self._lists, *class_lists) if name and name not in labels
-        ]
-        self.version = [(name, self._texts[name]) for name in self.files]
+        class_lists = [name for name in self._texts if posixpath.basename(name) == _CLASS_LIST]
+        self.files = [name for name in (*self._rewritten, *self._lists, *class_lists) if name not in labels]
+        self.version = self._rewritten, [(name, self._texts.get(name)) for name in self.files]
         self.legend = {"names": self._schema.names}
         if self._schema.keypoints:
             self.legend["kpt_shape"] = self._schema.keypoints, self._schema.dimensions
-        self._account(labels, images)
-
-    def _account(self, labels: set[str], images: Listing) -> None:
-        if not labels and not self._yaml:
-            raise PixmillError(
-                f"{self._source.root}: no YOLO labels found; SRC is the folder that holds "
-                "images/ and labels/, or each image has its .txt beside it"
-            )
         unused = sorted(self._texts.keys() - labels - set(self.files))
         images.ignored += len(unused)
-        if orphans := [name for name in unused if "/labels/" in f"/{name}" and name.endswith(".txt")]:
+        orphans = [name for name in unused if "/labels/" in f"/{name.lower()}" and name.endswith(".txt")]
+        if not labels and (orphans or not description):
+            raise PixmillError(
+                f"{source.root}: no YOLO labels found, such as {label_name(images.names[0], False)}; SRC is "
+                "the folder that holds images/ and labels/, or each image has its .txt beside it"
+            )
+        if orphans:
             self.warnings.append(f"no image was found for {some(orphans, 'of the label files')}")
         elif not labels:
             self.warnings.append("no image has a label file, so all are background")
@@ -60,25 +57,27 @@ class YoloSet(LabelSet):
                     return YoloTicket(self._schema, (file, found[0]), found[1], is_beside)
         return YoloTicket(self._schema, None, 0, False)
 
-    def _locate_splits(self) -> dict[str, str]:
-        """Where each path in data.yaml lies in SRC, wherever the set lay when the file was written."""
-        if not self._yaml:
-            return {}
+    def _relocate(self, description: DataYaml) -> None:
+        """Find each path of data.yaml below its folder, wherever the set lay when the file was written."""
+        home = posixpath.join(posixpath.dirname(description.name), "")
         folders = {posixpath.dirname(name) for name in self._images}
-        known = {
-            str(above) for folder in folders for above in (folder, *Path(folder).parents)
-        } | self._texts.keys()
-        found = {}
-        for path in self._yaml.paths:
-            if place := _longest_ending(posixpath.join(self._yaml.root, path), known):
-                found[path] = place
-            else:
-                self.warnings.append(f"{self._yaml.name}: {path} holds no image in SRC, and is left as it is")
-        return found
+        places = {str(each) for folder in folders for each in (folder, *Path(folder).parents)}
+        known = {name.removeprefix(home) for name in places | self._texts.keys() if name.startswith(home)}
+        splits = {}
+        for path in description.paths:
+            if place := _longest_ending(posixpath.join(description.root, path), known):
+                splits[path] = place
+                if home + place in self._texts:
+                    self._lists[home + place] = read_text(self._source, home + place)
+            elif posixpath.normpath(path) != ".":
+                self.warnings.append(
+                    f"{description.name}: {path} holds no image in SRC, and is left as it is"
+                )
+        self._rewritten[description.name] = description.rewritten(splits)
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
-        if self._yaml and name == self._yaml.name:
-            content = self._yaml.rewritten(self._splits).encode()
+        if name in self._rewritten:
+            content = self._rewritten[name].encode()
         elif name in self._lists:
             content = os.fsencode("".join(self._relisted(name, outputs)))
         else:
@@ -95,16 +94,6 @@ class YoloSet(LabelSet):
                 f"./{posixpath.relpath(each, folder or '.')}\n" for each in outputs.planned.get(image, ())
             )
         return lines
-
-
-def _find_description(names: list[str]) -> str:
-    found = [name for name in names if "/" not in name and name.lower().endswith((".yaml", ".yml"))]
-    usual = [name for name in found if name.lower() in _USUAL_NAMES]
-    if len(found) > 1 and not usual:
-        raise PixmillError(
-            f"{found[0]} or {found[1]} could describe the labels; call the one that does data.yaml"
-        )
-    return next(iter(usual or found), "")
 
 
 def _longest_ending(path: str, known: set[str]) -> str:

@@ -19,7 +19,7 @@ BOX = {"id": 5, "image_id": 1, "category_id": 1, "bbox": [10, 10, 20, 30], "area
 
 
 def moved(steps, **fields):
-    catalogue = Catalogue("set.json", {1: Category("face", 0, (0, 2, 1), [])}, 1)
+    catalogue = Catalogue("set.json", {"1": Category("face", 0, (0, 2, 1), [])}, 1)
     content, _ = move(CocoLabel(catalogue, {"id": 1}, [BOX | fields]), steps)
     return next(iter(json.loads(content)["annotations"]), None)
 
@@ -146,6 +146,11 @@ def test_a_rerun_writes_the_file_of_a_fresh_run(src, dst, tmp_path):
         ("{}".encode("utf-16"), "save it as UTF-8"),
         ("[]", "is not a COCO file"),
         ("{}", "lists no `images`"),
+        (
+            '{"images": [{"id": 1, "file_name": "x/a.png"}],'
+            '"annotations": [{"image_id": 1, "segments_info": []}]}',
+            "panoptic segments cannot be moved",
+        ),
         ('{"images": [{"id": 1}]}', r"`file_name` - at `images\[0\]`"),
         ('{"images": [{"id": 1, "file_name": "z.png"}]}', "none of its images"),
         ('{"images": [{"id": 1, "file_name": "a.png"}]}', "could be those in x/ or y/"),
@@ -166,3 +171,22 @@ def test_what_cannot_be_split_or_would_be_replaced_is_refused(src, dst):
         run(src, dst, device="cpu", labels=file, shard="0/2")
     with pytest.raises(PixmillError, match="would be replaced by its own output"):
         run(src, dst, device="cpu", labels=file, overwrite=True)
+
+
+def test_the_loose_forms_that_tools_write(src, dst):
+    images(src, "a.png")
+    forms = [
+        {"segmentation": [10, 10, 40, 10, 40, 30]},
+        {"segmentation": {}},
+        {"segmentation": ""},
+        {"category_id": "1", "keypoints": [10, 10, 2, 0, 0, 0]},
+        {"category_id": 1.0, "keypoints": [10, 10, 2, 0, 0, 0]},
+    ]
+    notes = [{"id": float(n), "image_id": 1.0, **form} for n, form in enumerate(forms)]
+    categories = [{"id": 1.0, "keypoints": ["left", "right"], "skeleton": [["1", "2"]]}]
+    file = coco_file(src / "set.json", ["a.png"], notes, categories=categories)
+    assert run(src, dst, ["flip"], "cpu", labels=file, copies=2, workers=1).failures == []
+    moved = json.loads((dst / "set.json").read_text())["annotations"][:5]
+    assert [each["id"] for each in moved] == [0, 2, 4, 6, 8]
+    assert [each["segmentation"] for each in moved[:3]] == [[[90, 10, 60, 10, 60, 30]], {}, ""]
+    assert [each["keypoints"] for each in moved[3:]] == [[0, 0, 0, 90, 10, 2]] * 2

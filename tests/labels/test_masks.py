@@ -69,9 +69,24 @@ def test_a_volume_takes_its_mask_along_in_depth(src, dst):
 
 @pytest.mark.parametrize(
     ("masks", "cause"),
-    [(".", "no images"), ("other", "holds no mask with the name of an image"), ("absent", "no such file")],
+    [
+        ("..", "takes the masks' folder"),
+        ("other", "holds no mask with the name of an image"),
+        ("absent", "no such file"),
+    ],
 )
 def test_a_folder_that_holds_no_masks_is_refused(src, dst, masks, cause):
     images(src, "a.png", "other/b.png")
     with pytest.raises(PixmillError, match=cause):
         run(src, dst, device="cpu", masks=src / masks)
+
+
+def test_masks_may_lie_beside_their_images(src, dst):
+    images(src, "train/a.jpg", "valid/a.jpg")
+    save(src / "train/a_mask.png", CLASSES)
+    save(src / "valid/a_mask.png", 2 - CLASSES)
+    (hint,) = run(src, dst, device="cpu", dry_run=True).warnings
+    assert hint.endswith(f"add --masks {src}/")
+    assert run(src, dst, ["equalize", "letterbox:40"], "cpu", masks=f"{src}/", workers=1).done == 2
+    assert np.array_equal(pixels_of(dst / "train/a_mask.png"), letterboxed(CLASSES, 0))
+    assert np.array_equal(pixels_of(dst / "valid/a_mask.png"), letterboxed(2 - CLASSES, 0))

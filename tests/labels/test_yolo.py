@@ -205,6 +205,8 @@ def test_a_set_that_cannot_be_moved_is_refused_before_any_work(src, dst, descrip
         ("images/a.txt", BOX, "add --labels yolo"),
         ("notes/set.json", '{"images": [], "annotations": []}', "src/notes/set.json"),
         ("masks/a.png", "", "add --masks"),
+        ("annotations/a_seg.png", "", "src/annotations"),
+        ("images/face_mask.png", "", None),
         ("images/a.txt", "A caption.", None),
         ("masks/another.png", "", None),
     ],
@@ -214,3 +216,49 @@ def test_labels_that_are_not_asked_for_get_a_hint(src, dst, name, text, hint):
     put(src / name, text)
     warnings = run(src, dst, ["flip"], "cpu", dry_run=True).warnings
     assert [hint in warning for warning in warnings] == [True] * bool(hint)
+
+
+@pytest.mark.parametrize(
+    ("below", "place", "is_named", "written"),
+    [
+        ("", "set/data.yaml", False, "set/data.yaml"),
+        ("set/train", "set/data.yaml", False, None),
+        ("set/train", "set/pose.yaml", True, None),
+        ("set", "configs/pose.yaml", True, "pose.yaml"),
+    ],
+)
+def test_data_yaml_may_lie_below_above_or_apart_from_src(src, dst, below, place, is_named, written):
+    """Without it, this row would pass for a polygon."""
+    images(src, "set/train/images/a.png")
+    put(src / "set/train/labels/a.txt", "0 0.2 0.5 0.2 0.4 0.1 0.5 0.3 0.6")
+    put(src / "set/list.txt", "train/images/a.png")
+    file = put(src / place, "train: ../train/images\nval: list.txt\nkpt_shape: [2, 2]\nflip_idx: [1, 0]")
+    summary = run(src / below, dst, ["flip"], "cpu", labels=file if is_named else "yolo", workers=1)
+    assert summary.warnings == []
+    assert next(dst.rglob("a.txt")).read_text() == "0 0.8 0.5 0.2 0.4 0.7 0.6 0.9 0.5\n"
+    assert [name for name in tree(dst) if name.endswith(".yaml")] == [written] * bool(written)
+    if written:
+        assert yaml.safe_load((dst / written).read_text())["train"] == "train/images"
+        assert (dst / written).with_name("list.txt").read_text() == "./train/images/a.png\n"
+
+
+def test_another_sets_data_yaml_above_src_is_not_read(src, dst):
+    images(src, "a.png")
+    put(src / "a.txt", BOX)
+    put(src.parent / "data.yaml", "train: poses/images\nkpt_shape: [17, 3]")
+    assert run(src, dst, ["flip"], "cpu", labels="yolo", dry_run=True).planned == 1
+
+
+def test_a_split_may_be_the_sets_own_folder_or_empty(src, dst):
+    images(src, "a.png")
+    put(src / "a.txt", BOX)
+    put(src / "data.yaml", "path: /home/me/set\ntrain: .\nval: ./\ntest: ''")
+    assert run(src, dst, device="cpu", labels="yolo", dry_run=True).warnings == []
+
+
+def test_labels_that_fit_no_image_are_not_taken_for_backgrounds(src, dst):
+    images(src, "Images/a.png")
+    put(src / "Labels/a.txt", BOX)
+    put(src / "data.yaml", "train: Images")
+    with pytest.raises(PixmillError, match="no YOLO labels found"):
+        run(src, dst, device="cpu", labels="yolo")
