@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
+from . import avif
 
 _BITS, _PHOTOMETRIC, _SAMPLE_FORMAT = 258, 262, 339
 _WHITE_IS_ZERO, _SIGNED = 0, 2
@@ -20,9 +21,7 @@ def source_bits(image: Any, data: bytes) -> int:
     if image.format == "TIFF":
         return int(max(image.tag_v2.get(_BITS, (1,))))
     if image.format == "AVIF":
-        at = data.find(b"av1C")
-        flags = data[at + 6] if at >= 0 else 0
-        return 8 if not flags & 0x40 else 12 if flags & 0x20 else 10
+        return avif.sample_bits(data)
     return int(image.info.get("bit_depth", 8))
 
 
@@ -34,7 +33,7 @@ def eight_bit_pixels(image: Any, bits: int, reopen: Callable[[], Any]) -> Array:
             "signed and 32-bit samples have no fixed black and white; scale them to 8 or 16 bits, unsigned"
         )
     if image.mode == "F" or image.mode.startswith("I;16"):
-        pixels = _scaled(np.atleast_3d(image), bits)
+        pixels = scaled(np.atleast_3d(image), bits if tags else 16)  # only TIFF leaves 12 bits as they are
         pixels = ~pixels if tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO else pixels
     elif image.mode in ("L", "LA", "RGB", "RGBA"):
         pixels = np.atleast_3d(image)
@@ -46,7 +45,7 @@ def eight_bit_pixels(image: Any, bits: int, reopen: Callable[[], Any]) -> Array:
     return np.dstack([pixels, _keyed_alpha(image, bits, reopen)])
 
 
-def _scaled(samples: Array, bits: int) -> Array:
+def scaled(samples: Array, bits: int) -> Array:
     if samples.dtype.kind == "u":
         table: Array = np.rint(np.arange(1 << bits) * (255 / ((1 << bits) - 1))).astype(np.uint8)
         return table[samples]

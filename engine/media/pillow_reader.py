@@ -10,6 +10,7 @@ from PIL import Image, UnidentifiedImageError
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
+from . import avif
 from .colors import fitting_icc, in_color, with_channels, without_alpha
 from .containers import (
     PNG_SIGNATURE,
@@ -25,9 +26,11 @@ from .levels import eight_bit_pixels, source_bits
 from .orientation import exif_orientation, upright
 from .picture import Picture, ReadOptions, damaged, truncated
 from .pillow_setup import heif_plugin, size_limit
-from .tiff import mend_planes, shown_pages
+from .rare_tiff import read_rare_tiff
+from .tiff import mend_tiles, shown_pages
 
 _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"IEND")
+_PNG_COLOR_AT, _GREY_WITH_ALPHA = 25, 4
 _LARGEST_PROFILE = 1 << 24
 
 
@@ -57,8 +60,9 @@ def read_with_pillow(data: bytes, options: ReadOptions) -> Picture:
     except (PixmillError, MemoryError):
         raise
     except UnidentifiedImageError:
-        cause = "its header is damaged, or its kind of sample is not supported (8 or 16 bits, unsigned)"
-        raise PixmillError(f"unreadable {format.name.upper()}: {cause}") from None
+        if format != TIFF:
+            raise damaged(format.name.upper(), "its header cannot be read") from None
+        picture = read_rare_tiff(data, options)
     except Exception as error:  # damaged files raise almost anything inside the codecs
         name, cause = format.name.upper(), " ".join(str(error).split())
         is_cut = "truncated" in cause.lower() or "not enough image data" in cause
@@ -123,7 +127,7 @@ def _read(source: _Source, image: Any, options: ReadOptions) -> Picture:
         alpha=pixels.shape[3] in (2, 4),
         icc=fitting_icc(icc, pixels.shape[3]) if isinstance(icc, bytes) else None,
         delays=delays if is_animation else None,
-        loop=_plays(source.format, metadata.get("loop")),
+        loop=_plays(source, metadata.get("loop")),
         notes=tuple(source.notes),
         lossless=source.format == GIF or (source.format == WEBP and _is_lossless_webp(source.data)),
     )
@@ -164,8 +168,10 @@ def _read_frames(source: _Source, image: Any, indices: range | list[int]) -> tup
 def _read_frame(source: _Source, image: Any) -> Array:
     bits = source_bits(image, source.data)
     if source.format == TIFF:
-        mend_planes(image, bits)
+        mend_tiles(image, bits)
     pixels = eight_bit_pixels(image, bits, source.open)
+    if source.format == PNG and source.data[_PNG_COLOR_AT] == _GREY_WITH_ALPHA:
+        pixels = pixels[..., [0, -1]]  # at 16 bits Pillow makes it RGBA
     if bits > 8:
         source.notes[f"{bits} bits scaled to 8"] = None
     if image.mode == "CMYK":
@@ -173,9 +179,11 @@ def _read_frame(source: _Source, image: Any) -> Array:
     return pixels
 
 
-def _plays(format: Format, loop: int | None) -> int:
+def _plays(source: _Source, loop: int | None) -> int:
     """GIF counts repeats after the first play, and plays once if it says nothing."""
-    if format != GIF:
+    if source.format == AVIF:
+        return avif.count_plays(source.data)
+    if source.format != GIF:
         return loop or 0
     return 1 if loop is None else loop and loop + 1
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
-from . import animations
+from . import animations, avif
 from .colors import with_channels
 from .formats import AVIF, GIF, HEIC, PNG, TIFF, WEBP, Format
 from .jpeg import DEFAULT_QUALITY
@@ -17,6 +17,8 @@ from .pillow_setup import heif_plugin
 
 DEFAULT_DELAY = 100
 _CLASSIC_TIFF_BYTES = 2**31
+_HEVC_LONG, _HEVC_THIN, _HEVC_TILE = 4222, 32, 512
+"""A longer picture needs level 5 of HEVC, whose blocks do not fit a thinner one. Tiles are padded."""
 
 
 def write_with_pillow(
@@ -29,7 +31,8 @@ def write_with_pillow(
             return _animate(picture, pixels, icc, format, settings)
         if format == AVIF and pixels.shape[3] == 2:  # Pillow widens it to RGBA, which no grey profile fits
             pixels, icc = with_channels(pixels, 4), None
-        return _save(pixels, format, settings | ({"icc_profile": icc} if icc else {}))
+        data = _save(pixels, format, settings | ({"icc_profile": icc} if icc else {}))
+        return avif.with_plays(data, picture.loop) if format == AVIF else data
     except (OSError, ValueError, RuntimeError) as error:
         raise PixmillError(f"cannot be written as {format.name}: {error}; try --format png") from None
 
@@ -67,11 +70,18 @@ def _save(pixels: Array, format: Format, settings: dict[str, Any]) -> bytes:
     images = [Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame) for frame in pixels]
     stream = io.BytesIO()
     if format == HEIC:
-        file = heif_plugin().HeifFile()
-        for image in images:
-            image.info["icc_profile"] = settings.get("icc_profile")
-            file.add_from_pillow(image)
-        file.save(stream, quality=settings["quality"])
+        _save_heic(images, stream, settings)
     else:
         images[0].save(stream, format.name, save_all=len(images) > 1, append_images=images[1:], **settings)
     return stream.getvalue()
+
+
+def _save_heic(images: list[Image.Image], stream: io.BytesIO, settings: dict[str, Any]) -> None:
+    is_strip = min(images[0].size) < _HEVC_THIN and max(images[0].size) > _HEVC_LONG
+    if is_strip and images[0].has_transparency_data:
+        raise ValueError(f"with transparency, a side over {_HEVC_LONG} needs the other to reach {_HEVC_THIN}")
+    file = heif_plugin().HeifFile()
+    for image in images:
+        image.info["icc_profile"] = settings.get("icc_profile")
+        file.add_from_pillow(image)
+    file.save(stream, quality=settings["quality"], tile_size=_HEVC_TILE * is_strip)

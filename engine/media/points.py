@@ -15,6 +15,7 @@ from .tables import DELIMITERS, SAMPLED_ROWS, Row, Table, find_delimiter, is_num
 AXES = "xyz"
 _AXIS_NAME = re.compile(r"(?:#|//)?\s*([xyz])(?:\s*[(\[].*[)\]])?", re.IGNORECASE)
 _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
+_TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 _NAME_THEM = "add a header that names the columns x, y and z"
 
 
@@ -86,6 +87,10 @@ def _read_csv(data: bytes) -> PointFile:
         delimiter = find_delimiter(rows)
         names = rows[0].cells(delimiter) if rows else []
         columns = _numeric_columns(rows[:SAMPLED_ROWS], delimiter) if rows else {0: 0}
+    if len(rows) > 2 and _TOTALS & {cell.lower().rstrip(":") for cell in rows[-1].cells(delimiter)}:
+        raise PixmillError(
+            f"line {rows[-1].line}: looks like a row of totals, not a point; delete or rename it"
+        )
     cells = [(row.line, cell) for row in rows for cell in _coordinates(row, delimiter, columns, len(names))]
     values, decimal_mark = _read_coordinates(cells, delimiter)
     points = np.full((len(rows), max(columns) + 1), np.nan, np.float32)

@@ -13,18 +13,23 @@ _EXTENTS = ((273, 279), (324, 325))
 
 
 def shown_pages(image: Any, file_length: int) -> list[int]:
-    """The pages that are no preview or mask of another. All their pixels must lie inside the file."""
+    """The pages that are no preview or mask of another."""
     _check_imagej(image)
     pages = []
     for index in range(image.n_frames):
         image.seek(index)
-        for offsets, lengths in _EXTENTS:
-            extents = zip(image.tag_v2.get(offsets, ()), image.tag_v2.get(lengths, ()), strict=False)
-            if max(map(sum, extents), default=0) > file_length:
-                raise truncated("TIFF")
+        check_extents(image.tag_v2, file_length)
         if not image.tag_v2.get(_SUBFILE_TYPE, 0) & _PREVIEW_OR_MASK:
             pages.append(index)
     return pages or [0]
+
+
+def check_extents(tags: Any, file_length: int) -> None:
+    """All of a page's pixels must lie inside the file."""
+    for offsets, lengths in _EXTENTS:
+        extents = zip(tags.get(offsets, ()), tags.get(lengths, ()), strict=False)
+        if max(map(sum, extents), default=0) > file_length:
+            raise truncated("TIFF")
 
 
 def _check_imagej(image: Any) -> None:
@@ -36,8 +41,10 @@ def _check_imagej(image: Any) -> None:
         )
 
 
-def mend_planes(image: Any, bits: int) -> None:
-    """Pillow would read uncompressed 16-bit colour planes as 8-bit ones."""
+def mend_tiles(image: Any, bits: int) -> None:
+    """Pillow would swap floats that libtiff has swapped, and read raw 16-bit colour planes as 8-bit ones."""
+    if image.mode == "F" and image.use_load_libtiff:
+        image.tile = [tile._replace(args=("F;32NF", *tile.args[1:])) for tile in image.tile]
     if bits == 16 and image.tag_v2.get(_PLANAR) == 2 and len(image.getbands()) > 1:
         depth = ";16B" if image.tag_v2.prefix == b"MM" else ";16L"
         image.tile = [

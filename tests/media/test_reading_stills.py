@@ -196,3 +196,44 @@ def test_arrays(tmp_path, shape, volume, kind, as_read, order):
     for picture in read(data, volume=volume), map_picture(tmp_path / "a.npy", ReadOptions(volume)):
         assert np.array_equal(picture.pixels, noise(*shape).reshape(as_read))
         assert (picture.kind, picture.alpha, picture.pixels.flags.c_contiguous) == (kind, False, True)
+
+
+def test_16_bit_grey_with_alpha_stays_grey():
+    assert read(raw_png(1, 16, 4, [b"\x10\x10\x80\x80"])).pixels.ravel().tolist() == [0x10, 0x80]
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("I;16", 1), ("RGB;16", 3), ("RGBA;16", 4)])
+def test_10_bit_heic_is_scaled(mode, channels):
+    pixels, stream = gradient(channels=channels), io.BytesIO()
+    file = pytest.importorskip("pillow_heif").from_bytes(mode, (56, 40), (pixels * np.uint16(257)).tobytes())
+    file.save(stream, quality=98)
+    picture = read(stream.getvalue())
+    assert mean_error(picture.pixels[0], pixels) < 3
+    assert picture.notes == ("10 bits scaled to 8",)
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize(
+    "kind", ["grey and alpha", "white is zero", "float", "float RGB", "float RGBA", "inks"]
+)
+def test_tiff_of_rare_samples(kind, compression, byteorder):
+    rgba = noise(9, 11, 4)
+    wide, floats = rgba * np.uint16(257), rgba / np.float32(255)
+    inks = np.dstack([~rgba[..., :3], np.zeros((9, 11), np.uint8), rgba[..., 3]])
+    stored, photometric, channels = {
+        "grey and alpha": (wide[..., :2], "minisblack", 2),
+        "white is zero": (~wide[..., 0], "miniswhite", 1),
+        "float": (floats[..., 0], "minisblack", 1),
+        "float RGB": (floats[..., :3], "rgb", 3),
+        "float RGBA": (floats, "rgb", 4),
+        "inks": (inks, "separated", 4),
+    }[kind]
+    settings = {"photometric": photometric, "compression": compression, "byteorder": byteorder}
+    extras = {"extrasamples": ["unassalpha"]} if channels in (2, 4) else {}
+    data = tiff(np.rot90(stored), extratags=[(274, "H", 1, 6)], **settings, **extras)
+    assert np.abs(read(data).pixels[0] - rgba[..., :channels].astype(int)).max() <= (kind == "inks")
+    with pytest.raises(PixmillError, match="truncated"):
+        read(data[:-9])
+    with pytest.raises(PixmillError, match="max-pixels"):
+        read(data, max_pixels=98)

@@ -164,3 +164,8 @@ def test_kernel_arrays_and_the_size_limit(read_kernel, monkeypatch):
     monkeypatch.setattr(kernel_files, "MAX_KERNEL_BYTES", 1 << 20)
     with pytest.raises(PixmillError, match="at most 1 MiB"):
         read_kernel("1," * 600_000)
+
+
+def test_a_row_of_totals_is_not_taken_for_a_point():
+    with pytest.raises(PixmillError, match="line 4: looks like a row of totals"):
+        flip_x("name,x\na,0.25\nb,0.5\nTotal:,0.75\n")

@@ -1,3 +1,6 @@
+import io
+
+import av
 import numpy as np
 import pytest
 from made_files import gradient, mean_error, noise, npy, opened, profile, read, saved
@@ -124,3 +127,32 @@ def test_what_a_format_cannot_hold_is_refused(name, shape, cause):
 def test_npy_header_is_numpys(shape, dtype):
     array = np.ones(shape, dtype)
     assert npy_header(shape, dtype) + array.tobytes() == npy(array)
+
+
+@pytest.mark.parametrize("loop", [0, 1, 3])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_an_animated_avif_keeps_its_looping(loop, channels):
+    data = write("avif", noise(2, 16, 16, channels), delays=(40, 120), loop=loop)
+    assert (read(data).loop, read(data).delays) == (loop, (40, 120))
+
+
+@pytest.mark.parametrize("loop", [0, 1, 3])
+def test_the_looping_of_ffmpegs_avif_is_read(loop):
+    data = io.BytesIO()
+    with av.open(data, "w", "avif", container_options={"loop": str(loop)}) as file:
+        stream = file.add_stream("libsvtav1", 10, width=64, height=64)
+        for frame in [*map(av.VideoFrame.from_ndarray, noise(3, 64, 64, 3)), None]:
+            file.mux(stream.encode(frame))
+    assert read(data.getvalue()).loop == loop
+
+
+def test_an_animated_avif_does_not_hold_the_time_of_its_writing():
+    with av.open(io.BytesIO(write("avif", noise(2, 16, 16, 4)))) as file:
+        assert not any("creation_time" in part.metadata for part in (file, *file.streams))
+
+
+@pytest.mark.parametrize("size", [(1, 4223), (4223, 31)])
+def test_a_very_thin_heic(size):
+    assert mean_error(read(write("heic", gradient(*size)[None])).pixels[0], gradient(*size)) < 2
+    with pytest.raises(PixmillError, match="with transparency"):
+        write("heic", noise(1, *size, 4))

@@ -1,0 +1,48 @@
+"""What an AVIF file's boxes say and Pillow does not pass on: the depth, and how often an animation plays."""
+
+from collections.abc import Iterator
+
+_PARENTS = (b"moov", b"trak", b"edts", b"mdia")
+_DURATION_AT = {b"mvhd": 24, b"tkhd": 28, b"mdhd": 24}
+"""In version 1 of these headers, which libavif writes. Each begins with two dates."""
+
+
+def sample_bits(data: bytes) -> int:
+    at = data.find(b"av1C")
+    flags = data[at + 6] if at >= 0 else 0
+    return 8 if not flags & 0x40 else 12 if flags & 0x20 else 10
+
+
+def count_plays(data: bytes) -> int:
+    """0 is for ever. An edit list that repeats is played until the track's duration is over."""
+    boxes = dict(_boxes(memoryview(data)))
+    track, edits = boxes.get(b"tkhd"), boxes.get(b"elst")
+    if not track or not edits or len(edits) < 12:
+        return 0
+    if not edits[3] & 1:
+        return 1
+    whole, once = track[28:36] if track[0] else track[20:24], edits[8:16] if edits[0] else edits[8:12]
+    plays = -(-int.from_bytes(whole) // max(int.from_bytes(once), 1))
+    return 0 if set(whole) == {0xFF} or plays >= 2**31 else plays
+
+
+def with_plays(data: bytes, plays: int) -> bytes:
+    """Pillow's animation, which loops for ever, with that count, and without the time of its writing."""
+    file = bytearray(data)
+    boxes = list(_boxes(memoryview(file)))
+    once = max((int.from_bytes(content[8:16]) for name, content in boxes if name == b"elst"), default=0)
+    for name, content in boxes:
+        if name in _DURATION_AT:
+            content[4:20] = bytes(16)
+        if name in (b"mvhd", b"tkhd") and plays:
+            content[_DURATION_AT[name] :][:8] = (plays * once).to_bytes(8)
+        if name == b"elst":
+            content[3] = plays != 1
+    return bytes(file)
+
+
+def _boxes(view: memoryview, depth: int = 3) -> Iterator[tuple[bytes, memoryview]]:
+    """The name and content of each box, down to a track's headers."""
+    while (length := int.from_bytes(view[:4])) >= 8:
+        name, content, view = bytes(view[4:8]), view[8:length], view[length:]
+        yield from _boxes(content, depth - 1) if depth and name in _PARENTS else [(name, content)]
