@@ -1,6 +1,7 @@
 """A TOML file of steps, and of options under their names on the command line."""
 
 import os
+import re
 import tomllib
 from contextlib import chdir
 from dataclasses import fields
@@ -17,7 +18,7 @@ _COMMANDS_OWN = ("steps", "json", "quiet")
 
 def read_recipe(path: Path, wants_steps: bool) -> dict[str, Any]:
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        table = _parse(path.read_text("utf-8-sig"))
         recipe = {key.replace("-", "_"): value for key, value in table.items()}
         _check(recipe)
         steps = recipe.pop("steps", [])
@@ -30,8 +31,18 @@ def read_recipe(path: Path, wants_steps: bool) -> dict[str, Any]:
         raise PixmillError(f"{path}: {error.strerror}") from None
     except UnicodeError:
         raise PixmillError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, PixmillError) as error:
+    except PixmillError as error:
         raise PixmillError(f"{path}: {error}") from None
+
+
+def _parse(text: str) -> dict[str, Any]:
+    """A bad line is shown with escapes, which give away curly quotes and no-break spaces."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1]
+        raise PixmillError(f'{error}: {line[:80]!a}; a recipe is TOML, as in format = "png"') from None
 
 
 def _check(recipe: dict[str, Any]) -> None:

@@ -1,18 +1,18 @@
 """The inputs set against the record: what is left to do, in chunks, and what no longer belongs in DST."""
 
-import os
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from .guard import InputGuard
 from .messages import Chunk, Setup
 from .naming import folded, label_outputs, name_outputs, possible_outputs
 from .record import Entry, Record
 from .settings import GPU_DECODED, Route, digest
 from .shards import Shard
-from .storage import Listing, not_ours
+from .storage import Listing, is_clutter, not_ours
 from .summary import Failure
 from .tasks.base import Sink
 
@@ -55,8 +55,8 @@ class Agenda:
                 self._compare(index, entry)
             elif shard.holds(name):
                 self.todo.append(index)
-        if self.todo and self._destination.may_replace:
-            self._protect_inputs()
+        if self.todo and (self._destination.may_replace or self._options.dry_run):
+            self._refuse_obstructed()
 
     def _unfit_for_labels(self) -> dict[str, str]:
         unfit, owners = {}, dict(zip(map(folded, self._names.targets), self.names, strict=True))
@@ -112,26 +112,28 @@ class Agenda:
         now = self._listing.sizes[index], self._listing.mtimes[index], self._fingerprint(index)
         return (entry.size, entry.mtime, fingerprint) == now
 
-    def _protect_inputs(self) -> None:
-        """An output can be an input through a link, or where SRC lies inside DST."""
-        inputs: dict[int, list[str]] = {}
-        for inode, name in zip(self._listing.inodes, self._listing.names, strict=True):
-            inputs.setdefault(inode, []).append(name)
-        allowed = []
+    def _refuse_obstructed(self) -> None:
+        guard, allowed = self._guard(), []
         for index in self.todo:
-            clashes = (
-                file
-                for name in self.outputs(index) + self._label_outputs(index)
-                for file, status in self._destination.files_at(name).items()
-                for source in inputs.get(status.st_ino, ())
-                if _real(self._source.path(source)) == _real(self._destination.path(file))
-            )
-            if clash := next(clashes, None):
-                cause = f"its output {clash} is an input, which is never replaced; choose another DST"
-                self.refused.append(Failure(self._listing.names[index], cause))
+            if cause := self._obstacle(index, guard):
+                self.refused.append(Failure(self.names[index], cause))
             else:
                 allowed.append(index)
         self.todo = allowed
+
+    def _obstacle(self, index: int, guard: InputGuard) -> str | None:
+        """Someone else's file is found by the worker as it writes, which a dry run must foresee."""
+        labels, destination = self._label_outputs(index), self._destination
+        for clash in filter(None, map(guard.input_at, self.outputs(index) + labels)):
+            return f"its output {clash} is an input, which is never replaced; choose another DST"
+        for name in self._likely_outputs(index) if self._options.dry_run else ():
+            for file, status in destination.files_at(name).items():
+                if destination.is_guarded(status) and not is_clutter(file):
+                    return not_ours(file)
+        return None
+
+    def _guard(self) -> InputGuard:
+        return InputGuard(self._listing, self._source, self._destination)
 
     def sources(self) -> Iterator[str]:
         return map(self._listing.names.__getitem__, self.todo)
@@ -142,13 +144,12 @@ class Agenda:
     def _label_outputs(self, index: int) -> list[str]:
         return label_outputs(self._tickets(index), self._names.targets[index], self._options.copies)
 
+    def _likely_outputs(self, index: int) -> list[str]:
+        """If the input is what its name says."""
+        return self.outputs(index)[: self._options.copies] + self._label_outputs(index)
+
     def planned(self) -> Iterator[tuple[str, list[str]]]:
-        """Each input to do, with its outputs if it is what its name says."""
-        for index in self.todo:
-            yield (
-                self._listing.names[index],
-                self.outputs(index)[: self._options.copies] + self._label_outputs(index),
-            )
+        return ((self.names[index], self._likely_outputs(index)) for index in self.todo)
 
     def displaced(self) -> list[tuple[str, str]]:
         """The inputs to do that had to take another name, and that name."""
@@ -205,8 +206,5 @@ class Agenda:
             return []
         living = (entry for name, entry in record.entries.items() if name not in gone)
         kept = {output for entry in living for output in entry.outputs if output.name in intact}
-        return sorted(intact - {output.name for output in kept if record.is_intact(output)})
-
-
-def _real(path: str) -> str:
-    return folded(os.path.realpath(path))
+        spare = intact - {output.name for output in kept if record.is_intact(output)}
+        return sorted(filterfalse(self._guard().belongs_to_source, spare))

@@ -1,6 +1,5 @@
 """The accounts of a run: every outcome goes through here to the summary, the report and the record."""
 
-import json
 import threading
 from collections import Counter
 from collections.abc import Iterable
@@ -9,6 +8,7 @@ from typing import IO, Any, Protocol
 from ..errors import PixmillError
 from .messages import Outcome
 from .record import Entry, Record
+from .report import Row, report_lines
 from .storage import write_all
 from .summary import Failure, Observer, Summary
 from .timers import PHASES, Timers
@@ -127,13 +127,11 @@ class Ledger:
     def _write_entries(self, status: str, entries: list[Entry]) -> None:
         self._write((each.source, status, [output.name for output in each.outputs], None) for each in entries)
 
-    def _write(self, rows: Iterable[tuple[str, str, list[str], str | None]]) -> None:
+    def _write(self, rows: Iterable[Row]) -> None:
         if not self._report:
             return
-        keys = ("source", "status", "outputs", "error")
-        text = "".join(json.dumps(dict(zip(keys, row, strict=True))) + "\n" for row in rows)
         try:
-            write_all(self._report.fileno(), text.encode())
+            write_all(self._report.fileno(), report_lines(rows))
         except OSError as error:
             self.stop(f"{self._report.name}: the report cannot be written: {error.strerror}")
             self._report = None

@@ -40,9 +40,9 @@ class Landmarks(NamedTuple):
         """A denied input fails alone, unless all of these are."""
         for name in self.inputs[:-1]:
             with suppress(PermissionError):
-                if self.source.has(name):
+                if self.source.can_read(name):
                     return True
-        return self.source.has(self.inputs[-1])
+        return self.source.can_read(self.inputs[-1])
 
 
 def open_source(location: Location) -> Source:

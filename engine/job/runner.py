@@ -6,12 +6,11 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from ..chain import Chain
 from ..devices import choose_device
 from ..errors import PixmillError
-from ..media.formats import format_of
 from ..steps import Step
 from .agenda import Agenda
 from .bundles import Bundle, open_bundle
@@ -25,6 +24,7 @@ from .outline import describe_passes
 from .places import Location, open_destination, open_source
 from .record import Record
 from .remote.urls import is_url, redacted
+from .report import open_report
 from .settings import Options, Settings
 from .shards import Shard
 from .summary import Interrupted, Observer, Summary
@@ -52,6 +52,8 @@ def run_observed(src: Location, dst: Location, steps: Steps, options: Options, o
     except KeyboardInterrupt:
         summary.stopped = "interrupted"
         raise Interrupted(summary) from None
+    except BrokenPipeError:  # whoever read the observer's lines has seen enough
+        raise
     except OSError as error:
         raise PixmillError(f"{error.filename or redacted(os.fspath(dst))}: {error.strerror}") from None
     finally:
@@ -105,22 +107,15 @@ class _Job:
             self._record.load()
         else:
             held.enter_context(self._record)
-        ledger = Ledger(self.summary, self._record, self._observer, self._open_report(held))
+        path, overwrite = self._options.report, self._options.overwrite
+        report = None if path is None else held.enter_context(open_report(Path(path), overwrite))
+        ledger = Ledger(self.summary, self._record, self._observer, report)
         bundle.compare()
         ledger.unchanged(agenda.unchanged)
         ledger.failed(agenda.refused)
         if agenda.refused and agenda.todo and self._options.fail_fast:
             ledger.stop(FAIL_FAST)
         return ledger
-
-    def _open_report(self, held: ExitStack) -> IO[bytes] | None:
-        if self._options.report is None:
-            return None
-        path = Path(self._options.report)
-        if format_of(path.name) and path.exists():
-            raise PixmillError(f"{path}: the report would replace this file; name it report.jsonl")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return held.enter_context(path.open("wb", buffering=0))
 
     def _doubts(self, agenda: Agenda) -> Iterator[str]:
         displaced = [] if self._options.pack else agenda.displaced()

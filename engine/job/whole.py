@@ -28,9 +28,8 @@ class WholeFiles:
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse before the work what would be refused after it."""
-        destination = self._destination
-        for name in () if destination.overwrite else names:
-            if (status := destination.status(name)) and status.st_mtime_ns not in destination.stamps:
+        for name in names:
+            if (status := self._destination.status(name)) and self._destination.is_guarded(status):
                 raise PixmillError(not_ours(name))
 
     def are_current(self, fingerprint: str) -> bool:

@@ -140,3 +140,33 @@ def test_an_overlapping_run_is_refused(src, dst, held, asked):
         with pytest.raises(PixmillError, match="another run"):
             convert(src, dst, shard=asked)
         assert os.listdir(dst) == before
+
+
+def test_pruning_spares_outputs_that_are_now_inputs(src, dst, tmp_path):
+    convert(fill(src, "inner/a.png", "inner/b.npy", "linked.png"), dst)
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/other.png").symlink_to(dst / "linked.png")
+    assert convert(tmp_path / "links", dst, dry_run=True).stale == ["inner/a.png", "inner/b.npy"]
+    assert run(dst / "inner", dst, "coord-flip", dry_run=True).stale == ["linked.png"]
+    assert convert(dst / "inner", dst, prune=True).stale == ["linked.png"]
+    assert sorted(tree(dst / "inner")) == ["a.png", "b.npy"]
+
+
+def test_a_report_replaces_only_an_earlier_report(src, dst, tmp_path):
+    fill(src, "a.png")
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    for path, overwrite in [(notes, False), (src / "a.png", True), (dst / ".pixmill.jsonl", True)]:
+        with pytest.raises(PixmillError, match="report"):
+            convert(src, dst, report=path, overwrite=overwrite)
+    assert notes.read_text() == "mine" and not dst.exists()
+    convert(src, dst, report=notes, overwrite=True)
+    convert(src, dst, report=notes)
+    assert '"unchanged"' in notes.read_text()
+
+
+def test_a_dry_run_foresees_other_peoples_files(src, dst):
+    fill(src, "a.png", "b.png")
+    fill(dst, "b.png")
+    summary = convert(src, dst, dry_run=True)
+    assert summary.planned == 1 and summary.failures == convert(src, dst).failures
+    assert convert(src, dst, dry_run=True, overwrite=True).planned == 1

@@ -1,11 +1,13 @@
 import json
 import os
+import subprocess
 
 import numpy as np
 import pytest
-from job.folders import counts, fill, noise, numbered, pixels_of, save, tree
+from job.folders import COMMAND, counts, fill, noise, numbered, pixels_of, save, tree
 from PIL import Image
 
+from pixmill.cli.recipe import read_recipe
 from pixmill.engine import Filter, PerSample, PixmillError, run
 from pixmill.engine.job.workers import usable_cores
 
@@ -204,3 +206,35 @@ def test_cores_respect_a_containers_quota(tmp_path, monkeypatch, files, most):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     assert usable_cores(tmp_path, tmp_path / "member") == most
+
+
+@pytest.mark.parametrize(("copies", "folders"), [(1, ["a.jpg"]), (2, ["a_0.jpg", "a_1.jpg"])])
+def test_an_animation_under_a_photographs_name_keeps_its_frames(src, dst, copies, folders):
+    animation(src / "a.gif", [10, 20])
+    (src / "a.gif").rename(src / "a.jpg")
+    assert counts(run(src, dst, device="cpu", copies=copies)) == (1, 0, 0)
+    assert sorted(tree(dst)) == [f"{folder}/00000{frame}.jpg" for folder in folders for frame in range(2)]
+    assert counts(run(src, dst, device="cpu", copies=copies)) == (0, 1, 0)
+
+
+def test_folders_nested_past_the_limit_fail_alone(src, dst):
+    fill(src, "a.png", "d/" * 257 + "a.png")
+    summary = run(src, dst, device="cpu", dry_run=True)
+    assert summary.planned == 1 and "256 folders deep" in summary.failures[0].error
+
+
+def test_a_listing_that_nobody_reads_ends_without_a_message(src, dst):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [*COMMAND, "run", fill(src, "a.png"), dst, "--dry-run"]
+    with open(writer) as closed:
+        ended = subprocess.run(
+            words, stdout=closed, stderr=subprocess.PIPE, env=dict(os.environ, PYTHONUNBUFFERED="1")
+        )
+    assert ended.stderr == b""
+
+
+def test_a_recipes_bad_line_is_shown_with_escapes(tmp_path):
+    (tmp_path / "r.toml").write_text("exact = true\nformat = \u201cpng\u201d\n", "utf-8")
+    with pytest.raises(PixmillError, match=r"line 2.*format = \\u201cpng"):
+        read_recipe(tmp_path / "r.toml", wants_steps=True)

@@ -18,13 +18,12 @@ from ..workers import usable_cores
 _KNOCK_SECONDS = 5
 _HTTP2_GREETING, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
 """What a gRPC client says first, and the type of the frame that answers it."""
-_QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: take loopback as the node's address
 }
-_OBJECT_STORE_BYTES = 256 << 20
-"""Only names pass through it."""
+_PRIVATE_HEAD = {"include_dashboard": False, "object_store_memory": 256 << 20}
+"""Only names pass through the object store."""
 
 
 @contextmanager
@@ -43,11 +42,11 @@ def connected(address: str) -> Iterator[None]:
         try:
             if address == "local":
                 held.enter_context(private_ray())
-                start_head(num_cpus=usable_cores())
+                _join(address, num_cpus=usable_cores(), **_PRIVATE_HEAD)
             else:
                 if address != "auto":
                     _knock(address)
-                ray.init(address, **_QUIET)
+                _join(address)
         except Exception as error:
             problem = "Ray does not start" if address == "local" else "cannot reach a Ray cluster there"
             mend = "" if address == "local" else "; check the address, or use --ray local"
@@ -70,10 +69,16 @@ def private_ray() -> Iterator[None]:
         yield
 
 
-def start_head(**resources: Any) -> None:
+def _join(address: str, **settings: Any) -> None:
+    """Ray's C++ writes its complaints to stderr, besides raising them."""
     import ray
 
-    ray.init("local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES, **_QUIET, **resources)
+    with open(os.dup(2), "wb") as stderr, open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **settings)
+        finally:
+            os.dup2(stderr.fileno(), 2)
 
 
 def gist(error: BaseException) -> str:

@@ -65,6 +65,12 @@ class StoreSource(Source):
     def has(self, name: str) -> bool:
         return bool(self._store.look_up(name))
 
+    def can_read(self, name: str) -> bool:
+        """A store may describe an object and yet withhold it, as when its key is denied."""
+        if (found := self._store.look_up(name)) and found.size:
+            self._store.peek(name)
+        return bool(found)
+
     def scan(self, is_input: Callable[[str], object], destination: Destination) -> Listing:
         listing, inputs = Listing(), []
         is_inside = destination.root.startswith(self.path(""))

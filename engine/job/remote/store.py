@@ -86,6 +86,10 @@ class Store:
         with self._explained(name):
             return self._read(name)
 
+    def peek(self, name: str) -> None:
+        with self._explained(name):
+            self._files.cat_file(self._path(name), start=0, end=1)
+
     def download(self, name: str, file: Path) -> None:
         with self._explained(name):
             self._files.get_file(self._path(name), str(file))

@@ -54,7 +54,10 @@ class Item:
 
 
 def items_of(chunk: Chunk) -> list[Item]:
-    names = chunk.targets, chunk.folders
+    """An animation under a name such as a.jpg has no folder planned, and takes its file's name for one."""
+    columns = zip(chunk.folders, chunk.targets, chunk.formats, strict=True)
+    folders = [folder or ("" if format.frames or chunk.sink else file) for folder, file, format in columns]
+    names = chunk.targets, folders
     return list(map(Item, chunk.sources, chunk.sizes, chunk.formats, *names, chunk.places, chunk.tickets))
 
 
@@ -153,7 +156,7 @@ class Context:
 
     def folder(self, item: Item, copy: int) -> AbstractContextManager[Callable[..., None]]:
         """`write("000120.png", *parts)`, for the item's folder of frames."""
-        name = numbered(item.folder, copy, self.options.copies, is_folder=True)
+        name = numbered(item.folder, copy, self.options.copies, is_folder=item.folder != item.target)
         return self.destination.folder(name, self.stamp, item.outputs)
 
     def expect_frames(self, count: int) -> None:

@@ -1,20 +1,18 @@
-"""All that a run does to its inputs and outputs on disk. Names are relative, with forward slashes."""
+"""DST on a disk: writing whole outputs, and telling pixmill's own files from others."""
 
 import hashlib
 import os
 import re
 import shutil
 import stat
-from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from ..errors import PixmillError
+from ...errors import PixmillError
 
-_CLUTTER_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 FRAME_NAME = re.compile(r"[0-9]+\.\w+|\..*")
 
 
@@ -33,103 +31,6 @@ class Status(Protocol):
     def st_mtime_ns(self) -> int: ...
     @property
     def st_ino(self) -> int: ...
-
-
-@dataclass
-class Listing:
-    """The inputs, sorted by name, as columns."""
-
-    names: list[str] = field(default_factory=list)
-    sizes: "array[int]" = field(default_factory=lambda: array("q"))
-    mtimes: "array[int]" = field(default_factory=lambda: array("q"))
-    inodes: "array[int]" = field(default_factory=lambda: array("Q"))
-    unreadable: dict[str, str] = field(default_factory=dict)
-    """Inputs and folders that cannot be looked at, with the cause."""
-    ignored: int = 0
-
-    def add(self, name: str, status: Status) -> None:
-        self.names.append(name)
-        self.sizes.append(status.st_size)
-        self.mtimes.append(status.st_mtime_ns)
-        self.inodes.append(status.st_ino)
-
-
-class Source:
-    """SRC: a folder tree, or one file."""
-
-    def __init__(self, path: str) -> None:
-        if not os.path.exists(path):
-            raise PixmillError(f"{path}: no such file or folder")
-        whole = str(Path(path).absolute())
-        self.root, self.only = (whole, "") if os.path.isdir(path) else os.path.split(whole)
-
-    def path(self, name: str) -> str:
-        return f"{self.root}/{name}"
-
-    def read(self, name: str) -> bytes:
-        with open(self.path(name), "rb", buffering=0) as file:
-            return file.readall()
-
-    def file(self, name: str) -> str:
-        """A path to the input on this machine, for a reader that seeks. It lasts until the next call."""
-        return self.path(name)
-
-    @contextmanager
-    def fetching(self, names: list[str], sizes: list[int]) -> Iterator[None]:
-        """These inputs are about to be read, in this order."""
-        yield
-
-    def has(self, name: str) -> bool:
-        return os.path.lexists(self.path(name))
-
-    def scan(self, is_input: Callable[[str], object], destination: "Destination") -> Listing:
-        walk = _Walk(self, is_input, destination)
-        if self.only:
-            walk.look_at(self.only, is_input(self.only))
-        else:
-            walk.enter("", set(map(_identity, Path(self.root).resolve().parents)))
-        return walk.found
-
-
-@dataclass
-class _Walk:
-    """Links are followed, except to a folder that holds them, and to the destination."""
-
-    source: Source
-    is_input: Callable[[str], object]
-    destination: "Destination"
-    found: Listing = field(default_factory=Listing)
-
-    def enter(self, folder: str, ancestors: set[tuple[int, int] | None]) -> None:
-        path = self.source.path(folder)
-        identity = _identity(path)
-        # DST is looked up each time, since another shard may create it during the walk.
-        if identity and (identity in ancestors or identity == _identity(self.destination.root)):
-            return
-        try:
-            with os.scandir(path) as entries:
-                children = sorted(entry.name + "/" if _is_folder(entry) else entry.name for entry in entries)
-        except OSError as error:
-            self.found.unreadable[folder or "./"] = f"cannot list the folder: {error.strerror}"
-            return
-        for child in children:
-            if child[-1] != "/":
-                self.look_at(folder + child, child[0] != "." and self.is_input(child))
-            elif is_clutter(child):
-                self.found.ignored += sum(len(files) for _, _, files in os.walk(path + child))
-            else:
-                self.enter(folder + child, ancestors | {identity})
-
-    def look_at(self, name: str, is_wanted: object) -> None:
-        try:
-            if is_wanted and stat.S_ISREG((status := os.stat(self.source.path(name))).st_mode):
-                self.found.add(name, status)
-            else:
-                self.found.ignored += 1
-        except FileNotFoundError:
-            self.found.unreadable[name] = "is a link to a file that does not exist"
-        except OSError as error:
-            self.found.unreadable[name] = str(error.strerror)
 
 
 @dataclass
@@ -159,7 +60,11 @@ class Destination:
 
     def is_copy(self, status: Status, size: int) -> bool:
         """Whether a file is an output of that size which has lost its time, and not a later run's."""
-        return status.st_size == size and not self.overwrite and status.st_mtime_ns not in self.stamps
+        return status.st_size == size and self.is_guarded(status)
+
+    def is_guarded(self, status: Status) -> bool:
+        """Whether a file is someone else's, and may not be replaced."""
+        return not self.overwrite and status.st_mtime_ns not in self.stamps
 
     def files_at(self, name: str) -> Mapping[str, Status]:
         """The file of that name, or what the folder of that name holds."""
@@ -276,17 +181,12 @@ class Destination:
                 self._check_own(file, status)
 
     def _check_own(self, name: str, status: os.stat_result) -> None:
-        if not self.overwrite and status.st_mtime_ns not in self.stamps:
+        if self.is_guarded(status):
             raise PixmillError(not_ours(name))
 
 
 def not_ours(name: str) -> str:
     return f"the output {name} exists, and is not as pixmill wrote it; move it, or add --overwrite"
-
-
-def is_clutter(name: str) -> bool:
-    """Whether it is hidden, or in a folder that is hidden or a system's own."""
-    return "/." in f"/{name}" or not _CLUTTER_FOLDERS.isdisjoint(name.split("/")[:-1])
 
 
 def write_all(descriptor: int, data: Any) -> None:
@@ -301,21 +201,6 @@ def _look_up(path: str) -> os.stat_result | None:
         return os.lstat(path)
     except OSError:
         return None
-
-
-def _is_folder(entry: "os.DirEntry[str]") -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:  # a link that leads to itself
-        return False
-
-
-def _identity(path: str | Path) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
 
 
 def _create(path: str) -> int:
