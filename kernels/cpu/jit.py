@@ -5,10 +5,10 @@ each loop once, to an object file in the user's cache, and later runs load that 
 """
 
 import ctypes
+import fcntl
 import gzip
 import hashlib
 import inspect
-import os
 import threading
 import zlib
 from collections.abc import Callable
@@ -100,19 +100,19 @@ def _link(code: bytes, words: int) -> Callable[..., int]:
 
 
 def _machine_code(function: Callable[..., Any], forms: tuple[Form, ...]) -> bytes:
-    folder = cache_folder("cpu")
-    if not folder:
-        return _compile(function, forms)
     key = _fingerprint(inspect.getfile(function)) + repr(forms)
-    path = folder / f"{function.__name__.lstrip('_')}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.o.gz"
-    with suppress(OSError, EOFError, zlib.error):  # gzip is here for its checksum
-        if code := gzip.decompress(path.read_bytes()):
+    name = f"{function.__name__.lstrip('_')}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.o.gz"
+    if folder := cache_folder("cpu"):
+        with suppress(OSError), (folder / name).open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)  # one worker compiles, and the others wait for it
+            with suppress(gzip.BadGzipFile, EOFError, zlib.error):  # gzip is here for its checksum
+                if code := gzip.decompress((folder / name).read_bytes()):
+                    return code
+            code = _compile(function, forms)
+            file.truncate(0)
+            file.write(gzip.compress(code))
             return code
-    code, partial = _compile(function, forms), path.with_suffix(f".{os.getpid()}")
-    with suppress(OSError):
-        partial.write_bytes(gzip.compress(code))
-        partial.replace(path)
-    return code
+    return _compile(function, forms)
 
 
 @cache
