@@ -1,10 +1,17 @@
-"""What an AVIF file's boxes say and Pillow does not pass on: the depth, and how often an animation plays."""
+"""What an AVIF file's boxes say and Pillow does not pass on: size, depth, and how often it plays."""
 
+import re
+import struct
 from collections.abc import Iterator
 
 _PARENTS = (b"moov", b"trak", b"edts", b"mdia")
 _DURATION_AT = {b"mvhd": 24, b"tkhd": 28, b"mdhd": 24}
 """In version 1 of these headers, which libavif writes. Each begins with two dates."""
+
+
+def announced_size(data: bytes) -> tuple[int, int]:
+    found = re.search(rb"\x14ispe\0{4}(.{8})", data, re.DOTALL)
+    return struct.unpack(">II", found[1]) if found else (0, 0)
 
 
 def sample_bits(data: bytes) -> int:

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 
 from ..errors import PixmillError
+from . import avif
 from .formats import AVIF, BMP, GIF, HEIC, PNG, TIFF, WEBP, Format
 from .picture import ReadOptions, damaged, truncated
 
@@ -55,6 +56,8 @@ def check_structure(data: bytes, format: Format, options: ReadOptions) -> None:
         if format == GIF:  # Pillow would draw every frame in order to count them
             width, height = struct.unpack_from("<HH", data, 6)
             options.check_size(width, height, _count_gif_frames(data))
+        if format == AVIF:  # libavif has a limit of its own, and calls a file over it damaged
+            options.check_size(*avif.announced_size(data))
         is_whole = measure is None or measure(data) <= len(data)
     except (IndexError, OverflowError, struct.error):
         is_whole = False

@@ -129,3 +129,9 @@ def test_library_warnings_stay_off_stderr():
 from pixmill.engine.media import stills
 stills.read_picture(sys.stdin.buffer.read(), stills.ReadOptions())"""
     assert subprocess.run([sys.executable, "-c", script], input=data, capture_output=True).stderr == b""
+
+
+def test_an_avif_past_its_decoders_own_limit_names_the_option():
+    data = saved(noise(40, 56, 3), "AVIF").replace(struct.pack(">II", 56, 40), (30_000).to_bytes(4) * 2)
+    with pytest.raises(PixmillError, match=r"30000x30000 .* --max-pixels"):
+        read(data)
