@@ -140,13 +140,13 @@ def compare(folder: Path, cases: list[str], count: int, repeats: int) -> None:
 
 def large(folder: Path, count: int) -> None:
     make_set(folder, count, (32, 24), kinds=1)
-    seconds, gigabytes = cost(
-        folder, "run", "set", "out", "letterbox:40", "flip:x:p=0.5", "--labels", "coco.json"
-    )
+    plain = ["run", "set", "out", "letterbox:40", "flip:x:p=0.5"]
+    without, (seconds, gigabytes) = cost(folder, *plain), cost(folder, *plain, "--labels", "coco.json")
     size = (folder / "coco.json").stat().st_size / 1e6
     print(
         f"large  {count:,} images, {count * OBJECTS:,} annotations, {size:.0f} MB: "
-        f"{seconds:.1f} s, {gigabytes:.2f} GB in all processes"
+        f"{seconds:.1f} s, of which the labels add {seconds - without.seconds:.1f}; "
+        f"{gigabytes:.2f} GB in all processes"
     )
 
 

@@ -1,24 +1,19 @@
 """Class masks. Their values are names, not tones: they are read as stored, and moved but never mixed."""
 
-import io
 import posixpath
-import zlib
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageSequence, UnidentifiedImageError
+from PIL import UnidentifiedImageError
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from ..job.storage import Listing, Source
-from ..media.arrays import encode_array, view_array
 from ..media.formats import NPY, PNG, TIFF, Format, format_of
-from ..media.orientation import exif_orientation, upright
-from ..media.picture import ReadOptions
-from ..media.pillow_setup import size_limit
 from .base import MASK_ENDINGS, Figure, LabelSet, read_file, some, stem, versions
+from .mask_files import Looks, decode_mask, encode_mask
 from .motion import Motion
 from .pairing import Bridge, best_bridges
 
@@ -75,34 +70,13 @@ class MaskTicket(NamedTuple):
             raise PixmillError(f"has no mask, such as {shown}.png")
         data = read_file(self.place.source, self.name, shown)
         try:
-            values, palette = (
-                (view_array(data), {}) if self.format == NPY else _decode(data, self.place.max_pixels)
-            )
+            values, looks = decode_mask(data, self.format, self.place.max_pixels)
         except MemoryError:
             raise
         except Exception as error:  # damaged files raise almost anything inside the codecs
             cause = "is not an image" if isinstance(error, UnidentifiedImageError) else error
             raise PixmillError(f"{shown}: {cause}") from None
-        return Mask(shown, values, self.format, palette, self.place.fill)
-
-
-def _decode(data: bytes, max_pixels: int) -> tuple[Array, dict[str, Any]]:
-    """`[D, H, W]` or `[D, H, W, C]`, upright, and what gives the values their colours."""
-    limits = ReadOptions(max_pixels=max_pixels)
-    with (
-        size_limit(limits),
-        Image.open(io.BytesIO(data), formats=["PNG", "TIFF", "GIF", "BMP", "WEBP", "JPEG"]) as image,
-    ):
-        limits.check_size(*image.size, getattr(image, "n_frames", 1))
-        values = np.stack([np.asarray(page) for page in ImageSequence.Iterator(image)])
-        looks = {"palette": image.getpalette(), "transparency": image.info.get("transparency")}
-        if image.format == "PNG" and image.mode == "L" and data[24] < 8:
-            values //= 255 // (2 ** data[24] - 1)  # Pillow stretches 2 and 4 bits of grey to 8
-        if image.format != "TIFF":  # which arrives upright
-            planes = values.reshape(*values.shape[:3], -1)
-            planes = upright(planes, exif_orientation(image.info.get("exif") or b""))
-            values = planes if values.ndim == 4 else planes[..., 0]
-    return values, {key: value for key, value in looks.items() if value is not None}
+        return Mask(shown, values, self.format, looks, self.place.fill)
 
 
 @dataclass
@@ -111,7 +85,7 @@ class Mask:
     values: Array
     """An array from a .npy file may lack the first axis of `[D, H, W, ...]`."""
     format: Format
-    looks: dict[str, Any]
+    looks: Looks
     fill: int
 
     def moved(self, motion: Motion, copy: int, tally: Counter[str]) -> "Mask":
@@ -128,19 +102,7 @@ class Mask:
         return replace(self, values=moved[0] if is_flat else moved)
 
     def encoded(self) -> bytes:
-        if self.format == NPY:
-            return encode_array(self.values)
-        pages, file = [Image.fromarray(page) for page in self.values], io.BytesIO()
-        if palette := self.looks.get("palette"):
-            for page in pages:  # a short palette would make PNG store fewer bits, too few for the fill
-                page.putpalette(palette + [0] * (3 * (int(self.values.max()) + 1) - len(palette)))
-        settings = (
-            {"compression": "tiff_adobe_deflate"} if self.format == TIFF else {"compress_type": zlib.Z_RLE}
-        )
-        if "transparency" in self.looks:
-            settings["transparency"] = self.looks["transparency"]
-        pages[0].save(file, self.format.name, save_all=len(pages) > 1, append_images=pages[1:], **settings)
-        return file.getvalue()
+        return encode_mask(self.values, self.format, self.looks)
 
     def figures(self, width: int, height: int) -> list[Figure]:
         plane = (

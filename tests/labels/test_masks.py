@@ -34,14 +34,17 @@ def test_masks_of_every_kind_keep_their_values_under_tone_steps(src, dst, tmp_pa
     indexed = Image.fromarray(CLASSES)
     indexed.putpalette(PALETTE)
     indexed.save(masks / "sub/indexed.png", transparency=0)
+    indexed.save(masks / "sub/opaque.png")
     images(src, *(f"sub/{path.stem}.jpg" for path in (masks / "sub").iterdir()))
     steps = ["equalize", "blur:3", "letterbox:40:method=lanczos", "normalize:preset=imagenet"]
-    assert run(src, dst, steps, "cpu", masks=masks, mask_fill=255, workers=1, draft=True).done == 6
-    for name, values in (kinds | {"indexed.png": CLASSES}).items():
+    assert run(src, dst, steps, "cpu", masks=masks, mask_fill=255, workers=1, draft=True).done == 7
+    for name, values in (kinds | {"indexed.png": CLASSES, "opaque.png": CLASSES}).items():
         got = (np.load if name.endswith(".npy") else pixels_of)(dst / "truth/sub" / name)
         assert got.dtype == values.dtype and np.array_equal(got, letterboxed(values, 255)), name
     with Image.open(dst / "truth/sub/indexed.png") as mask:
         assert (mask.mode, mask.getpalette()[:9], mask.info["transparency"]) == ("P", PALETTE, 0)
+    with Image.open(dst / "truth/sub/opaque.png") as mask:
+        assert (mask.mode, mask.getpalette()) == ("P", PALETTE + [0] * 3 * 253)
 
 
 def test_an_image_fails_without_a_mask_that_fits(src, dst):
