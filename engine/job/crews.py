@@ -1,5 +1,6 @@
 """Who does a run's work: this machine's hardware, or a Ray cluster."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
@@ -56,6 +57,8 @@ def hire(settings: Settings) -> AbstractContextManager[Crew]:
         return Hardware(settings)
     if not find_spec("ray"):
         raise PixmillError("--ray needs an extra; add it with: pip install 'pixmill[ray]'")
+    # Read on import. A lane that outlived a second Ctrl-C would start a cluster with its next call.
+    os.environ.setdefault("RAY_ENABLE_AUTO_CONNECT", "0")
     from .cluster.crew import Cluster
 
     return Cluster(settings, settings.options.ray)

@@ -27,7 +27,7 @@ class Lanes:
         self._turn = threading.Condition()
 
     def run(self, chunks: Iterator[Chunk]) -> None:
-        """Returns, or raises KeyboardInterrupt, only once no worker is writing."""
+        """Returns, or raises what a signal's handler does, only once no worker is writing."""
         self._chunks, ends = chunks, []
         try:
             for worker in self._workers:
@@ -36,7 +36,7 @@ class Lanes:
                 ends.append(end)
             for end in ends:
                 end.wait()
-        except KeyboardInterrupt:
+        except BaseException:
             self._abort("interrupted")
             for end in ends:
                 end.wait()

@@ -217,6 +217,12 @@ def test_an_animation_under_a_photographs_name_keeps_its_frames(src, dst, copies
     assert counts(run(src, dst, device="cpu", copies=copies)) == (0, 1, 0)
 
 
+def test_an_unset_variable_is_not_taken_for_a_place(src, dst):
+    for places in ("", dst), (fill(src, "a.png"), ""):
+        with pytest.raises(PixmillError, match="is empty; name a folder"):
+            run(*places)
+
+
 def test_folders_nested_past_the_limit_fail_alone(src, dst):
     fill(src, "a.png", "d/" * 257 + "a.png")
     summary = run(src, dst, device="cpu", dry_run=True)

@@ -101,6 +101,17 @@ def test_ctrl_c_stops_the_clusters_workers(cluster, src, dst, alone):
     assert tree(dst) == alone()
 
 
+def test_sigterm_ends_the_run_and_its_workers_without_a_word(cluster, src, dst):
+    process = start(fill(src, "waits.png"), dst, cluster.option, "--quiet")
+    worker = await_file(src / "waits.png.pids", process).split()[0]
+    process.terminate()
+    assert finish(process, code=-signal.SIGTERM) == ("", [])
+    deadline = time.monotonic() + 40
+    while is_alive(worker):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 @pytest.mark.parametrize("unseen", ["src", "dst", "masks"])
 def test_a_path_that_workers_cannot_see_is_named(cluster, src, dst, tmp_path, unseen):
     places = {"src": fill(src, "a.png"), "dst": dst, "masks": fill(tmp_path / "masks", "a.png")}

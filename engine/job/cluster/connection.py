@@ -35,8 +35,6 @@ def connected(address: str) -> Iterator[None]:
         yield
         return
     with ExitStack() as held:
-        if threading.current_thread() is threading.main_thread():
-            held.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
         held.enter_context(patch("ray._private.worker._worker_logs_enabled", False))  # else on our stdout
         held.callback(ray.shutdown)
         try:
@@ -70,15 +68,15 @@ def private_ray() -> Iterator[None]:
 
 
 def _join(address: str, **settings: Any) -> None:
-    """Ray's C++ writes its complaints to stderr, besides raising them."""
+    """Ray's C++ writes its complaints to stderr besides raising them, and answers SIGTERM with a stack."""
     import ray
 
-    with open(os.dup(2), "wb") as stderr, open(os.devnull, "wb") as nowhere:
+    with open(os.dup(2), "wb") as stderr, open(os.devnull, "wb") as nowhere, ExitStack() as restored:
+        if threading.current_thread() is threading.main_thread():
+            restored.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        restored.callback(os.dup2, stderr.fileno(), 2)
         os.dup2(nowhere.fileno(), 2)
-        try:
-            ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **settings)
-        finally:
-            os.dup2(stderr.fileno(), 2)
+        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **settings)
 
 
 def gist(error: BaseException) -> str:

@@ -39,7 +39,7 @@ class Source:
 
     def __init__(self, path: str) -> None:
         if not os.path.exists(path):
-            raise PixmillError(f"{path}: no such file or folder")
+            raise PixmillError(f"{path}: no such file or folder" if path else "SRC is empty; name a folder")
         whole = str(Path(path).absolute())
         self.root, self.only = (whole, "") if os.path.isdir(path) else os.path.split(whole)
 
