@@ -21,8 +21,10 @@ def preview(
     color: shared.Color = None,
     volume: shared.Volume = False,
     seed: shared.Seed = None,
-    device: Annotated[str | None, typer.Option(hidden=True)] = None,  # so that a run's options can be pasted
     max_pixels: shared.MaxPixels = None,
+    # These have no effect, and are taken so that a run's options can be pasted.
+    device: Annotated[str | None, typer.Option(hidden=True)] = None,
+    copies: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Draw a few inputs before and after the steps, with the labels that SRC has.
 

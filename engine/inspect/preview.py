@@ -11,7 +11,7 @@ from ...kernels.geometry import Array
 from ..chain import Chain
 from ..errors import PixmillError
 from ..job.compute import CpuCompute
-from ..job.inputs import find_inputs, scan
+from ..job.inputs import Inputs, find_inputs, scan
 from ..job.messages import Setup
 from ..job.remote.urls import redacted
 from ..job.settings import Options, Settings
@@ -47,8 +47,8 @@ def write_preview(
     chain = pixel_chain(steps, options.volume)
     options = replace(options, color=Settings(chain, options).color)
     shown = Chain([_as_levels(step, options.volume) for step in chain.steps], options.volume)
-    setup = _with_labels_found(reading_setup(src, Settings(shown, options)))
-    listing, labelling, warnings = find_inputs(redacted(src), setup)
+    setup = reading_setup(src, Settings(shown, options))
+    listing, labelling, warnings = _find_with_labels(redacted(src), setup)
     spare_drawing(path, setup, listing)
     for warning in warnings:
         observer.warned(warning)
@@ -76,12 +76,16 @@ def _as_levels(step: Step, volume: bool) -> Step:
     return replace(step, **plain)
 
 
-def _with_labels_found(setup: Setup) -> Setup:
+def _find_with_labels(src: str, setup: Setup) -> Inputs:
+    """Labels that were not asked for are shown too, but a fault in them does not stop the preview."""
     options = setup.settings.options
     for option, value in find_labels(setup.source, *scan(setup), options.labels, options.masks):
         path = value if value == "yolo" else posixpath.join(setup.source.root, value)
         options = Options.of({**vars(options), option: path})
-    return setup._replace(settings=Settings(setup.settings.chain, options))
+    try:
+        return find_inputs(src, setup._replace(settings=Settings(setup.settings.chain, options)))
+    except PixmillError as error:
+        return find_inputs(src, setup)._replace(warnings=[f"the labels in SRC are not drawn: {error}"])
 
 
 def _pair(setup: Setup, labelling: Labelling, name: str) -> Pair:

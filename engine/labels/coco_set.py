@@ -52,7 +52,7 @@ class CocoSet(LabelSet):
         """`name` is the file's in DST, and in SRC if it lies there."""
         super().__init__()
         data = read_file(file, file.only, name).removeprefix(codecs.BOM_UTF8)
-        self.files, self.version = [name], hashlib.sha256(data).hexdigest()
+        self.files = [name]
         try:
             self._fields = msgspec.json.decode(data, type=dict[str, Raw])
             entries, annotations = self._entries("images", _Image), self._entries("annotations", _Owned)
@@ -78,8 +78,9 @@ class CocoSet(LabelSet):
             self._tickets[input] = CocoTicket(self._catalogue, image, notes, version)
         # Every Raw holds on to the whole file.
         self._fields = {
-            key: Raw(b"" if key in _REMADE else bytes(text)) for key, text in self._fields.items()
+            key: Raw(b"[]" if key in _REMADE else bytes(text)) for key, text in self._fields.items()
         }
+        self.version = hashlib.sha256(msgspec.json.encode([self._fields, list(self._tickets)])).hexdigest()
 
     def _entries(self, key: str, kind: Any) -> list[tuple[Any, Raw]]:
         text = self._fields.get(key, b"[]")

@@ -36,13 +36,17 @@ class YoloSet(LabelSet):
         self.legend = {"names": self._schema.names}
         if self._schema.keypoints:
             self.legend["kpt_shape"] = self._schema.keypoints, self._schema.dimensions
+        self._account(labels, images, is_described=bool(description))
+
+    def _account(self, labels: set[str], images: Listing, is_described: bool) -> None:
+        """For the text files that are left over."""
         unused = sorted(self._texts.keys() - labels - set(self.files))
         images.ignored += len(unused)
         orphans = [name for name in unused if "/labels/" in f"/{name.lower()}" and name.endswith(".txt")]
-        if not labels and (orphans or not description):
+        if not labels and (orphans or not is_described):
             raise PixmillError(
-                f"{source.root}: no YOLO labels found, such as {label_name(images.names[0], False)}; SRC is "
-                "the folder that holds images/ and labels/, or each image has its .txt beside it"
+                f"{self._source.root}: no YOLO labels found; SRC is the folder that holds "
+                "images/ and labels/, or each image has its .txt beside it"
             )
         if orphans:
             self.warnings.append(f"no image was found for {some(orphans, 'of the label files')}")

@@ -70,6 +70,14 @@ def test_a_preview_passes_over_failures_and_never_replaces_an_input(pixmill):
     assert np.array_equal(pixels_of("in/a.png"), noise())
 
 
+def test_a_fault_in_labels_stops_a_preview_only_if_they_were_asked_for(pixmill):
+    put(Path("in/a.txt"), "0 0.5 0.5 0.2 0.2")
+    put(Path("in/data.yaml"), "names: [")
+    code, _, err = pixmill("preview in sheet.png flip:p=0.5 --copies 2")
+    assert code == 0 and "not drawn: data.yaml, line 1" in err
+    assert pixmill("preview in sheet.png --labels yolo")[0] == 2
+
+
 def test_diff_goes_by_pixels_and_names_the_worst_first(pixmill):
     for name, change in {"slight.png": 1, "sub/worst.png": 9, "same.png": 0}.items():
         save(Path("in", name), noise() // 2)

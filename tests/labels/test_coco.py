@@ -136,6 +136,8 @@ def test_a_rerun_writes_the_file_of_a_fresh_run(src, dst, tmp_path):
     file.write_text(file.read_text().replace('[5, 5, 90, 20], "area": 600}]', "[5, 5, 80, 9]}]"))
     assert (again(), again(tmp_path / "fresh")) == ((1, 2, 0), (3, 0, 0))
     assert (dst / file.name).read_bytes() == (tmp_path / "fresh" / file.name).read_bytes()
+    file.write_text(file.read_text().replace("{", '{"info": "new", ', 1))
+    assert again() == (0, 3, 0) and json.loads((dst / file.name).read_text())["info"] == "new"
 
 
 @pytest.mark.parametrize(
