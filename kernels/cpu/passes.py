@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry import FILL, Array, Region, Triples, Z, border_indices
+from ..geometry import FILL, Array, Border, Region, Triples, Z, border_indices
 from ..plan import Pass, Plan
 from ..stages import Reflection, Resample, Stencil
 from .flips import flipped
@@ -73,10 +73,8 @@ def _stencil(source: Part, size: Array, region: Region, stage: Stencil, index: i
     first = stage.choice[index]
     kernel = stage.kernels[first]
     start = region.start - stage.anchor[index]
-    indices = []
-    for axis, length in enumerate(region.size + kernel.extent - 1):
-        shown = border_indices(start[axis] + np.arange(length), size[axis], stage.border)
-        indices.append(np.where(shown == FILL, FILL, shown - source.origin[axis]))
+    axes = np.array([start, start + region.size + kernel.extent - 1, size, source.origin]).T.tolist()
+    indices = [_indices(stage.border, *axis) for axis in axes]
 
     out = np.empty((*region.size, len(stage.fill)), stage.dtype)
     if kernel.extent[Z] > 1:
@@ -90,6 +88,14 @@ def _stencil(source: Part, size: Array, region: Region, stage: Stencil, index: i
     if stage.keep_alpha:
         out[..., -1] = source[region + stage.shift[index]][..., -1]
     return out
+
+
+def _indices(border: Border, start: int, stop: int, length: int, origin: int) -> Array:
+    """What `border` shows at these positions of an axis, counted from `origin`."""
+    if start >= 0 and stop <= length:
+        return np.arange(start - origin, stop - origin)
+    shown = border_indices(np.arange(start, stop), length, border)
+    return np.where(shown == FILL, FILL, shown - origin)
 
 
 def _store(current: Pass, index: int, pixels: Array | None) -> Part:

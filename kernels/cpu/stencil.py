@@ -21,18 +21,12 @@ def correlate(source: Array, indices: Sequence[Array], fill: Array, kernel: Kern
     channels = source.shape[-1]
     halo = kernel.extent[1] - 1
     strip = max(STRIP_BYTES // (len(zs) * len(xs) * channels), 8 * halo, 1)
-    source, runs = rows(source), _runs(xs)
+    source, runs = rows(source), np.empty_like(xs)
     for top in range(0, out.shape[1], strip):
         strip_ys = ys[top : top + strip + halo]
         extended = np.empty((len(zs), len(strip_ys), len(xs) * channels), np.uint8)
-        _extend(source, zs, strip_ys, runs, fill, extended)
+        _extend(source, zs, strip_ys, xs, fill, runs, extended)
         _apply(kernel, extended, channels, rows(out), top)
-
-
-def _runs(xs: Array) -> Array:
-    """`xs` as rows of (position, index, length): stretches of neighbouring pixels, to be copied whole."""
-    starts = np.flatnonzero(np.r_[True, (xs[1:] != xs[:-1] + 1) | (xs[:-1] == FILL)])
-    return np.column_stack([starts, xs[starts], np.r_[starts[1:], len(xs)] - starts])
 
 
 def _apply(kernel: Kernel, values: Array, channels: int, out: Array, top: int) -> None:
@@ -58,14 +52,19 @@ def _apply_taps(taps: Taps, values: Array, channels: int, out: Array, top: int) 
 
 
 @compiled
-def _extend(source: Array, zs: Array, ys: Array, runs: Array, fill: Array, out: Array) -> None:
+def _extend(source: Array, zs: Array, ys: Array, xs: Array, fill: Array, runs: Array, out: Array) -> None:
+    """`runs` is room to count the neighbouring pixels from each of `xs` on, which are copied at once."""
+    runs[-1] = 1
+    for i in range(len(xs) - 2, -1, -1):
+        runs[i] = runs[i + 1] + 1 if xs[i] != FILL and xs[i + 1] == xs[i] + 1 else 1
     channels = len(fill)
     _, height, pitch = source.shape
     at = 0
     for z in zs:
         for y in ys:
-            for run in range(len(runs)):
-                x, length = runs[run, 1], runs[run, 2] * channels
+            done = 0
+            while done < len(xs):
+                x, length = xs[done], runs[done] * channels
                 if z == FILL or y == FILL or x == FILL:
                     for i in range(length):
                         out.flat[at + i] = fill[i % channels]
@@ -73,6 +72,7 @@ def _extend(source: Array, zs: Array, ys: Array, runs: Array, fill: Array, out: 
                     for i in range(0, length, LANES):
                         store(out, at + i, load(source, (z * height + y) * pitch + x * channels + i))
                 at += length
+                done += runs[done]
 
 
 @compiled

@@ -15,15 +15,8 @@ def histogram(pixels: Array) -> Array:
 
 
 def equalizing_table(counts: Array, keep_alpha: bool) -> Array:
-    """`table[v] = (cdf[v] - darkest) * (255 / (total - darkest))` in float32, for each channel."""
-    cdf = counts.cumsum(axis=1)
-    darkest = counts[np.arange(len(counts)), (counts > 0).argmax(axis=1)][:, None]
-    spread = cdf[:, -1:] - darkest
-    scale = np.float32(255) / np.maximum(spread, 1).astype(np.float32)
-    table: Array = np.rint(np.maximum(cdf - darkest, 0).astype(np.float32) * scale).astype(np.uint8)
-    unchanged = spread[:, 0] == 0
-    unchanged[-1] |= keep_alpha
-    table[unchanged] = np.arange(256)
+    table = np.empty(counts.shape, np.uint8)
+    _equalize(counts, len(counts) - keep_alpha, table)
     return table
 
 
@@ -43,6 +36,20 @@ def _count(values: Array, channels: int, counts: Array) -> None:
     for pixel in range(len(values) // channels):
         for c in range(channels):
             counts[c, values[np.uint64(pixel * channels + c)]] += 1
+
+
+@compiled
+def _equalize(counts: Array, colours: int, table: Array) -> None:
+    """`table[v] = (cdf[v] - darkest) * (255 / (total - darkest))` in float32, for the first channels."""
+    for c in range(len(counts)):
+        darkest = total = cdf = 0
+        for count in counts[c]:
+            darkest, total = darkest or count, total + count
+        scale = np.float32(255) / np.float32(total - darkest)
+        for v in range(256):
+            cdf += counts[c, v]
+            is_kept = c >= colours or total == darkest
+            table[c, v] = v if is_kept else np.rint(np.float32(max(cdf - darkest, 0)) * scale)
 
 
 @compiled
