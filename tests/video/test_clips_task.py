@@ -249,3 +249,12 @@ def test_files_are_read_by_content(src, dst, mill):
     mill(format="npy")
     assert_looks_like(np.load(dst / "clip.npy"), scene())
     np.testing.assert_array_equal(np.load(dst / "animation.npy"), NOISE[:3])
+
+
+def test_tags_that_are_not_utf8_do_no_harm(src, dst, mill):
+    path = make_clip(
+        src / "a.mp4", audio="aac", adjust=lambda stream: stream.metadata.update(handler_name="cafe")
+    )
+    path.write_bytes(path.read_bytes().replace(b"cafe", b"caf\xe9"))
+    mill("flip")
+    assert_looks_like(decoded(dst / "a.mp4"), scene()[:, :, ::-1], levels=3)

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from fractions import Fraction
 from itertools import dropwhile, islice
 from pathlib import Path
+from typing import Any
 
 import av
 from av import Packet, VideoFrame
@@ -24,6 +25,10 @@ _ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1", "prores")
 _INDEXED = ("mov", "matroska")
 """These state each frame's time and duration."""
 _DECODER_THREADS = 4
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if hasattr(InputContainer, "metadata_errors") else {}
+)
+"""Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise."""
 
 
 class Clip:
@@ -74,7 +79,7 @@ class Clip:
     def open(self) -> InputContainer:
         # Opening decodes a frame or two, unless they are too large.
         options = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "file", **self._decoder_options}
-        return av.open(f"file:{self.path}", options=options, metadata_errors="replace")
+        return av.open(f"file:{self.path}", options=options, **_ANY_TAGS)
 
     @property
     def _decoder_options(self) -> dict[str, str]:
