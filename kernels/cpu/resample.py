@@ -41,8 +41,10 @@ def _resample_x(source: Array, first: Array, count: Array, weights: Array) -> Ar
     out = np.empty((depth, height, len(first), channels), np.uint8)
     strip_rows = min(depth * height, STRIP_COLUMN // channels)
     riffles = next(n for n in (1, 2, 3) if 4**n >= strip_rows)
-    work = np.empty((2, max(width, len(first)) * channels * 4**riffles), np.uint8)
-    _horizontal(source.reshape(-1), width, channels, first, count, weights, riffles, *work, out.reshape(-1))
+    work, spare = np.empty((2, max(width, len(first)) * channels * 4**riffles), np.uint8)
+    _horizontal(
+        source.reshape(-1), width, channels, first, count, weights, riffles, work, spare, out.reshape(-1)
+    )
     return out
 
 

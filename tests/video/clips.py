@@ -39,11 +39,13 @@ def make_clip(
     time_base = Fraction(1, 25 if path.suffix == ".avi" else 600)
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", container_options=muxer_options or {}) as file:
-        stream = file.add_stream(codec, 25, {"crf": "8", **(options or {})}, time_base=time_base)
-        stream.height, stream.width = frames.shape[1:3]
-        stream.pix_fmt = pixel_format
+        quality = {"crf": "8"} if codec.startswith("lib") else {}
+        stream = file.add_stream(codec, 25, quality | (options or {}), time_base=time_base)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames.shape[1:3]
+        encoder.pix_fmt = pixel_format
         if is_tagged:
-            stream.colorspace, stream.color_range = MATRICES[matrix], color_range
+            encoder.colorspace, encoder.color_range = MATRICES[matrix], color_range
         adjust(stream)
         if audio:
             _add_tone(file, audio, times[0], times[-1] + Fraction(1, 25))

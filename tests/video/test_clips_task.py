@@ -70,7 +70,7 @@ def test_each_container_keeps_its_kind_its_times_and_its_audio(src, dst, mill):
         np.testing.assert_allclose(frame_times(after), frame_times(before), atol=1e-3)
         np.testing.assert_allclose(audio_span(after)[1:], audio_span(before)[1:], atol=2e-3)
         with av.open(str(before)) as source, av.open(str(after)) as result:
-            video = result.streams.video[0]
+            video = result.streams.video[0].codec_context
             assert result.format.name == source.format.name
             assert (video.name, video.pix_fmt) == ("vp9" if suffix == "webm" else "h264", "yuv420p")
             assert result.duration == pytest.approx(source.duration, abs=41_000)
@@ -103,7 +103,7 @@ def test_what_a_container_cannot_hold_is_converted_with_a_note(src, dst, mill):
 
 def test_the_output_is_upright_and_tagged_as_it_was_converted(src, dst, mill):
     def as_hdr(stream):
-        stream.color_primaries, stream.color_trc = 9, 18
+        stream.codec_context.color_primaries, stream.codec_context.color_trc = 9, 18
 
     make_clip(src / "turned.mp4", adjust=lambda stream: stream.set_display_rotation(90))
     make_clip(src / "full.mp4", matrix="ITU601", color_range=2)

@@ -149,7 +149,8 @@ def test_a_clip_cut_anywhere_fails(tmp_path, suffix, muxer_options):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_an_unfinished_download_fails(tmp_path, suffix):
-    path = make_clip(tmp_path / f"a.{suffix}", NOISE, muxer_options={"movflags": "faststart"})
+    index_first = {"movflags": "faststart"} if suffix in ("mp4", "mov") else {}
+    path = make_clip(tmp_path / f"a.{suffix}", NOISE, muxer_options=index_first)
     data = path.read_bytes()
     path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
     with pytest.raises(PixmillError, match=r"truncated|damaged"):

@@ -5,10 +5,11 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from fractions import Fraction
 from itertools import dropwhile, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 from av import Packet, VideoFrame
+from av.codec.context import ThreadType
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
@@ -79,7 +80,7 @@ class Clip:
     def open(self) -> InputContainer:
         # Opening decodes a frame or two, unless they are too large.
         options = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "file", **self._decoder_options}
-        return av.open(f"file:{self.path}", options=options, **_ANY_TAGS)
+        return cast(InputContainer, av.open(f"file:{self.path}", options=options, **_ANY_TAGS))
 
     @property
     def _decoder_options(self) -> dict[str, str]:
@@ -97,7 +98,7 @@ class Clip:
                 raise PixmillError("there is no decoder for its video")
             for other in file.streams:
                 other.discard = Discard.default if other is stream else Discard.all
-            stream.codec_context.options, stream.thread_count = self._decoder_options, 1
+            stream.codec_context.options, stream.codec_context.thread_count = self._decoder_options, 1
             with self._explained("damaged clip: its video cannot be decoded"):
                 yield file, stream
 
@@ -111,7 +112,7 @@ class Clip:
             raise truncated("clip") if is_cut else PixmillError(cause) from None
 
     def _check_header(self, file: InputContainer, stream: VideoStream) -> None:
-        self._options.check_size(stream.width, stream.height)
+        self._options.check_size(stream.codec_context.width, stream.codec_context.height)
         last = stream.index_entries[-1:] if self.demuxer == "mov" else []
         with self.path.open("rb") as raw:
             if is_cut_short(raw, self.demuxer) or any(
@@ -121,9 +122,8 @@ class Clip:
 
     def _first_frame(self, file: InputContainer, stream: VideoStream) -> VideoFrame:
         # A decoder that refuses a size for our limit forgets it.
-        with (
-            nullcontext() if stream.width else self._explained("its frames are damaged, or over --max-pixels")
-        ):
+        sizeless = self._explained("its frames are damaged, or over --max-pixels")
+        with nullcontext() if stream.codec_context.width else sizeless:
             for frame in self._decode(_packets(file, stream)):
                 return frame.content
         raise damaged("clip", "none of its frames can be decoded")
@@ -144,9 +144,9 @@ class Clip:
         given = 0
         if self._is_frame_a_packet:
             with self._video() as (file, stream), suppress(av.InvalidDataError):
-                stream.thread_type, stream.thread_count = "AUTO", _DECODER_THREADS
-                stream.codec_context.options["err_detect"] = "explode"
-                tally = _Tally()
+                decoder, tally = stream.codec_context, _Tally()
+                decoder.thread_type, decoder.thread_count = ThreadType.AUTO, _DECODER_THREADS
+                decoder.options["err_detect"] = "explode"
                 for frame in self._decode(map(tally.count, _packets(file, stream))):
                     given += 1
                     yield frame

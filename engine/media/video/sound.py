@@ -32,7 +32,7 @@ class Soundtrack:
         self._output, self._shift = output, shift
         self._tracks: dict[int, _Copied] = {}
         for stream in source.streams:
-            if isinstance(stream, AudioStream) and stream.codec_context and stream.sample_rate:
+            if isinstance(stream, AudioStream) and stream.codec_context and stream.codec_context.sample_rate:
                 self._tracks[stream.index] = self._add(stream, container)
                 continue
             stream.discard = Discard.all
@@ -120,9 +120,9 @@ def _is_accepted(stream: AudioStream, container: Container) -> bool:
 
 
 def _encoder(source: AudioStream, output: OutputContainer, container: Container) -> AudioStream:
-    channels = source.layout.nb_channels
+    channels = source.codec_context.layout.nb_channels
     layout = {1: "mono", 6: "5.1", 8: "7.1"}.get(channels, "stereo")
     stream = output.add_stream(container.audio_encoder, _CONVERTED_RATE, layout=layout)
     assert isinstance(stream, AudioStream)
-    stream.codec_context.bit_rate = _BITS_A_CHANNEL * stream.layout.nb_channels
+    stream.codec_context.bit_rate = _BITS_A_CHANNEL * stream.codec_context.layout.nb_channels
     return stream

@@ -116,9 +116,10 @@ class VideoWriter:
             encoder.codec, self._timeline.rate, encoder.options(quality), time_base=self._time_base
         )
         assert isinstance(stream, VideoStream)
-        stream.height, stream.width = size
-        stream.pix_fmt = self._pixel_format
-        self._colour.tag(stream.codec_context)
+        codec = stream.codec_context
+        codec.height, codec.width = size
+        codec.pix_fmt = self._pixel_format
+        self._colour.tag(codec)
         return stream
 
 
