@@ -33,6 +33,8 @@ class Chain:
     """Steps that may follow each other: all on pixels, or all on points."""
 
     def __init__(self, steps: Iterable[str | Step] | str, volume: bool = False) -> None:
+        if not isinstance(steps, Iterable):
+            raise PixmillError(f"steps must be a list, as in ['equalize', Blur(5)]; got {steps}")
         self.steps = tuple(map(_as_step, steps.split() if isinstance(steps, str) else steps))
         self.volume = volume
         self._pixel_steps = [step for step in self.steps if isinstance(step, PixelStep)]

@@ -141,6 +141,8 @@ def test_bad_samples_are_refused(steps, samples, message):
 def test_bad_steps_and_devices_are_refused():
     with pytest.raises(PixmillError, match="a step is text such as"):
         Pipeline([5], "cpu")
+    with pytest.raises(PixmillError, match="steps must be a list"):
+        Pipeline(Blur(5), "cpu")
     with pytest.raises(PixmillError, match="unknown device 'gpuu'"):
         Pipeline(STEPS, "gpuu")
     with pytest.raises(PixmillError, match=r"no usable GPU|there is no gpu:999"):

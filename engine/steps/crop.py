@@ -11,6 +11,7 @@ from ..samples import Samples, describe_size
 from .base import PixelStep, argument, for_channels, zyx
 from .values import MAX_LENGTH, NUMBERS, SIZE, choice, number, or_word, several, whole
 
+SIZE_MEANING = "The window. A depth crops slices or time."
 POSITION = or_word("random", several(number(0, 1), "X,Y[,Z]"))
 CORNER = several(whole(-MAX_LENGTH, MAX_LENGTH), "X,Y[,Z]")
 
@@ -19,7 +20,7 @@ CORNER = several(whole(-MAX_LENGTH, MAX_LENGTH), "X,Y[,Z]")
 class Cropping(PixelStep):
     """The window that crop and crop-mirror-normalize take."""
 
-    size: tuple[int, ...] | None = argument(SIZE, "The window. A depth crops slices or time.", default=None)
+    size: tuple[int, ...] | None = argument(SIZE, SIZE_MEANING, default=None)
     pos: tuple[float, ...] | Literal["random"] = argument(
         POSITION, "Where it lies: 0 is the first edge and 1 the last.", default=(0.5,)
     )
@@ -81,10 +82,7 @@ class Crop(Cropping):
     name = "crop"
     example = "crop:224:pos=random"
 
-    def check(self) -> None:
-        super().check()
-        if not self.size:
-            raise PixmillError("size is required, as in crop:224")
+    size: tuple[int, ...] = argument(SIZE, SIZE_MEANING)
 
     def lower(self, samples: Samples) -> Iterator[Stage]:
         is_padded = self.outside == "pad"

@@ -53,7 +53,8 @@ def _read_kernel_text(text: str) -> Any:
     rows = [[float(weight) for weight in row.split(",")] for row in text.split("/")]
     if len(set(map(len, rows))) > 1:
         raise PixmillError(
-            f"rows must be equally long, but have {', '.join(str(len(row)) for row in rows)} values"
+            f"rows must be equally long, but have {', '.join(str(len(row)) for row in rows)} values; "
+            "a / ends a row, so write fractions as decimals or add normalize=true"
         )
     return rows
 
