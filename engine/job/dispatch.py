@@ -1,8 +1,10 @@
 """Handing an agenda's inputs to the workers."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
+from ..media.gpu_jpeg import jpeg_engines
 from .agenda import Agenda
 from .crews import Crew
 from .lanes import Lanes
@@ -27,7 +29,20 @@ def dispatch(
     device = crew.wait(_landmarks(setup, agenda.names, ledger))
     ledger.summary.device = str(device)
     observer.started(device.describe(), len(agenda.todo), purpose)
-    Lanes(crew.workers, setup, ledger).run(map(agenda.chunk, chunks))
+    rounds = _in_rounds(chunks, jpeg_engines(device.gpu))
+    Lanes(crew.workers, setup, ledger).run(map(agenda.chunk, rounds))
+
+
+def _in_rounds(chunks: list[list[int]], files: int) -> Iterator[list[int]]:
+    """A chunk of at least so many files passes those beyond a multiple on to the next."""
+    rest: list[int] = []
+    for chunk in chunks:
+        chunk = rest + chunk
+        kept = len(chunk) // files * files or len(chunk)
+        rest = chunk[kept:]
+        yield chunk[:kept]
+    if rest:
+        yield rest
 
 
 def _landmarks(setup: Setup, names: list[str], ledger: Ledger) -> Landmarks:

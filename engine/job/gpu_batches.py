@@ -10,10 +10,11 @@ import numpy as np
 from ...kernels.cuda import passes
 from ...kernels.cuda.batch import Batch
 from ...kernels.cuda.equalize import histograms
+from ...kernels.cuda.jpeg.audit import audit
 from ...kernels.cuda.jpeg.encoder import Files, encode
 from ...kernels.cuda.jpeg.image import image_table
 from ...kernels.cuda.jpeg.template import Template
-from ...kernels.cuda.runtime import allocate, round_up
+from ...kernels.cuda.runtime import DeviceArray, allocate, round_up
 from ...kernels.geometry import Array
 from ..media.gpu_jpeg import GpuJpegDecoder
 from ..media.jpeg import encode_jpeg
@@ -24,7 +25,7 @@ from .gpu_streams import Transfers
 
 def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder | None) -> Reply:
     marks = [_mark()]
-    batch, accepted = _bring_in(request, transfers, decoder)
+    batch, accepted, is_whole = _bring_in(request, transfers, decoder)
     marks.append(_mark())
     batch = passes.run(request.plan, batch)
     marks.append(_mark())
@@ -39,10 +40,12 @@ def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder 
     else:
         memory, offsets = _encode(batch, request)
         form, starts, results["length"] = JPEG, offsets[:-1], np.diff(offsets)
-    results["offset"], results["form"] = request.free_offset + starts, np.where(accepted, form, REFUSED)
     transfers.download(memory, request.free_offset)
     marks.append(_mark())
     marks[-1].synchronize()
+    if is_whole is not None:
+        accepted[request.sources["orientation"] != PIXELS] &= is_whole.get()
+    results["offset"], results["form"] = request.free_offset + starts, np.where(accepted, form, REFUSED)
     decode, compute, out = (cupy.cuda.get_elapsed_time(*span) / 1000 for span in pairwise(marks))
     if form == JPEG:
         return Reply(results, {"decode": decode, "compute": compute, "encode": out})
@@ -55,25 +58,27 @@ def _mark() -> Any:
     return event
 
 
-def _bring_in(request: Request, transfers: Transfers, decoder: GpuJpegDecoder | None) -> tuple[Batch, Array]:
-    """The samples in device memory, and which of them are really there."""
+def _bring_in(
+    request: Request, transfers: Transfers, decoder: GpuJpegDecoder | None
+) -> tuple[Batch, Array, DeviceArray | None]:
+    """The samples in device memory, which of them are there, and which of the files among them are whole."""
     sources, channels = request.sources, request.plan[0].load.channels
     is_file = sources["orientation"] != PIXELS
-    files, pixels = sources[is_file], sources[~is_file]
+    files, accepted, is_whole = sources[is_file], ~is_file, None
     spans = round_up(files["size"].prod(axis=1) * channels, ALIGNMENT)
-    # The pixels lie side by side in the arena, so one copy brings them all. The decoded files follow.
-    first = pixels["offset"].min(initial=request.free_offset)
-    pixel_bytes = round_up(request.free_offset - first, ALIGNMENT)
-    memory = allocate(pixel_bytes + spans.sum())
-    addresses, accepted = memory.data.ptr + sources["offset"] - first, ~is_file
-    if len(pixels):
-        transfers.upload(first, memory[: request.free_offset - first])
-    addresses[is_file] = memory.data.ptr + pixel_bytes + spans.cumsum() - spans
+    # The sources lie side by side in the arena, so one copy brings them all. The decoded files follow.
+    first, stop = sources["offset"].min(), (sources["offset"] + sources["length"]).max()
+    copied = round_up(stop - first, ALIGNMENT)
+    memory = allocate(copied + spans.sum())
+    transfers.upload(first, memory[: stop - first])
+    addresses = memory.data.ptr + sources["offset"] - first
+    coded, addresses[is_file] = addresses[is_file], memory.data.ptr + copied + spans.cumsum() - spans
     if decoder:
+        is_whole = audit(coded, files["length"])
         images = image_table(addresses[is_file], files["size"][:, -1] * channels, files["size"])
-        on_host = transfers.address(0, first) + files["offset"]
+        on_host = transfers.address(0, stop) + files["offset"]
         accepted[is_file] = decoder.decode(on_host, files["length"], files["orientation"], images, channels)
-    return Batch.packed(memory, addresses, sources["size"], channels, request.origins), accepted
+    return Batch.packed(memory, addresses, sources["size"], channels, request.origins), accepted, is_whole
 
 
 def _encode(batch: Batch, request: Request) -> Files:

@@ -18,6 +18,8 @@ RESULT = np.dtype([("offset", "i8"), ("length", "i8"), ("form", "i8")])
 RAW, JPEG, REFUSED = range(3)
 """A result's form: packed as `plan[-1].shapes`, a whole JPEG file, or none as its source was not decoded."""
 
+_USUAL_COMPRESSION = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Request:
@@ -32,6 +34,12 @@ class Request:
     """The arena is the service's from here on, for the results."""
     counts_only: bool = False
     """Bring back each result's histogram in its place: RAW, and 64-bit `[C, 256]`."""
+
+    @property
+    def likely_result_bytes(self) -> int:
+        last = self.plan[-1]
+        raw = 0 if self.counts_only else int(last.shapes.prod(axis=1).sum()) * last.dtype.itemsize
+        return raw // _USUAL_COMPRESSION if self.jpeg_quality else raw
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +58,21 @@ class Abilities:
     """The most decoded pixels that one request should bring."""
     free_bytes: int
     """The device memory that was free at the start."""
+    jpeg_engines: int = 1
+    """How many files the decoder takes at a time."""
+
+    def is_full(self, files: int, pixel_bytes: int) -> bool:
+        """Also after a whole round of the decoder, if another like it would not fit."""
+        rounds, rest = divmod(files, self.jpeg_engines)
+        return pixel_bytes + (pixel_bytes // rounds if rounds and not rest else 0) >= self.request_bytes
 
 
 class Service(Protocol):
     """Called from every lane's thread at once, each with its own arena. An exception ends the run."""
 
     abilities: Abilities
+
+    def expect_jpeg(self) -> None:
+        """Begin to open the decoder, which takes most of a second."""
 
     def serve(self, request: Request, arena: Arena) -> Reply: ...

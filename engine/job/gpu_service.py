@@ -3,10 +3,10 @@
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from ...kernels.cuda.probe import Gpu
-from ..media.gpu_jpeg import GpuJpegDecoder, open_decoder
+from ..media.gpu_jpeg import GpuJpegDecoder, jpeg_engines, open_decoder
 from ..media.nvimgcodec import library_folder
 from .arena import Arena
 from .gpu_requests import PIXELS, Abilities, Reply, Request
@@ -23,12 +23,9 @@ _BLOCKING_WAITS = 4  # CU_CTX_SCHED_BLOCKING_SYNC
 class GpuService:
     def __init__(self, gpu: Gpu, decode_jpeg: bool) -> None:
         """`decode_jpeg` is false where no request will bring a JPEG file."""
-        decodes = decode_jpeg and bool(library_folder())
         # The context and the decoder are opened by C code, while Python imports CuPy and workers read files.
         background = ThreadPoolExecutor(1)
         context = background.submit(_make_context, gpu)
-        self._first_decoder = background.submit(open_decoder, gpu.index, 0) if decodes else None
-        background.shutdown(wait=False)
         import cupy
 
         from .gpu_batches import serve_batch
@@ -40,26 +37,33 @@ class GpuService:
         self._device.use()
         free, _ = self._device.mem_info
         request_bytes = min(REQUEST_BYTES, int(free / (STREAMS + 1) / GROWTH))
-        self.abilities = Abilities(decodes, True, request_bytes, free)
+        decodes = decode_jpeg and bool(library_folder())
+        self.abilities = Abilities(decodes, True, request_bytes, free, jpeg_engines(gpu))
         self._workspaces = Workspaces(STREAMS, int(GROWTH * request_bytes))
         self._transfers = cache(Transfers)
+        self._decoders = cache(partial(background.submit, open_decoder, gpu.index))
+
+    def expect_jpeg(self) -> None:
+        if self.abilities.decodes_jpeg:
+            self._decoders(0)
 
     def serve(self, request: Request, arena: Arena) -> Reply:
         """A sample that does not fit beside other lanes' batches cannot be halved, so it is tried alone."""
         self._device.use()
         pixel_bytes = request.sources["size"].prod(axis=1).sum() * request.plan[0].load.channels
+        transfers = self._transfers(arena)
+        transfers.address(request.free_offset, request.likely_result_bytes)  # grows while it holds no stream
         for alone in (False, True) if len(request.sources) == 1 else (False,):
             with suppress(MemoryError), self._workspaces.turn(int(GROWTH * pixel_bytes), alone) as workspace:
                 decoder = self._decoder(request, workspace.number)
-                return self._serve_batch(request, self._transfers(arena), decoder)
+                return self._serve_batch(request, transfers, decoder)
         return Reply(None)
 
     def _decoder(self, request: Request, number: int) -> GpuJpegDecoder | None:
         """Each stream opens its own when it first needs one."""
-        if not self._first_decoder or (request.sources["orientation"] == PIXELS).all():
+        if (request.sources["orientation"] == PIXELS).all():
             return None
-        first = self._first_decoder.result()
-        return first and (open_decoder(self._device.id, number) or first)
+        return self._decoders(number).result() or self._decoders(0).result()
 
 
 def _make_context(gpu: Gpu) -> None:

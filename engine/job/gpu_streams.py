@@ -1,5 +1,6 @@
 """The streams that lanes take turns on, each with its own device memory, and copies to and from arenas."""
 
+import mmap
 import queue
 import threading
 import weakref
@@ -70,44 +71,34 @@ class Workspaces:
 
 
 class Transfers:
-    """Copies between one arena and the device, on the current stream.
-
-    Pinning a mapping costs about as much as copying it twice unpinned, so it waits until that much is spent.
-    """
+    """Copies between one arena and the device, on the current stream."""
 
     def __init__(self, arena: Arena) -> None:
-        self._arena, self._mapping, self._copied = arena, arena.memory, 0
+        self._arena = arena
+        self._pinned: Array | None = None
         self._unpin: weakref.finalize[[Array], Transfers] | None = None
 
     def address(self, offset: int, length: int) -> int:
-        """Where those bytes of the arena are, until it next grows."""
-        return int(self._arena.view(offset, length).ctypes.data)
-
-    def upload(self, offset: int, memory: DeviceArray) -> None:
-        _copy(
-            memory.data.ptr, self._prepared(offset, memory.nbytes), memory.nbytes, runtime.memcpyHostToDevice
-        )
-
-    def download(self, memory: DeviceArray, offset: int) -> None:
-        # The arena may grow under earlier work, and an unpinned copy would spin while it waits.
-        cupy.cuda.get_current_stream().synchronize()
-        _copy(
-            self._prepared(offset, memory.nbytes), memory.data.ptr, memory.nbytes, runtime.memcpyDeviceToHost
-        )
-
-    def _prepared(self, offset: int, length: int) -> int:
-        address, mapping = self.address(offset, length), self._arena.memory
-        if mapping is not self._mapping:
+        """Where those bytes of the arena are, pinned until it next grows."""
+        address, mapping = self._arena.view(offset, length).ctypes.data, self._arena.memory
+        if mapping is not self._pinned:
             if self._unpin:
                 self._unpin()
-            self._mapping, self._copied = mapping, 0
-        if self._copied <= 2 * len(mapping) < self._copied + length:
+            self._pinned = mapping
+            mapping[:: mmap.PAGESIZE].max()  # in the driver, fresh pages would stall every lane
             with suppress(runtime.CUDARuntimeError):  # a limit on locked memory only slows the copies
                 runtime.hostRegister(mapping.ctypes.data, len(mapping), 0)
                 self._unpin = weakref.finalize(self, _unpin, mapping)
                 self._unpin.atexit = False
-        self._copied += length
-        return address
+        return int(address)
+
+    def upload(self, offset: int, memory: DeviceArray) -> None:
+        _copy(memory.data.ptr, self.address(offset, memory.nbytes), memory.nbytes, runtime.memcpyHostToDevice)
+
+    def download(self, memory: DeviceArray, offset: int) -> None:
+        # The arena may grow under earlier work, and an unpinned copy would spin while it waits.
+        cupy.cuda.get_current_stream().synchronize()
+        _copy(self.address(offset, memory.nbytes), memory.data.ptr, memory.nbytes, runtime.memcpyDeviceToHost)
 
 
 def _copy(target: int, source: int, length: int, direction: int) -> None:

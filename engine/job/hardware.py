@@ -5,6 +5,7 @@ from typing import Self
 
 from ..devices import Device, choose_device
 from ..errors import PixmillError
+from ..media.formats import JPG, format_of
 from .gpu_requests import Service
 from .places import Landmarks
 from .settings import Settings
@@ -39,6 +40,8 @@ class Hardware:
         landmarks.check()
         assert self._opening
         device, service = self._opening.result()
+        if service and JPG in map(format_of, landmarks.inputs):
+            service.expect_jpeg()
         for worker in self.workers:
             worker.service, worker.threads = service, max(self._cores // len(self.workers), 1)
         return device

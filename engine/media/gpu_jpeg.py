@@ -1,6 +1,6 @@
 """JPEG files decoded on the GPU, by its hardware decoder or else by nvJPEG's CUDA kernels.
 
-Both accept truncated files, so they get only those whose header says `suits_gpu`.
+They get only files whose header says `suits_gpu`. Both accept damaged ones, which jpeg/audit.cu finds.
 """
 
 import threading
@@ -10,11 +10,19 @@ from functools import cache
 import numpy as np
 
 from ...kernels.cuda.jpeg.image import image_table
+from ...kernels.cuda.probe import Gpu
 from ...kernels.geometry import Array
 from .nvimgcodec import CUDA_BACKEND, HARDWARE_BACKEND, Decoder, Library, Unavailable
 
 _THREADS = {HARDWARE_BACKEND: 2, CUDA_BACKEND: 3}
 """By backend, the best first. For the hardware, threads only parse headers."""
+_ENGINES = {80: 5, 90: 7, 100: 7}
+"""By architecture. nvJPEG would tell, but only after the work has been shared out."""
+
+
+def jpeg_engines(gpu: Gpu | None) -> int:
+    """The hardware decodes a batch in rounds of so many files, and a part of a round takes as long."""
+    return _ENGINES.get(gpu.architecture, 1) if gpu else 1
 
 
 class GpuJpegDecoder:

@@ -76,7 +76,7 @@ class JpegHeader:
 
     @property
     def suits_gpu(self) -> bool:
-        """GPU decoders accept truncated files without a word, and refuse or misread unusual ones."""
+        """GPU decoders refuse or misread unusual files."""
         return (
             self.ends_at_eoi
             and self.one_scan

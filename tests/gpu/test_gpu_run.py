@@ -121,6 +121,28 @@ def test_truncated_files_fail(both):
     assert list(on_gpu) == ["whole.jpg"]
 
 
+def test_damaged_scans_fail_though_they_end_well(both):
+    files = {"whole.jpg": photo()}
+    for name, whole in {"plain": photo(), "restarts": photo(restart_marker_rows=1)}.items():
+        half, end = len(whole) // 2, whole[-2:]
+        files[f"{name}-half.jpg"], files[f"{name}-tail.jpg"] = whole[:half] + end, whole[:-9] + end
+        files[f"{name}-hole.jpg"] = whole[:half] + whole[half + 400 :]
+    _, on_cpu, on_gpu = both(files, format="npy")
+    assert list(on_cpu) == list(on_gpu) == ["whole.npy"]
+
+
+def test_restarts_own_codes_and_appended_pictures_stay_on_the_gpu(both, gpu_decoded):
+    files = {
+        "restarts.jpg": photo(restart_marker_blocks=5),
+        "codes.jpg": photo(optimize=True),
+        "appended.jpg": photo() + photo(200, 300, "L"),
+        "large.jpg": photo(1500, 2000, quality=98),
+    }
+    _, on_cpu, on_gpu = both(files, format="npy")
+    assert gpu_decoded == [True] * len(files)
+    assert_close(on_cpu, on_gpu)
+
+
 def test_progressive_and_cmyk_go_to_the_cpu(both, gpu_decoded):
     summary, on_cpu, on_gpu = both({"p.jpg": photo(progressive=True), "k.jpg": photo(mode="CMYK")})
     assert (summary.done, gpu_decoded) == (2, [])

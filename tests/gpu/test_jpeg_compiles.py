@@ -8,6 +8,7 @@ PROGRAMS = [
     Program.of("jpeg/encoder.cu", CHANNELS=1, SUBSAMPLED=False),
     Program.of("jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=False),
     Program.of("jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=True),
+    Program.of("jpeg/audit.cu", THREADS=1024),
     Program.of("jpeg/turn.cu", CHANNELS=1),
     Program.of("jpeg/turn.cu", CHANNELS=3),
 ]

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,8 +26,13 @@ class StandIn:
     def __init__(self):
         self.memory, self.refused_width, self.fails_after = 10**9, None, 10**9
         self.requests, self.decoded, self.encoded = 0, 0, 0
+        self.expects_jpeg, self.batches = False, []
+
+    def expect_jpeg(self):
+        self.expects_jpeg = True
 
     def serve(self, request, arena):
+        self.batches.append(len(request.sources))
         self.requests += 1
         if self.requests > self.fails_after:
             raise RuntimeError("cudaErrorIllegalAddress")
@@ -110,6 +116,18 @@ def test_a_volume_that_does_not_fit_goes_in_slabs(src, dst, service, last):
     service.memory = volume.nbytes // 4
     assert run(src, dst, steps, "gpu", volume=True).failures == []
     assert np.array_equal(np.load(dst / "scan.npy"), Pipeline(steps, "cpu", volume=True)([volume])[0])
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_only_jpeg_inputs_open_the_decoder(src, dst, service, suffix):
+    assert run(fill(src, *numbered(2, suffix)), dst, STEPS, "gpu").done == 2
+    assert service.expects_jpeg == (suffix == ".jpg")
+
+
+def test_batches_are_whole_rounds_of_the_decoders_engines(src, dst, service):
+    service.abilities = replace(service.abilities, request_bytes=10 * noise().nbytes, jpeg_engines=7)
+    assert run(fill(src, *numbered(73, ".jpg")), dst, STEPS, "gpu", workers=1).done == 73
+    assert service.batches == [7] * 10 + [3]
 
 
 def test_an_image_that_does_not_fit_fails_clearly(src, dst, service):

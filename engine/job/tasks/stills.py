@@ -90,7 +90,9 @@ def _batches(context: Context, items: list[Item]) -> Iterator[list[Still]]:
             batch[-1].labels = labels
             on_host += 0 if batch[-1].staged else batch[-1].nbytes
             on_device += batch[-1].nbytes
-        is_full = on_host >= compute.host_bytes or (compute.gpu and on_device >= compute.gpu.request_bytes)
+        is_full = on_host >= compute.host_bytes or (
+            compute.gpu and compute.gpu.is_full(len(batch), on_device)
+        )
         if is_full or item is items[-1]:
             yield batch
             batch, on_host, on_device = [], 0, 0
