@@ -258,3 +258,12 @@ def test_tags_that_are_not_utf8_do_no_harm(src, dst, mill):
     path.write_bytes(path.read_bytes().replace(b"cafe", b"caf\xe9"))
     mill("flip")
     assert_looks_like(decoded(dst / "a.mp4"), scene()[:, :, ::-1], levels=3)
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "webm"])
+def test_the_last_frame_is_held_for_its_own_delay(src, dst, mill, suffix):
+    first, *others = map(Image.fromarray, scene(3))
+    first.save(src / "a.gif", save_all=True, append_images=others, duration=[20, 80, 1900])
+    mill(format=suffix)
+    with av.open(str(dst / f"a.{suffix}")) as file:
+        assert file.duration == 2 * av.time_base

@@ -8,6 +8,7 @@ from typing import Self
 
 import av
 from av import VideoFrame
+from av.codec.context import Flags
 from av.video.stream import VideoStream
 
 from ....kernels.geometry import Array
@@ -119,6 +120,7 @@ class VideoWriter:
         codec = stream.codec_context
         codec.height, codec.width = size
         codec.pix_fmt = self._pixel_format
+        codec.flags |= Flags.frame_duration  # else the last frame lasts one nominal period
         self._colour.tag(codec)
         return stream
 
