@@ -2,9 +2,11 @@
 #include "load.cuh"
 #include "store.cuh"
 
+constexpr int CHUNKS_IN_FLIGHT = 4;
+
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) copy(TILE_PARAMETERS) {
     const Tile tile(jobs, owners);
     stage_table(tile.job);
-    load_tile<RESULT_PITCH>(tile, results);
+    load_tile<RESULT_PITCH, CHUNKS_IN_FLIGHT>(tile, results);
     store_tile(tile);
 }

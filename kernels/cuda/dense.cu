@@ -1,8 +1,9 @@
 // A 2D or 3D correlation on the tensor cores: pixels times a band matrix, for each row of the window.
 #include "products.cuh"
 
+constexpr int CHUNKS_IN_FLIGHT = 7;
 constexpr int WINDOW_ROWS = WINDOW_DEPTH * WINDOW_HEIGHT, ROW_PAIRS = ceil_div(WINDOW_ROWS, 2);
-constexpr int BAND_CHUNKS = ceil_div(CHUNK + (WINDOW_WIDTH - 1) * CHANNELS, CHUNK);
+constexpr int BAND_LENGTH = CHUNK + (WINDOW_WIDTH - 1) * CHANNELS, BAND_CHUNKS = ceil_div(BAND_LENGTH, CHUNK);
 constexpr int PAIR_WEIGHTS = BAND_CHUNKS * WARP;
 constexpr int PAIRS_UNROLLED = ROW_PAIRS * BAND_CHUNKS <= 10 ? ROW_PAIRS : 1;
 // Unrolled, the weights of all bytes stay in registers, so there must be few.
@@ -29,6 +30,8 @@ __forceinline__ void add_rows(Strip& strip, const u8* corner, u32 first_row, con
             if (chunk < block || chunk >= block + BAND_CHUNKS) continue;
             const uint4 both = band[chunk - block];
             UNROLL for (int half = 0; half < 2; half++) {
+                // The first half ends two results before the second, and so does its band.
+                if ((chunk - block) * CHUNK >= BAND_LENGTH - 2 * !half) continue;
                 const uint2 columns = half ? uint2{both.z, both.w} : uint2{both.x, both.y};
                 if (IS_PAIR) multiply_add<u8, i8>(strip[block].halves[half], pair, columns);
                 else multiply_add<u8, i8>(strip[block].halves[half], single, columns.x);
@@ -40,7 +43,7 @@ __forceinline__ void add_rows(Strip& strip, const u8* corner, u32 first_row, con
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) dense(TILE_PARAMETERS) {
     const Tile tile(jobs, owners);
     stage_table(tile.job);
-    load_tile<PITCH>(tile, shared_memory);
+    load_tile<PITCH, CHUNKS_IN_FLIGHT>(tile, shared_memory);
 
     const Divider<DIVISION> divide(tile.job.divisors[0]);
     const uint4* weights = static_cast<const uint4*>(tile.job.weights) + threadIdx.x % WARP;

@@ -5,10 +5,6 @@
 constexpr int PLANE_ROWS = ROWS + WINDOW_HEIGHT - 1, LOADED_ROWS = WINDOW_DEPTH * PLANE_ROWS;
 constexpr int LOADED_CHUNKS = ceil_div(TILE_VALUES + (WINDOW_WIDTH - 1) * CHANNELS, CHUNK);
 constexpr int ROWS_AT_ONCE = THREADS / LOADED_CHUNKS, THREAD_LOADS = ceil_div(LOADED_ROWS, ROWS_AT_ONCE);
-#ifndef MOST_IN_FLIGHT
-#define MOST_IN_FLIGHT (EQUALIZES ? 4 : 7)
-#endif
-constexpr int LOADS_IN_FLIGHT = ceil_div(THREAD_LOADS, ceil_div(THREAD_LOADS, MOST_IN_FLIGHT));
 
 // Where each loaded row has its x = 0.
 __shared__ const u8* row_starts[LOADED_ROWS];
@@ -59,8 +55,9 @@ __forceinline__ void find_rows(const Reach& reach) {
 }
 
 // Each thread keeps to one chunk of the columns inside the image.
-template <int ROW_BYTES>
+template <int ROW_BYTES, int MOST_IN_FLIGHT>
 __forceinline__ void load_inside(const Reach& reach, u8* loaded) {
+    constexpr int LOADS_IN_FLIGHT = ceil_div(THREAD_LOADS, ceil_div(THREAD_LOADS, MOST_IN_FLIGHT));
     const int column = threadIdx.x % LOADED_CHUNKS * CHUNK, top = threadIdx.x / LOADED_CHUNKS;
     const int first = max(reach.first * CHANNELS - column, 0);
     const int stop = min(reach.stop * CHANNELS - column, CHUNK);
@@ -109,15 +106,15 @@ __forceinline__ void fill_rows(const Reach& reach, u8* loaded) {
     }
 }
 
-// Ends with a barrier.
-template <int ROW_BYTES>
+// Each chunk that a thread has in flight hides latency and costs registers. Ends with a barrier.
+template <int ROW_BYTES, int MOST_IN_FLIGHT>
 __forceinline__ void load_tile(const Tile& tile, u8* loaded) {
     const Reach reach(tile);
     const bool has_outside = reach.first > 0 || reach.stop < reach.width, has_fill = reach.has_fill_rows();
     stage_tones(tile);
     find_rows(reach);
     __syncthreads();
-    load_inside<ROW_BYTES>(reach, loaded);
+    load_inside<ROW_BYTES, MOST_IN_FLIGHT>(reach, loaded);
     __syncthreads();
     if (has_outside) load_outside<ROW_BYTES>(reach, loaded);
     if (has_fill) fill_rows<ROW_BYTES>(reach, loaded);

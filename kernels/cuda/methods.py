@@ -9,7 +9,7 @@ from .bands import SIDE, band_length, dense_bands, separable_bands, signed_bytes
 from .runtime import round_up
 from .work import CHUNK, TILE_VALUES, window
 
-MOST_MERGED_ROWS = 5
+MOST_MERGED_ROWS = 3
 """Up to this height, one dense pass is quicker than two thin ones."""
 MOST_MERGED_VOLUME_ROWS = 81
 MOST_BAND_REGISTERS = 128
@@ -110,7 +110,7 @@ def _fit(
     """The tallest tile of which three fit a multiprocessor, or else the tallest that fits at all."""
     if registers > MOST_BAND_REGISTERS:
         return None
-    most_resident = 4 if registers <= 16 else 3 if registers <= 32 else 2 if registers <= 64 else 1
+    most_resident = 3 if registers <= 32 else 2 if registers <= 64 else 1
     pitch = (TILE_VALUES - CHUNK + length) | CHUNK  # an odd number of chunks spreads rows over the banks
     options = []
     for rows in TILE_ROWS:

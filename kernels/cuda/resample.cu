@@ -4,12 +4,7 @@
 #include "store.cuh"
 #include "tones.cuh"
 
-#ifndef THREAD_ROWS
-#define THREAD_ROWS 4
-#endif
-#ifndef ACROSS_UNIT
-#define ACROSS_UNIT u32
-#endif
+constexpr int THREAD_ROWS = 4;
 constexpr int HALF = 1 << (PRECISION - 1), ALPHA = CHANNELS - 1;
 
 // Value i of a run of whole pixels.
@@ -30,7 +25,7 @@ __forceinline__ void horizontal(const Tile& tile, const u8* corner, i64 pitch, b
         UNROLL for (int i = 0; i < THREAD_ROWS * CHANNELS; i++) sums[i / CHANNELS][i % CHANNELS] = HALF;
         ROLLED for (int left = footprint.count; left > 0; left -= GROUP, taps += GROUP * CHANNELS) {
             const Weights weights = footprint.next();
-            Span<CHANNELS, ACROSS_UNIT> spans[THREAD_ROWS];
+            Span<CHANNELS, u32> spans[THREAD_ROWS];
             const u32 wanted = spans->covering(0, min(left, GROUP) * CHANNELS);
             UNROLL for (int r = 0; r < THREAD_ROWS; r++)
                 spans[r].fetch(taps + r * pitch, top + r < tile.rows ? wanted : 0);

@@ -2,6 +2,7 @@
 // The first product comes out transposed, just as the second one takes it, so it never leaves the registers.
 #include "products.cuh"
 
+constexpr int CHUNKS_IN_FLIGHT = 4;
 constexpr int TERMS = 32;  // of one product
 constexpr int X_PRODUCTS = ceil_div(CHUNK + (WINDOW_WIDTH - 1) * CHANNELS, TERMS);
 constexpr int Y_PRODUCTS = ceil_div(BLOCK_ROWS + WINDOW_HEIGHT - 1, TERMS);
@@ -64,7 +65,7 @@ __forceinline__ Block along_y(const Partial* partials, const YBand& band) {
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) separable(TILE_PARAMETERS) {
     const Tile tile(jobs, owners);
     stage_table(tile.job);
-    load_tile<PITCH>(tile, shared_memory);
+    load_tile<PITCH, CHUNKS_IN_FLIGHT>(tile, shared_memory);
 
     const int lane = threadIdx.x % WARP;
     const uint4* weights = static_cast<const uint4*>(tile.job.weights) + lane;

@@ -2,10 +2,6 @@
 #pragma once
 #include "types.cuh"
 
-#ifndef GLOBAL_UNIT
-#define GLOBAL_UNIT uint2
-#endif
-
 // Pointers that come out of a table are generic, and slower, until the compiler is told.
 template <class T>
 __forceinline__ T* in_global(T* pointer) {
@@ -34,12 +30,12 @@ struct Span {
     // Bit p says whether a unit that ends at byte p holds any of the bytes `first` up to `stop`.
     static constexpr u32 covering(int first, int stop) { return (1u << (stop + SIZE - 1)) - (1u << first); }
 
-    // Touches only the `wanted` units; the other bytes mean nothing.
+    // Touches only the `wanted` units; the others are zero.
     __forceinline__ void fetch(const u8* address, u32 wanted) {
         skew = u64(address) % SIZE;
         const Unit* units = reinterpret_cast<const Unit*>(u64(address) & -u64(SIZE));
         UNROLL for (int i = 0; i < UNITS; i++) {
-            Unit unit;
+            Unit unit = {};  // left undefined, it would be copied from the last load, and wait for it
             if (wanted << skew & 1u << ((i + 1) * SIZE - 1)) unit = __ldg(units + i);
             memcpy(words + i * UNIT_WORDS, &unit, SIZE);
         }
@@ -65,4 +61,4 @@ struct Span {
     }
 };
 
-using ChunkSpan = Span<4, GLOBAL_UNIT>;
+using ChunkSpan = Span<4, uint2>;
