@@ -14,10 +14,14 @@ _LIBRARIES = {
     "pillow-heif": "HEIC",
     "av": "video",
 }
-_GPU_LIBRARIES = {
-    "the GPU's kernels": ("cupy-cuda13x", "cupy-cuda12x", "cupy"),
-    "JPEG decoding on the GPU": ("nvidia-nvimgcodec-cu13", "nvidia-nvimgcodec-cu12"),
+_GPU_EXTRA = "'pixmill[gpu]', or 'pixmill[gpu-cuda12]' for a CUDA 12 driver"
+_EXTRAS = {
+    "the GPU's kernels": (_GPU_EXTRA, ["cupy-cuda13x", "cupy-cuda12x", "cupy"]),
+    "JPEG decoding on the GPU": (_GPU_EXTRA, ["nvidia-nvimgcodec-cu13", "nvidia-nvimgcodec-cu12"]),
+    "clusters": ("'pixmill[ray]'", ["ray"]),
+    "S3 stores": ("'pixmill[s3]'", ["s3fs"]),
 }
+"""For each use, the extra that adds it and the packages that may serve."""
 _PILLOW_CODECS = {"jpg": "JPEG", "zlib": "PNG", "webp": "WebP", "libtiff": "TIFF", "avif": "AVIF"}
 _VIDEO_ENCODERS = {"libx264": "H.264", "libvpx-vp9": "VP9"}
 
@@ -93,8 +97,7 @@ def _versions() -> list[Finding]:
             for name, use in _LIBRARIES.items()
         ),
     ]
-    for use, names in _GPU_LIBRARIES.items():
+    for use, (extra, names) in _EXTRAS.items():
         installed = (f"{name} {version}" for name in names if (version := version_of(name)))
-        mend = "pip install 'pixmill[gpu]', or 'pixmill[gpu-cuda12]' for a CUDA 12 driver"
-        found.append(Finding(use, next(installed, None), mend))
+        found.append(Finding(use, next(installed, None), f"pip install {extra}"))
     return found
