@@ -74,7 +74,7 @@ RECORDED = {
 
 @cache
 def on_device(batch: str) -> Any:
-    """All but the volume hold about 398 MB of photographs."""
+    """The stacks of photographs all hold about 398 MB."""
     import cupy
 
     rng = np.random.default_rng(0)
