@@ -20,6 +20,7 @@ _HTTP2_GREETING, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
 """What a gRPC client says first, and the type of the frame that answers it."""
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",  # as a plain run's workers; Ray's default yields to every other program
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: take loopback as the node's address
 }
 _PRIVATE_HEAD = {"include_dashboard": False, "object_store_memory": 256 << 20}
