@@ -37,3 +37,13 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
 def device(request):
     return request.param
+
+
+@pytest.fixture
+def src(tmp_path):
+    return tmp_path / "src"
+
+
+@pytest.fixture
+def dst(tmp_path):
+    return tmp_path / "dst"

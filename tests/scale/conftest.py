@@ -10,7 +10,6 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
-from job.conftest import dst, src  # noqa: F401
 from scale.servers import TRAPS, Bucket, sealed_environment
 
 
