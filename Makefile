@@ -43,6 +43,7 @@ ifdef GPU_EXTRA
 	$(RUN) benchmarks/folders.py --device gpu --steady --exact 500
 	$(RUN) benchmarks/video.py --device gpu
 endif
+	$(RUN) benchmarks/compiling.py
 	$(RUN) benchmarks/cpu.py
 	$(RUN) benchmarks/folders.py --device cpu
 	$(RUN) benchmarks/video.py --device cpu

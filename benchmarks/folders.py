@@ -132,6 +132,8 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, 
         seconds, summary = timed(ours, out)
         times.append(seconds)
         peer_times += [] if options.no_peer else [timed(theirs, out)[0]]
+    if json.loads(summary)["done"] != count:
+        sys.exit(f"{name}: {summary}")
     row |= {"seconds": statistics.median(times), "phases": json.loads(summary)["phases"]}
     if peer_times:
         row |= {"peer": job.peer, "peer_seconds": statistics.median(peer_times)}

@@ -97,8 +97,8 @@ def main() -> None:
     for (name, case), wanted in zip(cases.items(), expected, strict=True):
         results[name] = measure(name, case, wanted)
         show(name, case, results[name], copy)
-    if options.json:
-        options.json.write_text(json.dumps(results, indent=1))
+        if options.json:
+            options.json.write_text(json.dumps(results, indent=1))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ def run(
     device: shared.Device = None,
     format: Annotated[str | None, value("jpg|png|npy|mp4|...", "By default the input's own.")] = None,
     quality: Annotated[int | None, value("N", "1 to 100, for lossy formats. JPEG defaults to 90.")] = None,
+    full_chroma: Annotated[bool, flag("--full-chroma", "Write JPEG in 4:4:4, not 4:2:0.")] = False,
     color: shared.Color = None,
     volume: shared.Volume = False,
     every: shared.Every = None,

@@ -11,7 +11,7 @@ from ...kernels.geometry import Array, Triples
 from ...kernels.plan import Plan
 from ..backends import CpuBackend
 from .arena import Arena, aligned
-from .gpu_requests import JPEG, PIXELS, REFUSED, SOURCE, Abilities, Reply, Request
+from .gpu_requests import JPEG, PIXELS, REFUSED, SOURCE, Abilities, JpegSettings, Reply, Request
 from .timers import Timers
 
 
@@ -43,9 +43,9 @@ class Compute(Protocol):
         plan: Plan,
         samples: Sequence[Array | StagedJpeg],
         origins: Triples | None = None,
-        jpeg_quality: int | None = None,
+        jpeg: JpegSettings | None = None,
     ) -> Sequence[Result]:
-        """`samples` are uint8 `[D, H, W, C]`. Only with `jpeg_quality` may a result be a JPEG file."""
+        """`samples` are uint8 `[D, H, W, C]`. Only with `jpeg` may a result be a JPEG file."""
 
     def histograms(self, plan: Plan, samples: Sequence[Array | StagedJpeg]) -> list[Array | None]:
         """The int64 `[C, 256]` counts of the plan's interleaved uint8 results, which outlast later calls."""
@@ -70,7 +70,7 @@ class CpuCompute:
         plan: Plan,
         samples: Sequence[Array | StagedJpeg],
         origins: Triples | None = None,
-        jpeg_quality: int | None = None,
+        jpeg: JpegSettings | None = None,
     ) -> Sequence[Result]:
         backend = self._backend
         with self._timers("compute"):
@@ -110,9 +110,9 @@ class GpuCompute:
         plan: Plan,
         samples: Sequence[Array | StagedJpeg],
         origins: Triples | None = None,
-        jpeg_quality: int | None = None,
+        jpeg: JpegSettings | None = None,
     ) -> Sequence[Result]:
-        rows = self._request(plan, samples, origins, jpeg_quality)
+        rows = self._request(plan, samples, origins, jpeg)
         dtype, shapes = plan[-1].dtype, plan[-1].shapes.tolist()
         return [self._result(row, dtype, shape) for row, shape in zip(rows, shapes, strict=True)]
 
@@ -129,7 +129,7 @@ class GpuCompute:
         plan: Plan,
         samples: Sequence[Array | StagedJpeg],
         origins: Triples | None = None,
-        jpeg_quality: int | None = None,
+        jpeg: JpegSettings | None = None,
         counts_only: bool = False,
     ) -> list[tuple[int, int, int]]:
         """Each sample's RESULT."""
@@ -137,7 +137,7 @@ class GpuCompute:
             sources, free_offset = self._place(samples)
             for each in plan:  # cached, and so worked out here and not under the parent's interpreter lock
                 each.reads, each.shapes  # noqa: B018
-        reply = self._ask(Request(plan, sources, origins, jpeg_quality, free_offset, counts_only))
+        reply = self._ask(Request(plan, sources, origins, jpeg, free_offset, counts_only))
         self._timers.add(reply.seconds)
         if reply.results is None:
             raise MemoryError("the GPU is out of memory")

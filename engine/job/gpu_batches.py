@@ -19,7 +19,7 @@ from ...kernels.geometry import Array
 from ..media.gpu_jpeg import GpuJpegDecoder
 from ..media.jpeg import encode_jpeg
 from .arena import ALIGNMENT
-from .gpu_requests import JPEG, PIXELS, RAW, REFUSED, RESULT, Reply, Request
+from .gpu_requests import JPEG, PIXELS, RAW, REFUSED, RESULT, JpegSettings, Reply, Request
 from .gpu_streams import Transfers
 
 
@@ -34,7 +34,7 @@ def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder 
         memory, form = histograms(batch), RAW
         results["length"] = memory.nbytes // len(results)
         starts = results["length"].cumsum() - results["length"]
-    elif request.jpeg_quality is None:
+    elif request.jpeg is None:
         memory, form, starts = batch.memory, RAW, batch.addresses - batch.memory.data.ptr
         results["length"] = request.plan[-1].shapes.prod(axis=1) * request.plan[-1].dtype.itemsize
     else:
@@ -72,7 +72,8 @@ def _bring_in(
     memory = allocate(copied + spans.sum())
     transfers.upload(first, memory[: stop - first])
     addresses = memory.data.ptr + sources["offset"] - first
-    coded, addresses[is_file] = addresses[is_file], memory.data.ptr + copied + spans.cumsum() - spans
+    coded = addresses[is_file]
+    addresses[is_file] = memory.data.ptr + copied + spans.cumsum() - spans
     if decoder:
         is_whole = audit(coded, files["length"])
         images = image_table(addresses[is_file], files["size"][:, -1] * channels, files["size"])
@@ -84,9 +85,9 @@ def _bring_in(
 def _encode(batch: Batch, request: Request) -> Files:
     last = request.plan[-1]
     images = image_table(batch.addresses, last.kept.size[:, -1] * last.channels, last.kept.size)
-    return encode(images, _template(last.channels, request.jpeg_quality))
+    return encode(images, _template(last.channels, request.jpeg))
 
 
 @cache
-def _template(channels: int, quality: int) -> Template:
-    return Template.of(encode_jpeg(np.zeros((1, 1, channels), np.uint8), quality))
+def _template(channels: int, settings: JpegSettings) -> Template:
+    return Template.of(encode_jpeg(np.zeros((1, 1, channels), np.uint8), *settings))

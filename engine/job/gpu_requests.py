@@ -1,12 +1,13 @@
 """What a worker asks of the GPU, which the parent alone holds. Bulk data lies in the lane's arena."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ...kernels.geometry import Array, Triples
 from ...kernels.plan import Plan
+from ..media.jpeg import Subsampling
 from .arena import Arena
 
 SOURCE = np.dtype([("offset", "i8"), ("length", "i8"), ("size", "i8", 3), ("orientation", "i8")])
@@ -21,6 +22,11 @@ RAW, JPEG, REFUSED = range(3)
 _USUAL_COMPRESSION = 10
 
 
+class JpegSettings(NamedTuple):
+    quality: int
+    subsampling: Subsampling
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     plan: Plan
@@ -28,7 +34,7 @@ class Request:
     """One SOURCE for each sample. JPEG files are decoded to `plan[0].load.channels`, 1 or 3."""
     origins: Triples | None
     """Where each source begins in its sample, if it is only a part."""
-    jpeg_quality: int | None
+    jpeg: JpegSettings | None
     """Encode the results, which are single images of 1 or 3 channels. Any may still come back RAW."""
     free_offset: int
     """The arena is the service's from here on, for the results."""
@@ -39,7 +45,7 @@ class Request:
     def likely_result_bytes(self) -> int:
         last = self.plan[-1]
         raw = 0 if self.counts_only else int(last.shapes.prod(axis=1).sum()) * last.dtype.itemsize
-        return raw // _USUAL_COMPRESSION if self.jpeg_quality else raw
+        return raw // _USUAL_COMPRESSION if self.jpeg else raw
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +77,5 @@ class Service(Protocol):
     """Called from every lane's thread at once, each with its own arena. An exception ends the run."""
 
     abilities: Abilities
-
-    def expect_jpeg(self) -> None:
-        """Begin to open the decoder, which takes most of a second."""
 
     def serve(self, request: Request, arena: Arena) -> Reply: ...

@@ -4,6 +4,7 @@ import ctypes
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
+from threading import Event
 
 from ...kernels.cuda.probe import Gpu
 from ..media.gpu_jpeg import GpuJpegDecoder, jpeg_engines, open_decoder
@@ -21,11 +22,13 @@ _BLOCKING_WAITS = 4  # CU_CTX_SCHED_BLOCKING_SYNC
 
 
 class GpuService:
-    def __init__(self, gpu: Gpu, decode_jpeg: bool) -> None:
-        """`decode_jpeg` is false where no request will bring a JPEG file."""
+    def __init__(self, gpu: Gpu, decode_jpeg: bool, jpeg_ahead: Event) -> None:
+        """The decoder takes a second to open, so it waits for the first JPEG file or for word of one."""
+        decodes = decode_jpeg and bool(library_folder())
         # The context and the decoder are opened by C code, while Python imports CuPy and workers read files.
         background = ThreadPoolExecutor(1)
         context = background.submit(_make_context, gpu)
+        background.submit(lambda: decodes and jpeg_ahead.is_set() and open_decoder(gpu.index, 0))
         import cupy
 
         from .gpu_batches import serve_batch
@@ -37,15 +40,10 @@ class GpuService:
         self._device.use()
         free, _ = self._device.mem_info
         request_bytes = min(REQUEST_BYTES, int(free / (STREAMS + 1) / GROWTH))
-        decodes = decode_jpeg and bool(library_folder())
         self.abilities = Abilities(decodes, True, request_bytes, free, jpeg_engines(gpu))
         self._workspaces = Workspaces(STREAMS, int(GROWTH * request_bytes))
         self._transfers = cache(Transfers)
         self._decoders = cache(partial(background.submit, open_decoder, gpu.index))
-
-    def expect_jpeg(self) -> None:
-        if self.abilities.decodes_jpeg:
-            self._decoders(0)
 
     def serve(self, request: Request, arena: Arena) -> Reply:
         """A sample that does not fit beside other lanes' batches cannot be halved, so it is tried alone."""

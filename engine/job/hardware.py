@@ -1,6 +1,7 @@
 """The device and the workers of a run. Both take long to start, so they start while other work goes on."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
 from typing import Self
 
 from ..devices import Device, choose_device
@@ -18,6 +19,7 @@ class Hardware:
         self.lanes = settings.options.workers or self._cores
         self.workers: list[Worker] = []
         self._opening: Future[tuple[Device, Service | None]] | None = None
+        self._jpeg_ahead = Event()
 
     def __enter__(self) -> Self:
         return self
@@ -38,10 +40,10 @@ class Hardware:
 
     def wait(self, landmarks: Landmarks) -> Device:
         landmarks.check()
+        if JPG in map(format_of, landmarks.inputs):
+            self._jpeg_ahead.set()
         assert self._opening
         device, service = self._opening.result()
-        if service and JPG in map(format_of, landmarks.inputs):
-            service.expect_jpeg()
         for worker in self.workers:
             worker.service, worker.threads = service, max(self._cores // len(self.workers), 1)
         return device
@@ -56,7 +58,7 @@ class Hardware:
         try:
             from .gpu_service import GpuService
 
-            return device, GpuService(device.gpu, decode_jpeg=not options.exact)
+            return device, GpuService(device.gpu, not options.exact, self._jpeg_ahead)
         except Exception as error:
             cause = f"{device} does not start: {error}"
             if options.device.lower() == "auto":

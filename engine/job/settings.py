@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, get_args
 from ..chain import Chain
 from ..errors import PixmillError, unknown
 from ..media.formats import CSV, GIF, JPG, NPY, Format, find_format, format_of
-from ..media.jpeg import DEFAULT_QUALITY
+from ..media.jpeg import DEFAULT_QUALITY, Subsampling
 from ..media.picture import MAX_PIXELS, Color
 from ..steps import Flip, Step
 from .remote.urls import is_url
@@ -40,6 +40,7 @@ class Options:
     device: str = "auto"
     format: str | None = None
     quality: int | None = None
+    full_chroma: bool = False
     color: Color = "auto"
     volume: bool = False
     every: int | None = None
@@ -99,6 +100,10 @@ class Options:
     @property
     def is_coco(self) -> bool:
         return os.fspath(self.labels or "").lower().endswith(".json")
+
+    @property
+    def subsampling(self) -> Subsampling:
+        return "444" if self.full_chroma else "420"
 
     def _check_ray(self) -> None:
         if not self.ray:
@@ -211,6 +216,7 @@ class Settings:
             options.volume,
             options.copies,
             None if format.name in _LOSSLESS else quality,
+            options.full_chroma and format == JPG,
             options.seed if self.is_random else None,
             options.draft and given == JPG,
             (options.every or 1, float(options.fps or 0)) if given.video else None,

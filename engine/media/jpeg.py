@@ -4,7 +4,7 @@ import io
 import re
 import struct
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import simplejpeg
@@ -17,6 +17,8 @@ from .picture import Picture, ReadOptions, Size, damaged, truncated
 
 DEFAULT_QUALITY = 90
 SIGNATURE = b"\xff\xd8\xff"
+
+Subsampling: TypeAlias = Literal["420", "444"]
 
 _END = b"\xff\xd9"
 _SCAN, _EXIF, _ICC, _ADOBE = 0xDA, 0xE1, 0xE2, 0xEE
@@ -239,9 +241,7 @@ def _inks_to_rgb(inks: Array, rgb: Array) -> None:
         rgb[channel] = multiply(inks[channel], inks[3])
 
 
-def encode_jpeg(
-    pixels: Array, quality: int | None = None, subsampling: Literal["420", "444"] = "420"
-) -> bytes:
+def encode_jpeg(pixels: Array, quality: int | None = None, subsampling: Subsampling = "420") -> bytes:
     """A baseline file with the standard Huffman tables, from C-contiguous `[H, W, 1]` or `[H, W, 3]`."""
     # simplejpeg would take the fast, inaccurate DCT below quality 96, whatever it is asked for.
     from PIL import Image

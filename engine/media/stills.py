@@ -30,7 +30,9 @@ def map_picture(path: Path | str, options: ReadOptions) -> Picture:
     return read_picture(data[:], options)
 
 
-def encode_picture(picture: Picture, format: Format, quality: int | None = None) -> bytes:
+def encode_picture(
+    picture: Picture, format: Format, quality: int | None = None, subsampling: jpeg.Subsampling = "420"
+) -> bytes:
     """A whole file. Channels that the format lacks are converted, and a profile is kept if it fits."""
     pixels = picture.pixels
     if format == NPY:
@@ -39,7 +41,7 @@ def encode_picture(picture: Picture, format: Format, quality: int | None = None)
     pixels = np.ascontiguousarray(with_channels(pixels, _channels_held(pixels.shape[3], format)))
     icc = fitting_icc(picture.icc, pixels.shape[3])
     if format == JPG:
-        return jpeg.with_icc(jpeg.encode_jpeg(pixels[0], quality), icc)
+        return jpeg.with_icc(jpeg.encode_jpeg(pixels[0], quality, subsampling), icc)
     from .pillow_writer import write_with_pillow
 
     return write_with_pillow(picture, pixels, icc, format, quality)

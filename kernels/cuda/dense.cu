@@ -31,7 +31,7 @@ __forceinline__ void add_rows(Strip& strip, const u8* corner, u32 first_row, con
             const uint4 both = band[chunk - block];
             UNROLL for (int half = 0; half < 2; half++) {
                 // The first half ends two results before the second, and so does its band.
-                if ((chunk - block) * CHUNK >= BAND_LENGTH - 2 * !half) continue;
+                if ((chunk - block) * CHUNK >= (half ? BAND_LENGTH : BAND_LENGTH - 2)) continue;
                 const uint2 columns = half ? uint2{both.z, both.w} : uint2{both.x, both.y};
                 if (IS_PAIR) multiply_add<u8, i8>(strip[block].halves[half], pair, columns);
                 else multiply_add<u8, i8>(strip[block].halves[half], single, columns.x);

@@ -85,7 +85,7 @@ def assert_close(on_cpu, on_gpu):
     ("steps", "options"),
     [
         ("resize:short=64 equalize blur:5 crop:56", {}),
-        ("equalize blur:5", {"quality": 100}),
+        ("equalize blur:5", {"quality": 100, "full_chroma": True}),
         ("resize:short=64 cmn:56:preset=imagenet:dtype=float16", {"color": "rgb"}),
         ("resize:long=77 filter:sharpen", {"format": "png"}),
     ],

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from job.folders import counts, fill, in_every_process, noise, numbered, save, tree
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, JpegImagePlugin
 
 from pixmill.engine import Pipeline, PixmillError, run
 from pixmill.engine.job.arena import Arena, aligned
@@ -26,10 +26,11 @@ class StandIn:
     def __init__(self):
         self.memory, self.refused_width, self.fails_after = 10**9, None, 10**9
         self.requests, self.decoded, self.encoded = 0, 0, 0
-        self.expects_jpeg, self.batches = False, []
+        self.batches = []
 
-    def expect_jpeg(self):
-        self.expects_jpeg = True
+    def opened(self, gpu, decode_jpeg, jpeg_ahead):
+        self.jpeg_ahead = jpeg_ahead
+        return self
 
     def serve(self, request, arena):
         self.batches.append(len(request.sources))
@@ -47,9 +48,9 @@ class StandIn:
             data, form = result.tobytes(), RAW
             if source["orientation"] != PIXELS and source["size"][2] == self.refused_width:
                 data, form = b"", REFUSED
-            elif request.jpeg_quality:
+            elif request.jpeg:
                 self.encoded += 1
-                data, form = encode_jpeg(np.ascontiguousarray(result[0]), request.jpeg_quality), JPEG
+                data, form = encode_jpeg(np.ascontiguousarray(result[0]), *request.jpeg), JPEG
             arena.view(offset, len(data))[:] = np.frombuffer(data, np.uint8)
             rows.append((offset, len(data), form))
             offset += aligned(len(data))
@@ -67,7 +68,7 @@ class StandIn:
 @pytest.fixture
 def service(monkeypatch, tmp_path):
     stand_in = StandIn()
-    module = SimpleNamespace(GpuService=lambda *_, **__: stand_in)
+    module = SimpleNamespace(GpuService=stand_in.opened)
     monkeypatch.setitem(sys.modules, "pixmill.engine.job.gpu_service", module)
     monkeypatch.setattr("pixmill.engine.devices.find_gpus", lambda: (Gpu(0, "stand-in", 90, 0),))
     return stand_in
@@ -121,13 +122,20 @@ def test_a_volume_that_does_not_fit_goes_in_slabs(src, dst, service, last):
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])
 def test_only_jpeg_inputs_open_the_decoder(src, dst, service, suffix):
     assert run(fill(src, *numbered(2, suffix)), dst, STEPS, "gpu").done == 2
-    assert service.expects_jpeg == (suffix == ".jpg")
+    assert service.jpeg_ahead.is_set() == (suffix == ".jpg")
 
 
 def test_batches_are_whole_rounds_of_the_decoders_engines(src, dst, service):
     service.abilities = replace(service.abilities, request_bytes=10 * noise().nbytes, jpeg_engines=7)
     assert run(fill(src, *numbered(73, ".jpg")), dst, STEPS, "gpu", workers=1).done == 73
     assert service.batches == [7] * 10 + [3]
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_full_chroma_redoes_jpeg_outputs_in_444(src, dst, service, device):
+    run(fill(src, "a.jpg", "b.png"), dst, STEPS, device, workers=1)
+    assert counts(run(src, dst, STEPS, device, workers=1, full_chroma=True)) == (1, 1, 0)
+    assert JpegImagePlugin.get_sampling(Image.open(dst / "a.jpg")) == 0
 
 
 def test_an_image_that_does_not_fit_fails_clearly(src, dst, service):

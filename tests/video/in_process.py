@@ -1,6 +1,7 @@
 """A run's tasks without its worker processes, which take longer to start than a test's clips to do."""
 
 from functools import cache
+from threading import Event
 
 from pixmill.engine.chain import Chain
 from pixmill.engine.devices import choose_device
@@ -35,5 +36,5 @@ def run_here(src, dst, steps, device, threads=2, **options):
 def _gpu_compute():
     from pixmill.engine.job.gpu_service import GpuService
 
-    service, arena = GpuService(choose_device("gpu").gpu, decode_jpeg=False), Arena()
+    service, arena = GpuService(choose_device("gpu").gpu, False, Event()), Arena()
     return GpuCompute(Timers(), service.abilities, arena, lambda request: service.serve(request, arena))

@@ -213,16 +213,17 @@ def test_a_clip_becomes_an_animation_and_back(src, dst, tmp_path, mill):
 
 
 @pytest.mark.parametrize("format", [None, "png", "npy"])
-def test_a_clip_that_fails_midway_leaves_nothing(src, dst, device, format):
+def test_a_clip_that_fails_midway_leaves_nothing(src, dst, tmp_path_factory, device, format):
     damaged = bytearray(make_clip(src / "damaged.mp4", NOISE).read_bytes())
     middle = len(damaged) // 2
     damaged[middle : middle + 3000] = bytes(3000)
     (src / "damaged.mp4").write_bytes(damaged)
     (src / "cut.mkv").write_bytes(make_clip(src / "sound.mkv").read_bytes()[:-300])
-    threads = threading.active_count()
+    run_here(tmp_path_factory.mktemp("empty"), dst, [], device)  # a GPU's service has a thread of its own
+    threads = set(threading.enumerate())
     items = run_here(src, dst, ["blur:3"], device, format=format)
     assert [item.error and item.error.split()[0] for item in items] == ["truncated", "damaged", None]
-    assert threading.active_count() == threads
+    assert set(threading.enumerate()) <= threads
     assert [name.split(".")[0] for name in names(dst)] == ["sound"]
 
 

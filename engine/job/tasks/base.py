@@ -15,7 +15,8 @@ from ...chain import Lowered
 from ...errors import PixmillError
 from ...labels.base import Ticket
 from ...media.formats import Format
-from ...media.picture import STACK_FACTOR
+from ...media.picture import STACK_FACTOR, Picture
+from ...media.stills import encode_picture
 from ...samples import Samples, Seeds, describe_size, sample_seeds
 from ..compute import Compute
 from ..messages import FAIL_FAST, Chunk, Progress
@@ -138,6 +139,10 @@ class Context:
     def run_part(self, plan: Plan, part: Array, origins: Triples) -> Array:
         """For `run_in_slabs`: a result that outlasts the next call."""
         return np.array(self.compute.run(plan, [part], origins)[0], copy=True if self.compute.gpu else None)
+
+    def encode(self, item: Item, picture: Picture) -> bytes:
+        with self.timers("encode"):
+            return encode_picture(picture, item.format, self.options.quality, self.options.subsampling)
 
     def write(self, item: Item, copy: int, *parts: Any) -> None:
         """Make the item's file of the buffers in `parts`."""

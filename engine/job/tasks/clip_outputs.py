@@ -14,7 +14,6 @@ from ...errors import PixmillError
 from ...media.colors import with_channels
 from ...media.formats import NPY
 from ...media.picture import Picture, ReadOptions
-from ...media.stills import encode_picture
 from ...media.video.containers import CONTAINERS
 from ...media.video.frame_arrays import write_frames
 from ...media.video.reading import Clip
@@ -84,8 +83,7 @@ def _write_array(context: Context, item: Item, copy: int, footage: Footage) -> N
 
 def _write_stills(context: Context, item: Item, copy: int, footage: Footage) -> None:
     def prepare(pixels: Array) -> bytes:
-        with context.timers("encode"):
-            return encode_picture(_picture(pixels[None]), item.format, context.options.quality)
+        return context.encode(item, _picture(pixels[None]))
 
     with context.folder(item, copy) as write, closing(footage.frames(prepare)) as frames:
         for frame in frames:
@@ -103,9 +101,7 @@ def _write_animation(context: Context, item: Item, copy: int, footage: Footage) 
             limits.check_size(footage.shape[1], footage.shape[0], len(planes))
             # GIF counts hundredths of a second. Rounding the times, not the delays, keeps the pace.
             delays.append(10 * (round(100 * frame.stop) - round(100 * frame.start)))
-    with context.timers("encode"):
-        data = encode_picture(_picture(np.stack(planes), tuple(delays)), item.format, context.options.quality)
-    context.write(item, copy, data)
+    context.write(item, copy, context.encode(item, _picture(np.stack(planes), tuple(delays))))
 
 
 def _picture(pixels: Array, delays: tuple[int, ...] | None = None) -> Picture:

@@ -18,11 +18,12 @@ from ...media.arrays import npy_header, stored_shape
 from ...media.colors import CHANNELS, fitting_icc
 from ...media.formats import JPG, NPY
 from ...media.picture import Picture, ReadOptions, Size
-from ...media.stills import encode_picture, map_picture, read_picture
+from ...media.stills import map_picture, read_picture
 from ...samples import Samples
 from ...slabs import run_in_slabs
 from ...steps import Letterbox, Resize
 from ..compute import GpuCompute, Result, StagedJpeg
+from ..gpu_requests import JpegSettings
 from ..settings import Settings
 from .base import Context, Item
 from .counting import Counting, count_levels
@@ -201,12 +202,13 @@ def _compute(context: Context, group: list[Still], lowered: Lowered) -> Sequence
     if not gpu and not lowered.stages:
         return [still.picture.pixels for still in group]  # converting needs no Numba
     fits_jpeg = result.kind == "image" and result.channels in (1, 3) and result.sizes.max() <= JPG.max_side
-    quality, room = None, RESULT_BYTES
+    options, settings, room = context.options, None, RESULT_BYTES
     if gpu and gpu.encodes_jpeg and fits_jpeg and group[0].item.format == JPG:
-        quality, room = context.options.quality or jpeg.DEFAULT_QUALITY, 2 * gpu.request_bytes
+        settings = JpegSettings(options.quality or jpeg.DEFAULT_QUALITY, options.subsampling)
+        room = 2 * gpu.request_bytes
     if len(group) > 1 and last.shapes.prod(axis=1).sum() * last.dtype.itemsize > room:
         raise MemoryError
-    return context.compute.run(lowered.plan, samples, jpeg_quality=quality)
+    return context.compute.run(lowered.plan, samples, jpeg=settings)
 
 
 def _finish(
@@ -233,7 +235,7 @@ def _finish(
 def _write(
     context: Context, still: Still, result: Array | memoryview, lowered: Lowered, index: int, copy: int
 ) -> None:
-    item, picture, quality = still.item, still.picture, context.options.quality
+    item, picture = still.item, still.picture
     if isinstance(result, memoryview):
         icc = fitting_icc(picture.icc, lowered.result.channels)
         context.write(item, copy, jpeg.with_icc(bytes(result), icc) if icc else result)
@@ -247,15 +249,13 @@ def _write(
             context, item, copy, result, picture.delays and _kept_delays(picture.delays, lowered, index)
         )
     elif len(result) > 1 and item.folder:
-        with context.folder(item, copy) as write, context.timers("encode"):
+        with context.folder(item, copy) as write:
             for number in range(len(result)):
                 frame = replace(picture, pixels=result[number : number + 1], kind="image", delays=None)
-                write(f"{number:06}{item.format.suffix}", encode_picture(frame, item.format, quality))
+                write(f"{number:06}{item.format.suffix}", context.encode(item, frame))
     else:
-        with context.timers("encode"):
-            delays = picture.delays and _kept_delays(picture.delays, lowered, index)
-            data = encode_picture(replace(picture, pixels=result, delays=delays), item.format, quality)
-        context.write(item, copy, data)
+        delays = picture.delays and _kept_delays(picture.delays, lowered, index)
+        context.write(item, copy, context.encode(item, replace(picture, pixels=result, delays=delays)))
 
 
 def _kept_delays(delays: tuple[int, ...], lowered: Lowered, index: int) -> tuple[int, ...]:

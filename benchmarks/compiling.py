@@ -1,0 +1,35 @@
+"""The seconds that NVRTC takes for all the programs of each benchmark chain, uncached. Needs no GPU."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from folders import JOBS
+from kernel_workloads import TABLE
+
+from pixmill.kernels.cuda.compiler import Program, compile_cubin
+
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/gpu")]
+from chains import Case
+from dry_gpu import HOPPER, dry_gpu
+
+JPEG = [Program.of("jpeg/audit.cu", THREADS=1024), Program.of("jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=True)]
+
+
+def programs_of(steps: list, is_volume: bool = False) -> list[Program]:
+    sample = np.broadcast_to(np.uint8(0), (256, 1024, 1024, 1) if is_volume else (1080, 1920, 3))
+    case = Case(tuple(steps), [sample], "volume" if is_volume else "image")
+    with dry_gpu(HOPPER) as programs:
+        return list(programs(case.lowered(), [case.blocks[0].shape]))
+
+
+if __name__ == "__main__":
+    chains = {name: programs_of(case.steps, case.batch == "volume") for name, case in TABLE.items()}
+    for name, job in JOBS.items():
+        chains[name] = programs_of(job.words.partition(" --")[0].split())
+    for name, programs in (chains | {"JPEG in and out": JPEG}).items():
+        start = time.perf_counter()
+        for program in programs:
+            compile_cubin(program, HOPPER.architecture)
+        print(f"{name:<16}{len(programs)} programs {time.perf_counter() - start:5.2f} s", flush=True)
