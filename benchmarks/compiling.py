@@ -1,5 +1,6 @@
 """The seconds that NVRTC takes for all the programs of each benchmark chain, uncached. Needs no GPU."""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -25,6 +26,7 @@ def programs_of(steps: list, is_volume: bool = False) -> list[Program]:
 
 
 if __name__ == "__main__":
+    os.environ["CUDA_CACHE_DISABLE"] = "1"  # where there is a driver, NVRTC has a cache of its own
     chains = {name: programs_of(case.steps, case.batch == "volume") for name, case in TABLE.items()}
     for name, job in JOBS.items():
         chains[name] = programs_of(job.words.partition(" --")[0].split())

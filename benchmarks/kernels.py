@@ -88,7 +88,10 @@ def main() -> None:
     inputs = {batch: ends(on_device(batch)) for batch in {case.batch for case in cases.values()}}
     with ThreadPoolExecutor() as threads:
         expected = list(threads.map(lambda case: pipeline(case, "cpu")(inputs[case.batch]), cases.values()))
-    copy = busy_milliseconds(on_device("rgb").copy)
+    source = on_device("rgb")
+    copy = busy_milliseconds(
+        partial(cupy.empty_like(source).data.copy_from_device_async, source.data, source.nbytes)
+    )
     print(
         f"{Pipeline([], 'gpu').device.describe()}: a copy takes {copy:.3f} ms; ragged is scaled to its bytes"
     )

@@ -10,7 +10,8 @@ ROWS, RESIDENT = 64, 4
 
 
 def copy(work: Work) -> None:
-    work.launch("copy", ROWS, RESIDENT, **window(1, 1, 1))
+    resident = RESIDENT if work.storing.has_table else 2 * RESIDENT  # a plain store needs few registers
+    work.launch("copy", ROWS, resident, **window(1, 1, 1))
 
 
 def gather(work: Work, source_channels: int, last_channel: int) -> None:

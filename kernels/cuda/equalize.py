@@ -14,7 +14,7 @@ from .runtime import DeviceArray, allocate, current_gpu, launch, number_blocks, 
 from .work import Work
 
 LEVELS, THREADS, COPIES = 256, 512, 16
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 20
 
 AREA = np.dtype(
     [("source", "i8"), ("strides", "i8", 2), ("row_bytes", "i8"), ("lines", "i4", 2), ("blocks", "i4", 2)]

@@ -2,7 +2,7 @@
 // The first product comes out transposed, just as the second one takes it, so it never leaves the registers.
 #include "products.cuh"
 
-constexpr int CHUNKS_IN_FLIGHT = 4;
+constexpr int CHUNKS_IN_FLIGHT = 5;
 constexpr int TERMS = 32;  // of one product
 constexpr int X_PRODUCTS = ceil_div(CHUNK + (WINDOW_WIDTH - 1) * CHANNELS, TERMS);
 constexpr int Y_PRODUCTS = ceil_div(BLOCK_ROWS + WINDOW_HEIGHT - 1, TERMS);

@@ -61,4 +61,4 @@ struct Span {
     }
 };
 
-using ChunkSpan = Span<4, uint2>;
+using ChunkSpan = Span<4, uint4>;
