@@ -88,10 +88,7 @@ def main() -> None:
     inputs = {batch: ends(on_device(batch)) for batch in {case.batch for case in cases.values()}}
     with ThreadPoolExecutor() as threads:
         expected = list(threads.map(lambda case: pipeline(case, "cpu")(inputs[case.batch]), cases.values()))
-    source = on_device("rgb")
-    copy = busy_milliseconds(
-        partial(cupy.empty_like(source).data.copy_from_device_async, source.data, source.nbytes)
-    )
+    copy = busy_milliseconds(partial(cupy.copyto, cupy.empty_like(on_device("rgb")), on_device("rgb")))
     print(
         f"{Pipeline([], 'gpu').device.describe()}: a copy takes {copy:.3f} ms; ragged is scaled to its bytes"
     )
