@@ -1,6 +1,7 @@
 """The COCO annotations of one image. Fields that hold no position pass through."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -70,12 +71,10 @@ class CocoLabel:
             "height": motion.y.after,
         }
         positions = self._positions()
-        move, kept = Move(motion, tally, positions), []
-        for annotation, given, polygons in zip(self.annotations, positions, move.polygons, strict=True):
+        move, kept = Move(motion, tally), []
+        for annotation, given in zip(self.annotations, positions, strict=True):
             try:
-                changes = move.annotation(
-                    given, polygons, self._category(annotation).twins if given.keypoints else ()
-                )
+                changes = move.annotation(given, self._category(annotation).twins if given.keypoints else ())
             except PixmillError as error:
                 raise self._fault(annotation, error) from None
             if changes is not None:
@@ -89,6 +88,8 @@ class CocoLabel:
         return CocoLabel(self.catalogue, image, kept)
 
     def _positions(self) -> list[Positions]:
+        with suppress(msgspec.ValidationError):  # the usual case, in one call
+            return msgspec.convert(self.annotations, list[Positions], strict=False)
         positions = []
         for annotation in self.annotations:
             try:

@@ -2,11 +2,10 @@
 
 import math
 from collections import Counter
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from typing import Any, TypeAlias
 
 import msgspec
-import numpy as np
 
 from ..errors import PixmillError
 from .base import CLIPPED, HIDDEN
@@ -15,11 +14,9 @@ from .run_lengths import RunLengths, described
 from .shapes import Box, Mover, Polygon
 
 Fields: TypeAlias = dict[str, Any]
-Outline: TypeAlias = tuple[list[float], bool]
-"""A moved polygon's coordinates, and whether it crosses the edge."""
 
 _DECIMALS = 4
-_PARTS = 10**_DECIMALS
+_PARTS = 10.0**_DECIMALS
 
 
 class Positions(msgspec.Struct):
@@ -54,28 +51,24 @@ class Positions(msgspec.Struct):
 
 
 class Move:
-    """Of the annotations of one image. Their polygons hold most of the numbers, and move as one array."""
+    """Of the annotations of one image."""
 
-    def __init__(self, motion: Motion, tally: Counter[str], positions: list[Positions]) -> None:
+    def __init__(self, motion: Motion, tally: Counter[str]) -> None:
         self._motion, self._mover, self._tally = motion, Mover(motion), tally
         self._growth = abs(motion.x.scale * motion.y.scale)
-        shapes = [[flat for flat in given.polygons if flat] for given in positions]
-        outlines = iter(self._outlines(list(chain.from_iterable(shapes))))
-        self.polygons = [[next(outlines) for _ in shape] for shape in shapes]
-        """Each annotation's, moved but not clipped."""
+        self._in_parts = [(axis.scale * _PARTS, axis.shift * _PARTS + 0.5) for axis in (motion.x, motion.y)]
 
-    def _outlines(self, polygons: list[list[float]]) -> list[Outline]:
-        if not polygons:
-            return []
-        ends = list(accumulate(map(len, polygons), initial=0))
-        values = np.fromiter(chain.from_iterable(polygons), float, ends[-1])
-        crossings = np.logical_or.reduceat(
-            self._mover.points(values), [end // 2 for end in ends[:-1]]
-        ).tolist()
-        flat = values.round(_DECIMALS).tolist()
-        return list(zip([flat[start:end] for start, end in pairwise(ends)], crossings, strict=True))
+    def _outline(self, flat: list[float]) -> bool:
+        """Move and round a polygon in place, and tell whether it crosses the edge.
 
-    def annotation(self, given: Positions, outlines: list[Outline], twins: tuple[int, ...]) -> Fields | None:
+        Polygons hold most of a file's numbers. They are too short for NumPy to pay.
+        """
+        (x_scale, x_shift), (y_scale, y_shift) = self._in_parts
+        xs = flat[::2] = [(x * x_scale + x_shift) // 1.0 / _PARTS for x in flat[::2]]
+        ys = flat[1::2] = [(y * y_scale + y_shift) // 1.0 / _PARTS for y in flat[1::2]]
+        return not self._mover.view.holds((min(xs), min(ys), max(xs), max(ys)))
+
+    def annotation(self, given: Positions, twins: tuple[int, ...]) -> Fields | None:
         """The fields that change, or None if nothing of it is left."""
         changes: Fields = {}
         view, share, is_clipped = self._mover.view, 1.0, False
@@ -84,8 +77,8 @@ class Move:
             if not (box := whole.within(view)):
                 return None
             share, is_clipped = box.area / whole.area, True
-        if outlines:
-            polygons, crossings = zip(*outlines, strict=True)
+        if polygons := list(filter(None, given.polygons)):
+            crossings = list(map(self._outline, polygons))
             changes["segmentation"], share = polygons, 1
             if any(crossings):
                 wholes = [Polygon(flat[::2], flat[1::2]) for flat in polygons]
@@ -142,4 +135,4 @@ def _area(polygons: list[Polygon]) -> float:
 
 def _rounded(*values: float) -> list[float]:
     """Several times as fast as `round`."""
-    return [(value * _PARTS + 0.5) // 1 / _PARTS for value in values]
+    return [(value * _PARTS + 0.5) // 1.0 / _PARTS for value in values]

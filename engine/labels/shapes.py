@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple, TypeAlias
 
-from ...kernels.geometry import Array
 from .motion import Motion
 
 Point: TypeAlias = tuple[float, float]
@@ -28,12 +27,13 @@ class Box(NamedTuple):
     def area(self) -> float:
         return (self.right - self.left) * (self.bottom - self.top)
 
-    def holds(self, other: "Box") -> bool:
+    def holds(self, box: tuple[float, float, float, float]) -> bool:
+        left, top, right, bottom = box
         return (
-            self.left - _SLIVER <= other.left
-            and self.top - _SLIVER <= other.top
-            and other.right <= self.right + _SLIVER
-            and other.bottom <= self.bottom + _SLIVER
+            self.left - _SLIVER <= left
+            and self.top - _SLIVER <= top
+            and right <= self.right + _SLIVER
+            and bottom <= self.bottom + _SLIVER
         )
 
     def within(self, view: "Box") -> "Box | None":
@@ -132,15 +132,6 @@ class Mover:
         left = (left + width if x_scale < 0 else left) * x_scale + x_shift
         top = (top + height if y_scale < 0 else top) * y_scale + y_shift
         return Box(left, top, left + width * abs(x_scale), top + height * abs(y_scale))
-
-    def points(self, flat: Array) -> Array:
-        """Move many `x, y` pairs in place, and tell which are now outside."""
-        left, top, right, bottom = self.view
-        xs, ys = flat[::2], flat[1::2]
-        for values, (scale, shift) in ((xs, self._x), (ys, self._y)):
-            values *= scale
-            values += shift
-        return (xs < left - _SLIVER) | (xs > right + _SLIVER) | (ys < top - _SLIVER) | (ys > bottom + _SLIVER)
 
     def polygon(self, flat: list[float]) -> Polygon:
         (x_scale, x_shift), (y_scale, y_shift) = self._x, self._y
