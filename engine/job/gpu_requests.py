@@ -62,8 +62,6 @@ class Abilities:
     encodes_jpeg: bool
     request_bytes: int
     """The most decoded pixels that one request should bring."""
-    free_bytes: int
-    """The device memory that was free at the start."""
     jpeg_engines: int = 1
     """How many files the decoder takes at a time."""
 

@@ -40,7 +40,7 @@ class GpuService:
         self._device.use()
         free, _ = self._device.mem_info
         request_bytes = min(REQUEST_BYTES, int(free / (STREAMS + 1) / GROWTH))
-        self.abilities = Abilities(decodes, True, request_bytes, free, jpeg_engines(gpu))
+        self.abilities = Abilities(decodes, True, request_bytes, jpeg_engines(gpu))
         self._workspaces = Workspaces(STREAMS, int(GROWTH * request_bytes))
         self._transfers = cache(Transfers)
         self._decoders = cache(partial(background.submit, open_decoder, gpu.index))

@@ -65,14 +65,6 @@ class JpegHeader:
     ends_at_eoi: bool = False
 
     @property
-    def progressive(self) -> bool:
-        return self.process % 4 == 2
-
-    @property
-    def arithmetic(self) -> bool:
-        return self.process > 8
-
-    @property
     def upright_size(self) -> Size:
         return (self.height, self.width) if self.orientation >= 5 else (self.width, self.height)
 

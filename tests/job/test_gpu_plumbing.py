@@ -21,7 +21,7 @@ STEPS = ["resize:short=16", "equalize", "blur:3", "flip:p=0.5"]
 
 
 class StandIn:
-    abilities = Abilities(decodes_jpeg=True, encodes_jpeg=True, request_bytes=10**6, free_bytes=10**9)
+    abilities = Abilities(decodes_jpeg=True, encodes_jpeg=True, request_bytes=10**6)
 
     def __init__(self):
         self.memory, self.refused_width, self.fails_after = 10**9, None, 10**9

@@ -44,7 +44,7 @@ def with_junk(data):
 def test_header_and_pixels_agree_with_pillow(data, subsampling, suits_gpu):
     header, image = read_header(data), opened(data)
     assert (header.upright_size, header.subsampling, header.suits_gpu) == (image.size, subsampling, suits_gpu)
-    assert header.progressive == ("progressive" in image.info)
+    assert header.one_scan == ("progressive" not in image.info)
     assert np.array_equal(read(data).pixels, np.atleast_3d(image)[None])
 
 

@@ -268,3 +268,15 @@ def test_the_last_frame_is_held_for_its_own_delay(src, dst, mill, suffix):
     mill(format=suffix)
     with av.open(str(dst / f"a.{suffix}")) as file:
         assert file.duration == 2 * av.time_base
+
+
+@pytest.mark.parametrize("format", ["tiff", "jpg"])
+@pytest.mark.parametrize("frames", [1, 3])
+def test_a_picture_named_as_a_clip_becomes_a_folder_of_frames(src, dst, format, frames):
+    first, *rest = (Image.new("L", (9, 7), 50 * number) for number in range(frames))
+    first.save(src / "a.mp4", "png", save_all=True, append_images=rest)
+    (item,) = run_here(src, dst, ["flip"], "cpu", format=format)
+    assert item.error is None
+    assert [Image.open(path).getpixel((0, 0)) for path in sorted((dst / "a").iterdir())] == [0, 50, 100][
+        :frames
+    ]

@@ -29,7 +29,7 @@ _DEFAULT_DELAY = 100
 def process(context: Context, items: list[Item]) -> None:
     for item in items:
         with context.attempt(item):
-            if item.target and is_picture(context.source.file(item.source)):
+            if is_picture(context.source.file(item.source)):
                 stills.process(context, [item])
                 continue
             for copy, (footage, _) in enumerate(footages(context, item)):
@@ -49,7 +49,7 @@ def footages(context: Context, item: Item) -> Iterator[tuple[Footage, Size]]:
 
 
 def outline(context: Context, item: Item) -> Lowered:
-    if item.target and is_picture(context.source.file(item.source)):
+    if is_picture(context.source.file(item.source)):
         return stills.outline(context, item)
     source = ClipSource(context, item)
     return source.lower(0, source.expected_count)

@@ -202,8 +202,8 @@ def _compute(context: Context, group: list[Still], lowered: Lowered) -> Sequence
     if not gpu and not lowered.stages:
         return [still.picture.pixels for still in group]  # converting needs no Numba
     fits_jpeg = result.kind == "image" and result.channels in (1, 3) and result.sizes.max() <= JPG.max_side
-    options, settings, room = context.options, None, RESULT_BYTES
-    if gpu and gpu.encodes_jpeg and fits_jpeg and group[0].item.format == JPG:
+    item, options, settings, room = group[0].item, context.options, None, RESULT_BYTES
+    if gpu and gpu.encodes_jpeg and fits_jpeg and item.format == JPG and item.target:
         settings = JpegSettings(options.quality or jpeg.DEFAULT_QUALITY, options.subsampling)
         room = 2 * gpu.request_bytes
     if len(group) > 1 and last.shapes.prod(axis=1).sum() * last.dtype.itemsize > room:
@@ -248,7 +248,7 @@ def _write(
         write_clip(
             context, item, copy, result, picture.delays and _kept_delays(picture.delays, lowered, index)
         )
-    elif len(result) > 1 and item.folder:
+    elif item.folder and (len(result) > 1 or not item.target):
         with context.folder(item, copy) as write:
             for number in range(len(result)):
                 frame = replace(picture, pixels=result[number : number + 1], kind="image", delays=None)
