@@ -15,12 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from make_corpus import make_corpus
+from memory import proportional_bytes
 
 from pixmill.engine.devices import choose_device
 from pixmill.engine.job.workers import usable_cores
@@ -83,15 +83,6 @@ def timed(command: list[Any], out: Path) -> tuple[float, str]:
     return time.perf_counter() - start, result.stdout
 
 
-def host_bytes(process: int | str) -> int:
-    """Of a process and its descendants, with shared pages counted once."""
-    with suppress(OSError, IndexError):  # it has just ended
-        own = int(Path(f"/proc/{process}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024
-        children = " ".join(file.read_text() for file in Path(f"/proc/{process}/task").glob("*/children"))
-        return own + sum(map(host_bytes, children.split()))
-    return 0
-
-
 def gpu_bytes() -> int:
     query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
     return int(subprocess.check_output(query)) << 20
@@ -103,7 +94,7 @@ def peak_memory(command: list[Any], out: Path, device: str) -> dict[str, float]:
     idle, host, gpu = on_device(), 0, 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            host, gpu = max(host, host_bytes(process.pid)), max(gpu, on_device() - idle)
+            host, gpu = max(host, proportional_bytes(process.pid)), max(gpu, on_device() - idle)
             time.sleep(0.05)
     return {"host_gb": host / 1e9, "gpu_gb": gpu / 1e9}
 

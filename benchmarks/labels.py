@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from memory import resident_bytes
 from PIL import Image, ImageDraw
 
 SAMPLES = Path(__file__).parents[1] / "sample_data/photos"
@@ -84,20 +85,6 @@ def make_set(folder: Path, count: int, size: tuple[int, int], kinds: int) -> Non
             for key, rest in enumerate(annotations, number * OBJECTS):
                 coco.write(f'{", " * bool(key)}{{"id": {key}, "image_id": {number}, {rest}')
         coco.write("]}")
-
-
-def resident_bytes(process: int) -> int:
-    """Of a process and all below it, on Linux."""
-    try:
-        own = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        children = [
-            each
-            for task in Path(f"/proc/{process}/task").iterdir()
-            for each in (task / "children").read_text().split()
-        ]
-    except OSError:
-        return 0
-    return own + sum(resident_bytes(int(child)) for child in children)
 
 
 def cost(folder: Path, *words: str) -> Cost:

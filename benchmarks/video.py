@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import av
 import numpy as np
+from memory import resident_bytes
 from PIL import Image
 
 from pixmill.engine.media.video.containers import H264
@@ -67,16 +68,6 @@ def repeat(clip: Path, times: int, path: Path) -> Path:
 def decode(path: Path) -> list[av.VideoFrame]:
     with av.open(str(path)) as file:
         return [frame for frame, _ in zip(file.decode(video=0), range(SHOT_FRAMES), strict=False)]
-
-
-def resident_bytes(pid: int) -> int:
-    """Of a process and its children, with what they share counted for each. Linux only."""
-    pages = 0
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            if str(pid) in (path.parent.name, path.read_text().rpartition(")")[2].split()[1]):
-                pages += int(path.with_name("statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE")
 
 
 class Cost(NamedTuple):
