@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Protocol, Self, TypeAlias
 
@@ -171,8 +172,8 @@ def another_run(place: str) -> PixmillError:
 
 
 def decoded(texts: Iterable[bytes], file: str) -> Iterator[Line]:
-    """The lines that are whole."""
-    for text in texts:
+    """The lines that are whole, whatever ends an editor has given them."""
+    for text in chain.from_iterable(map(bytes.splitlines, texts)):
         try:
             line = json.loads(text)
         except ValueError:

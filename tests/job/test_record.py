@@ -61,6 +61,16 @@ def test_a_damaged_line_costs_nothing_else(damage):
             assert record.entries["sound.png"] == entry
 
 
+@pytest.mark.parametrize("ending", [b"\r", b"\r\n"])
+def test_a_record_that_an_editor_has_saved_still_counts(tmp_path, ending):
+    with opened(tmp_path) as record:
+        entry = finish(record, "a.png")
+    path = tmp_path / ".pixmill.jsonl"
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", ending))
+    with opened(tmp_path) as record:
+        assert record.entries == {"a.png": entry}
+
+
 def test_names_outside_the_destination_are_not_believed(tmp_path):
     line = {"done": [["a.png", 1, 2, "f", [["../a.png", 3, 4]]]]}
     (tmp_path / ".pixmill.jsonl").write_text(json.dumps(line))
