@@ -26,7 +26,7 @@ def diff(
     as_json: shared.Json = False,
     max_pixels: shared.MaxPixels = None,
 ) -> None:
-    """Compare two trees by their decoded pixels. Exits with 1 if they differ or a file is missing.
+    """Compare two trees by their decoded pixels and labels. Exits with 1 if they differ or a file is missing.
 
     \b
     pixmill diff expected/ out/ --tolerance 1

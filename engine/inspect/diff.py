@@ -1,13 +1,14 @@
 """Two trees, compared by what their files decode to."""
 
+import mmap
 import os
 import tarfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,13 +20,19 @@ from ..job.storage import Destination, Source
 from ..job.summary import Failure
 from ..job.tasks.base import explain
 from ..job.workers import usable_cores
-from ..labels.base import stem
+from ..labels.base import read_text, stem
+from ..labels.hints import is_text
+from ..labels.labelling import take
 from ..media import arrays
 from ..media.colors import with_channels
+from ..media.contents import is_clip
 from ..media.formats import CSV, NPY, format_of
 from ..media.picture import ReadOptions
 from ..media.stills import read_picture
+from .label_files import SHARD_MEMBERS, LabelFile, check_same_labels, find_label_files
 from .reading import clip_frames
+
+Sample: TypeAlias = Array | LabelFile
 
 _BLOCK = 1 << 20
 """Values compared at a time."""
@@ -47,7 +54,7 @@ class Comparison:
     different: list[Difference] = field(default_factory=list)
     """The worst first."""
     failures: list[Failure] = field(default_factory=list)
-    """Pairs that have other shapes, or cannot be read."""
+    """Pairs that have other shapes or labels, or cannot be read."""
     only_in_a: list[str] = field(default_factory=list)
     only_in_b: list[str] = field(default_factory=list)
     ignored: int = 0
@@ -60,33 +67,45 @@ class Comparison:
 class _Tree:
     def __init__(self, location: str, options: ReadOptions) -> None:
         self.source, self._options = open_source(location), options
-        listing = self.source.scan(_is_compared, Destination(os.devnull))
-        self.names, self.ignored = [*listing.names, *listing.unreadable], listing.ignored
+        listing = self.source.scan(lambda name: _has_pixels(name) or is_text(name), Destination(os.devnull))
+        texts = take(listing, is_text)
+        labels = find_label_files(self.source, listing, texts)
+        self.names = [*listing.names, *listing.unreadable, *labels]
+        self.ignored = listing.ignored + len(texts.names) + len(texts.unreadable) - len(labels)
+        self._empty = {name for name, size in zip(texts.names, texts.sizes, strict=True) if not size}
 
-    def samples(self, name: str) -> Iterator[Array]:
-        format = format_of(name)
-        if format and format.video:
-            yield from clip_frames(self.source.file(name), self._options)
-        elif format == NPY:
-            yield arrays.view_array(arrays.map_file(self.source.file(name)))
-        elif format:
-            yield self._decoded(self.source.read(name))
+    def unpaired(self, paired: Iterable[str]) -> list[str]:
+        """An empty label file says the same as none."""
+        return sorted(set(self.names).difference(paired, self._empty))
+
+    def samples(self, name: str, by_frame: bool) -> Iterator[Sample]:
+        if is_text(name):
+            yield LabelFile(name, read_text(self.source, name))
+        elif not format_of(name):
+            yield from self._members(self.source.file(name))
+        elif _is_named_video(name) and is_clip(path := self.source.file(name)):
+            yield from clip_frames(path, self._options)
         else:
-            with tarfile.open(self.source.file(name)) as shard:
-                for member in shard:
-                    if (format_of(member.name) or member.name.endswith(".cls")) and (
-                        file := shard.extractfile(member)
-                    ):
-                        yield (
-                            self._decoded(file.read())
-                            if format_of(member.name)
-                            else np.array(int(file.read()))
-                        )
+            is_array = format_of(name) == NPY
+            array = self._decoded(
+                arrays.map_file(self.source.file(name)) if is_array else self.source.read(name)
+            )
+            yield from array if by_frame and array.ndim == 4 else [array]
 
-    def _decoded(self, data: bytes) -> Array:
-        if data.startswith(arrays.SIGNATURE):
+    def _members(self, path: str) -> Iterator[Sample]:
+        with tarfile.open(path) as shard:
+            for member in shard:
+                if not (file := shard.extractfile(member)):
+                    continue
+                if format_of(member.name):
+                    yield self._decoded(file.read())
+                elif member.name.endswith(SHARD_MEMBERS):
+                    yield LabelFile(member.name, file.read().decode())
+
+    def _decoded(self, data: bytes | mmap.mmap) -> Array:
+        if data[: len(arrays.SIGNATURE)] == arrays.SIGNATURE:
             return arrays.view_array(data)
-        picture = read_picture(data, self._options)
+        picture = read_picture(data[:], self._options)
         return picture.pixels.reshape(arrays.stored_shape(picture.pixels.shape, picture.kind))
 
 
@@ -98,12 +117,14 @@ def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions) -> Com
         raise PixmillError(f"{redacted(a)}, {redacted(b)}: no images, videos or arrays found")
     pairs = _pair(first, second)
     found = Comparison(ignored=first.ignored + second.ignored)
-    found.only_in_a = sorted(set(first.names) - pairs.keys())
-    found.only_in_b = sorted(set(second.names) - set(pairs.values()))
+    found.only_in_a, found.only_in_b = first.unpaired(pairs), second.unpaired(pairs.values())
 
     def compare(name: str) -> Difference | Failure:
+        by_frame = _is_named_video(name) or _is_named_video(pairs[name])
         try:
-            return _compare(name, first.samples(name), second.samples(pairs[name]), tolerance)
+            return _compare(
+                name, first.samples(name, by_frame), second.samples(pairs[name], by_frame), tolerance
+            )
         except Exception as error:
             return Failure(name, explain(error))
 
@@ -120,8 +141,13 @@ def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions) -> Com
     return found
 
 
-def _is_compared(name: str) -> bool:
+def _has_pixels(name: str) -> bool:
     return format_of(name) not in (None, CSV) or name.lower().endswith(".tar")
+
+
+def _is_named_video(name: str) -> bool:
+    format = format_of(name)
+    return bool(format and format.video)
 
 
 def _pair(first: _Tree, second: _Tree) -> dict[str, str]:
@@ -129,22 +155,27 @@ def _pair(first: _Tree, second: _Tree) -> dict[str, str]:
     if first.source.only and second.source.only:
         return dict(zip(first.names, second.names, strict=False))
     shared = set(first.names) & set(second.names)
-    left, right = ([name for name in tree.names if name not in shared] for tree in (first, second))
+    left, right = (
+        [name for name in tree.names if name not in shared and not is_text(name)] for tree in (first, second)
+    )
     claims, others = Counter(map(stem, left + right)), {stem(name): name for name in right}
     renamed = {name: others[stem(name)] for name in left if claims[stem(name)] == 2 and stem(name) in others}
     return {name: name for name in sorted(shared)} | renamed
 
 
-def _compare(name: str, first: Iterator[Array], second: Iterator[Array], tolerance: float) -> Difference:
+def _compare(name: str, first: Iterator[Sample], second: Iterator[Sample], tolerance: float) -> Difference:
     largest = total = 0.0
     over = count = 0
     for a, b in zip_longest(first, second):
         if a is None or b is None:
             raise PixmillError(f"{'B' if a is None else 'A'} has more frames or samples")
-        a, b = (each.reshape(-1) for each in _alike(a, b))
-        count += len(a)
-        for start in range(0, len(a), _BLOCK):
-            gaps = _gaps(a[start : start + _BLOCK], b[start : start + _BLOCK])
+        if isinstance(a, LabelFile) or isinstance(b, LabelFile):
+            check_same_labels(name, a, b)
+            continue
+        ours, theirs = (each.reshape(-1) for each in _alike(a, b))
+        count += len(ours)
+        for start in range(0, len(ours), _BLOCK):
+            gaps = _gaps(ours[start : start + _BLOCK], theirs[start : start + _BLOCK])
             largest, total = max(largest, float(gaps.max(initial=0))), total + float(gaps.sum())
             over += int((gaps > tolerance).sum())
     return Difference(name, largest, total / max(count, 1), over / max(count, 1))

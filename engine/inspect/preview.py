@@ -23,6 +23,7 @@ from ..labels.hints import find_labels
 from ..labels.labelling import Labelling
 from ..labels.motion import motions
 from ..media.colors import in_color
+from ..media.contents import is_clip
 from ..media.formats import format_of
 from ..media.picture import Picture, ReadOptions
 from ..media.stills import read_picture
@@ -114,7 +115,7 @@ def _cell(pixels: Array, labels: list[Label]) -> Cell:
 def _read(setup: Setup, name: str) -> Picture:
     options, format = setup.settings.options, format_of(name)
     reading = ReadOptions(options.volume, setup.settings.color, options.max_pixels)
-    if not (format and format.video):
-        return read_picture(setup.source.read(name), reading)
-    with closing(clip_frames(setup.source.file(name), reading)) as frames:
-        return in_color(Picture(next(frames)[None]), reading)
+    if format and format.video and is_clip(path := setup.source.file(name)):
+        with closing(clip_frames(path, reading)) as frames:
+            return in_color(Picture(next(frames)[None]), reading)
+    return read_picture(setup.source.read(name), reading)

@@ -5,8 +5,6 @@ from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
 from ...kernels.geometry import Array
 from ..chain import Chain
 from ..errors import PixmillError
@@ -41,10 +39,6 @@ def spare_drawing(path: str, setup: Setup, listing: Listing) -> None:
 def clip_frames(path: str, options: ReadOptions) -> Generator[Array]:
     """Each as `[H, W, C]`."""
     from ..media.video.reading import Clip
-    from ..media.video.timing import Selection
 
-    clip = Clip(Path(path), options)
-    with closing(clip.frames(Selection(1, None))) as frames:
-        for frame in frames:
-            clip.view.draw(frame.content, pixels := np.empty(clip.view.shape, np.uint8))
-            yield pixels
+    with closing(Clip(Path(path), options).shown_frames()) as frames:
+        yield from (frame.content for frame in frames)

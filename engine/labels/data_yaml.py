@@ -12,7 +12,7 @@ from ..job.storage import Source
 from .base import is_yaml, read_text
 from .yolo import Schema
 
-_USUAL_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
+USUAL_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
 _SPLITS = ("train", "val", "validation", "test", "minival")
 _OF_THE_OLD_PLACE = ("path", "download")
 """Without `path`, trainers look beside the file, wherever DST is moved to."""
@@ -53,7 +53,7 @@ class DataYaml:
 def find_data_yaml(source: Source, names: list[str]) -> DataYaml | None:
     """At the top of SRC, or else further down, or else just above it."""
     top = [name for name in names if "/" not in name and is_yaml(name)]
-    usual = [name for name in names if posixpath.basename(name).lower() in _USUAL_NAMES]
+    usual = [name for name in names if posixpath.basename(name).lower() in USUAL_NAMES]
     found = [name for name in usual if name in top][:1] or top or usual
     if len(found) > 1:
         raise PixmillError(f"{found[0]} or {found[1]} could describe the labels; give one to --labels")

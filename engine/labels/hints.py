@@ -41,14 +41,14 @@ def find_labels(
     """Of the kinds that `labels` and `masks` do not already ask for."""
     found = []
     if texts.names and not labels:
-        name = "yolo" if _has_yolo(source, images, texts) else _find_coco(source, texts)
+        name = "yolo" if has_yolo(source, images, texts) else _find_coco(source, texts)
         found += [Found("labels", name)] * bool(name)
     if not masks and (folder := _find_masks(images.names)) is not None:
         found.append(Found("masks", folder))
     return found
 
 
-def _has_yolo(source: Source, images: Listing, texts: Listing) -> bool:
+def has_yolo(source: Source, images: Listing, texts: Listing) -> bool:
     """A text file beside an image may as well be its caption."""
     stems = {stem(posixpath.basename(name)) for name in images.names}
     for name, size in zip(texts.names, texts.sizes, strict=True):
@@ -57,13 +57,16 @@ def _has_yolo(source: Source, images: Listing, texts: Listing) -> bool:
     return False
 
 
+def is_coco(content: bytes) -> bool:
+    return b'"annotations"' in content and b'"images"' in content
+
+
 def _find_coco(source: Source, texts: Listing) -> str:
     files = [
         (size, name) for name, size in zip(texts.names, texts.sizes, strict=True) if name.endswith(".json")
     ]
     for size, name in sorted(files, reverse=True)[:_JSONS_OPENED]:
-        content = _content(source, name, size)
-        if b'"annotations"' in content and b'"images"' in content:
+        if is_coco(_content(source, name, size)):
             return name
         if size > _LARGEST_OPENED and re.search("annotations|instances|coco", name.lower()):
             return name

@@ -68,14 +68,14 @@ def parse_rows(text: str, file: str, schema: Schema) -> list[Row]:
     rows = []
     for number, line in enumerate(text.splitlines(), 1):
         try:
-            if cells := _cells(line):
+            if cells := row_cells(line):
                 rows.append(_row(cells, schema))
         except PixmillError as error:
             raise PixmillError(f"{file}, line {number}: {error}") from None
     return rows
 
 
-def _cells(line: str) -> list[str]:
+def row_cells(line: str) -> list[str]:
     """Commas are decimal marks where something else parts the numbers, and otherwise part them."""
     line = line.partition("#")[0].replace(";", " ").replace('"', "").replace("\x1a", "")
     if "," in line:

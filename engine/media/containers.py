@@ -14,6 +14,8 @@ from .formats import AVIF, BMP, GIF, HEIC, PNG, TIFF, WEBP, Format
 from .picture import ReadOptions, damaged, truncated
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+HEAD_BYTES = 256
+"""Enough to tell any format."""
 
 _SIGNATURES = {
     PNG: re.escape(PNG_SIGNATURE),
@@ -28,7 +30,6 @@ _IMPOSTORS = {
     "the file is empty": rb"\Z",
     "not an image but a web page or XML, as a failed download leaves": rb"(\xef\xbb\xbf)?\s*<",
     "not an image but a Git LFS pointer; run git lfs pull": rb"version https://git-lfs",
-    "not an image but a video; give it a video's suffix": rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI ",
     "JPEG XL and JPEG 2000 are not supported; convert it to PNG": rb"\xff\x0a|\0\0\0\x0c(JXL |jP  )",
 }
 _GIF_FRAME, _GIF_EXTENSION, _GIF_TRAILER = b",!;"
@@ -37,14 +38,16 @@ _TIFF_LAYOUT_TAGS = frozenset({258, 273, 279, 320, 324, 325})
 _TIFF_INTEGER_SIZES = {3: 2, 4: 4, 16: 8}
 
 
+def signed_format(data: bytes) -> Format | None:
+    return next((format for format, sign in _SIGNATURES.items() if re.match(sign, data, re.DOTALL)), None)
+
+
 def identify(data: bytes) -> Format:
     """The format of a file that is neither JPEG nor .npy."""
-    head = data[:256]
-    for format, signature in _SIGNATURES.items():
-        if re.match(signature, head, re.DOTALL):
-            return format
+    if format := signed_format(data):
+        return format
     for cause, signature in _IMPOSTORS.items():
-        if re.match(signature, head, re.DOTALL):
+        if re.match(signature, data[:HEAD_BYTES], re.DOTALL):
             raise PixmillError(cause)
     raise PixmillError("not an image in any format that pixmill reads")
 

@@ -1,4 +1,4 @@
-"""Any file that is not a video, to a `Picture` and back. Errors give the cause; callers add the path."""
+"""Any file that is decoded whole, to a `Picture` and back. Errors give the cause; callers add the path."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import PixmillError
 from . import arrays, jpeg
 from .colors import fitting_icc, with_channels, without_alpha
+from .contents import holds_video
 from .formats import CSV, JPG, NPY, Format
 from .picture import Picture, ReadOptions
 
@@ -17,6 +18,10 @@ def read_picture(data: bytes, options: ReadOptions) -> Picture:
         return jpeg.read_jpeg(data, options)
     if data.startswith(arrays.SIGNATURE):
         return arrays.read_array(data, options)
+    if holds_video(data):
+        from .video.animation import read_as_animation
+
+        return read_as_animation(data, options)
     from .pillow_reader import read_with_pillow
 
     return read_with_pillow(data, options)

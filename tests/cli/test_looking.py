@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from job.folders import noise, pixels_of, save
 from labels.sets import put
+from PIL import Image
 
 from pixmill.engine.inspect.canvas import class_colour
 
@@ -121,3 +122,55 @@ def test_diff_reads_tensors_clips_and_shards(pixmill):
     for line in ("run in p --pack tar --device cpu", "run in q flip --pack tar --device cpu"):
         pixmill(line)
     assert (pixmill("diff p p")[0], pixmill("diff p q")[0]) == (0, 1)
+
+
+@pytest.mark.parametrize(("format", "frames"), [("gif", 3), ("png", 1), ("jpeg", 1)])
+def test_a_picture_named_as_a_clip_is_looked_at_as_it_is_run(pixmill, format, frames):
+    first, *rest = (Image.new("L", (16, 8), 50 * number) for number in range(frames))
+    Path("in/a.png").unlink()
+    first.save("in/a.mp4", format, save_all=bool(rest), append_images=rest)
+    assert pixmill("preview in sheet.png flip")[0] == pixmill("run in out --device cpu")[0] == 0
+    assert json.loads(pixmill("stats in --json --device cpu")[1])["frames"] == frames
+    assert pixmill("diff in in")[0] == pixmill("diff in out --tolerance 3")[0] == 0
+
+
+def test_diff_reads_a_picture_named_as_an_array(pixmill):
+    shutil.copy("in/a.png", "a.npy")
+    assert pixmill("diff in/a.png a.npy")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "culprit"),
+    [
+        ("--labels yolo", "a.txt: the labels differ at line 1"),
+        ("--labels coco.json", "coco.json: the labels differ at annotations[0]"),
+        ("--labels yolo --pack tar", "the labels differ at line 1 of 000000000.txt"),
+        ("--labels coco.json --pack tar", "the labels differ at annotations[0] of 000000000.coco.json"),
+    ],
+)
+def test_diff_fails_on_labels_that_differ(pixmill, options, culprit):
+    for name, x in {"x": 0.5, "y": 0.25}.items():
+        put(Path("in/a.txt"), f"0 {x} 0.5 0.2 0.2")
+        boxes = [{"id": 1, "image_id": 1, "bbox": [x, 1, 2, 3]}]
+        put(
+            Path("in/coco.json"),
+            json.dumps({"images": [{"id": 1, "file_name": "a.png"}], "annotations": boxes}),
+        )
+        pixmill(f"run in {name} {options} --device cpu")
+    code, out, _ = pixmill("diff x y --tolerance 255")
+    assert (code, pixmill("diff y y")[0]) == (1, 0) and culprit in out
+
+
+def test_diff_reads_labels_by_their_values_and_ignores_other_text(pixmill):
+    save(Path("in/background.png"), noise())
+    put(Path("in/a.txt"), "\ufeff\r\n0\t0.50\t0.5\t0.2\t0.2\r\n")
+    put(Path("in/notes.txt"), "not a label")
+    put(Path("in/data.yaml"), "path: /old\nnames: [cat]")
+    pixmill("run in out --labels yolo --format bmp --device cpu")
+    assert pixmill("diff in out")[0] == 0
+    put(Path("out/data.yaml"), "names: [dog]")
+    Path("in/background.txt").write_text("0 0.5 0.5 1 1")
+    Path("out/a.txt").rename("out/a.old")
+    Path("out/background.txt").write_text("0 0.5 0.5 1 1")
+    found = json.loads(pixmill("diff in out --json")[1])
+    assert (found["only_in_a"], [each["source"] for each in found["failures"]]) == (["a.txt"], ["data.yaml"])

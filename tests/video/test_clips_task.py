@@ -280,3 +280,15 @@ def test_a_picture_named_as_a_clip_becomes_a_folder_of_frames(src, dst, format, 
     assert [Image.open(path).getpixel((0, 0)) for path in sorted((dst / "a").iterdir())] == [0, 50, 100][
         :frames
     ]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_clip_named_as_a_picture_is_read_as_an_animation(src, dst, suffix):
+    make_clip(src / f"a.{suffix}").rename(src / "a.png")
+    (item,) = run_here(src, dst, ["flip"], "cpu")
+    with Image.open(dst / "a.png") as image:
+        frames = [(np.array(each), each.info["duration"]) for each in ImageSequence.Iterator(image)]
+    assert_looks_like(np.stack([pixels for pixels, _ in frames]), scene()[:, :, ::-1], levels=3)
+    assert {delay for _, delay in frames[:-1]} == {40} and "without sound" in " ".join(item.notes)
+    (item,) = run_here(src, dst, ["flip"], "cpu", max_pixels=scene()[1:, ..., 0].size)
+    assert "give it a video's suffix" in item.error

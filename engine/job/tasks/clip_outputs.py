@@ -99,8 +99,7 @@ def _write_animation(context: Context, item: Item, copy: int, footage: Footage) 
         for frame in frames:
             planes.append(frame.content)
             limits.check_size(footage.shape[1], footage.shape[0], len(planes))
-            # GIF counts hundredths of a second. Rounding the times, not the delays, keeps the pace.
-            delays.append(10 * (round(100 * frame.stop) - round(100 * frame.start)))
+            delays.append(frame.delay)
     context.write(item, copy, context.encode(item, _picture(np.stack(planes), tuple(delays))))
 
 

@@ -1,7 +1,6 @@
 """The task for clips, whose frames are streamed."""
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from typing import Any
@@ -10,9 +9,7 @@ import numpy as np
 
 from ....kernels.geometry import Array
 from ...chain import Lowered
-from ...errors import PixmillError
-from ...media import jpeg
-from ...media.containers import identify
+from ...media.contents import is_clip
 from ...media.picture import Size
 from ...media.video.colour import Colour
 from ...media.video.timing import Timed
@@ -27,13 +24,22 @@ _DEFAULT_DELAY = 100
 
 
 def process(context: Context, items: list[Item]) -> None:
+    for_each_clip(context, items, _write)
+
+
+def for_each_clip(context: Context, items: list[Item], work: Callable[[Context, Item], None]) -> None:
+    """A picture under a clip's name goes to its own task."""
     for item in items:
         with context.attempt(item):
-            if is_picture(context.source.file(item.source)):
+            if is_clip(context.source.file(item.source)):
+                work(context, item)
+            else:
                 stills.process(context, [item])
-                continue
-            for copy, (footage, _) in enumerate(footages(context, item)):
-                write_footage(context, item, copy, footage)
+
+
+def _write(context: Context, item: Item) -> None:
+    for copy, (footage, _) in enumerate(footages(context, item)):
+        write_footage(context, item, copy, footage)
 
 
 def footages(context: Context, item: Item) -> Iterator[tuple[Footage, Size]]:
@@ -49,7 +55,7 @@ def footages(context: Context, item: Item) -> Iterator[tuple[Footage, Size]]:
 
 
 def outline(context: Context, item: Item) -> Lowered:
-    if is_picture(context.source.file(item.source)):
+    if not is_clip(context.source.file(item.source)):
         return stills.outline(context, item)
     source = ClipSource(context, item)
     return source.lower(0, source.expected_count)
@@ -74,8 +80,5 @@ def write_clip(context: Context, item: Item, copy: int, pixels: Array, delays: S
 
 
 def is_picture(path: str) -> bool:
-    """Files are read by content, and a download named .mp4 may well be a GIF."""
-    with open(path, "rb") as file, suppress(PixmillError):
-        head = file.read(256)
-        return head.startswith(jpeg.SIGNATURE) or bool(identify(head))
-    return False
+    """Kept for programs that import it from here."""
+    return not is_clip(path)

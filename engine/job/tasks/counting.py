@@ -68,18 +68,19 @@ def count_levels(pixels: Array) -> Array:
 
 
 def process(context: Context, items: list[Item]) -> None:
-    from . import clips, stills
+    from .clips import for_each_clip
+
+    for_each_clip(context, items, _count_clip)
+
+
+def _count_clip(context: Context, item: Item) -> None:
+    from .clips import footages
 
     assert isinstance(context.sink, Counting)
-    for item in items:
-        with context.attempt(item):
-            if clips.is_picture(context.source.file(item.source)):
-                stills.process(context, [item])
-                continue
-            for footage, (width, height) in clips.footages(context, item):
-                frames = 0
-                with closing(footage.frames(lambda plane: count_levels(plane[None]))) as counted:
-                    for frame in counted:
-                        context.sink.count(item, frame.content)
-                        frames += 1
-                context.sink.finish(item, (frames, height, width), (frames, *footage.shape[:2]))
+    for footage, (width, height) in footages(context, item):
+        frames = 0
+        with closing(footage.frames(lambda plane: count_levels(plane[None]))) as counted:
+            for frame in counted:
+                context.sink.count(item, frame.content)
+                frames += 1
+        context.sink.finish(item, (frames, height, width), (frames, *footage.shape[:2]))

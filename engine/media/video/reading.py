@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, cast
 
 import av
+import numpy as np
 from av import Packet, VideoFrame
 from av.codec.context import ThreadType
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
 
+from ....kernels.geometry import Array
 from ...errors import PixmillError
 from ..picture import ReadOptions, damaged, truncated
 from .colour import Colour, View
@@ -65,6 +67,13 @@ class Clip:
                 if (frame.content.height, frame.content.width) != self._stored_size:
                     self.notes.add("a changing frame size scaled to that of the first frame")
                 yield frame
+
+    def shown_frames(self) -> Generator[Timed[Array]]:
+        """All of them, each as `[H, W, C]`."""
+        with closing(self.frames(Selection())) as frames:
+            for frame in frames:
+                self.view.draw(frame.content, pixels := np.empty(self.view.shape, np.uint8))
+                yield Timed(frame.number, frame.start, frame.stop, pixels)
 
     def times(self, selection: Selection) -> list[Timed[None]]:
         """The frames that `frames` will give, without decoding them where the packets can be believed."""

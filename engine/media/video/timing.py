@@ -24,6 +24,11 @@ class Timed(Generic[T]):
     stop: Fraction
     content: T
 
+    @property
+    def delay(self) -> int:
+        """In milliseconds. GIF counts hundredths; rounding the times, not the delays, keeps the pace."""
+        return 10 * (round(100 * self.stop) - round(100 * self.start))
+
 
 def ticks(time: Fraction, time_base: Fraction) -> int:
     """Ties go up: sent to even, times a tick apart would meet."""
