@@ -159,13 +159,13 @@ class Agenda:
     def clips(self) -> list[int]:
         return [index for index in self.todo if self._routes[index].kind == "clips"]
 
-    def cut(self, lanes: int) -> list[list[int]]:
+    def cut(self, lanes: int, most_files: int = CHUNK_FILES) -> list[list[int]]:
         """The inputs to do, chunk by chunk. Clips take longest, so they go first, and each alone."""
         others = [index for index in self.todo if self._routes[index].kind != "clips"]
         chunks = [
             [index] for index in sorted(self.clips(), key=self._listing.sizes.__getitem__, reverse=True)
         ]
-        weights = np.maximum(np.array(self._listing.sizes)[others] / CHUNK_BYTES, 1 / CHUNK_FILES)
+        weights = np.maximum(np.array(self._listing.sizes)[others] / CHUNK_BYTES, 1 / most_files)
         most = min(1, weights.sum() / (CHUNKS_A_LANE * lanes))
         numbers = iter(((weights.cumsum() - weights) // most).tolist())
         return chunks + [list(chunk) for _, chunk in groupby(others, lambda _: next(numbers))]

@@ -13,6 +13,8 @@ from .messages import Setup
 from .places import Landmarks
 from .summary import Observer
 
+_GPU_CHUNK_FILES = 512
+"""Most of the Python that a batch costs is the same for any number of files."""
 _LANDMARK_INPUTS = 5
 """More than one, since any may have been deleted since the listing."""
 
@@ -29,6 +31,8 @@ def dispatch(
     device = crew.wait(_landmarks(setup, agenda.names, ledger))
     ledger.summary.device = str(device)
     observer.started(device.describe(), len(agenda.todo), purpose)
+    if device.gpu:
+        chunks = agenda.cut(crew.lanes, _GPU_CHUNK_FILES)
     rounds = _in_rounds(chunks, jpeg_engines(device.gpu))
     Lanes(crew.workers, setup, ledger).run(map(agenda.chunk, rounds))
 

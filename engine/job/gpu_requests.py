@@ -76,4 +76,7 @@ class Service(Protocol):
 
     abilities: Abilities
 
+    def expect_jpeg(self) -> None:
+        """Begin to open the decoder, without waiting for it."""
+
     def serve(self, request: Request, arena: Arena) -> Reply: ...

@@ -7,7 +7,7 @@ from functools import cache, partial
 from threading import Event
 
 from ...kernels.cuda.probe import Gpu
-from ..media.gpu_jpeg import GpuJpegDecoder, jpeg_engines, open_decoder
+from ..media.gpu_jpeg import jpeg_engines, open_decoder
 from ..media.nvimgcodec import library_folder
 from .arena import Arena
 from .gpu_requests import PIXELS, Abilities, Reply, Request
@@ -24,11 +24,12 @@ _BLOCKING_WAITS = 4  # CU_CTX_SCHED_BLOCKING_SYNC
 class GpuService:
     def __init__(self, gpu: Gpu, decode_jpeg: bool, jpeg_ahead: Event) -> None:
         """The decoder takes a second to open, so it waits for the first JPEG file or for word of one."""
-        decodes = decode_jpeg and bool(library_folder())
+        self._decodes = decode_jpeg and bool(library_folder())
         # The context and the decoder are opened by C code, while Python imports CuPy and workers read files.
         background = ThreadPoolExecutor(1)
+        self._decoder = cache(partial(background.submit, open_decoder, gpu.index, 0))
         context = background.submit(_make_context, gpu)
-        background.submit(lambda: decodes and jpeg_ahead.is_set() and open_decoder(gpu.index, 0))
+        background.submit(lambda: self.expect_jpeg() if jpeg_ahead.is_set() else None)
         import cupy
 
         from .gpu_batches import serve_batch
@@ -40,10 +41,13 @@ class GpuService:
         self._device.use()
         free, _ = self._device.mem_info
         request_bytes = min(REQUEST_BYTES, int(free / (STREAMS + 1) / GROWTH))
-        self.abilities = Abilities(decodes, True, request_bytes, jpeg_engines(gpu))
+        self.abilities = Abilities(self._decodes, True, request_bytes, jpeg_engines(gpu))
         self._workspaces = Workspaces(STREAMS, int(GROWTH * request_bytes))
         self._transfers = cache(Transfers)
-        self._decoders = cache(partial(background.submit, open_decoder, gpu.index))
+
+    def expect_jpeg(self) -> None:
+        if self._decodes:
+            self._decoder()
 
     def serve(self, request: Request, arena: Arena) -> Reply:
         """A sample that does not fit beside other lanes' batches cannot be halved, so it is tried alone."""
@@ -51,17 +55,11 @@ class GpuService:
         pixel_bytes = request.sources["size"].prod(axis=1).sum() * request.plan[0].load.channels
         transfers = self._transfers(arena)
         transfers.address(request.free_offset, request.likely_result_bytes)  # grows while it holds no stream
+        decoder = None if (request.sources["orientation"] == PIXELS).all() else self._decoder().result()
         for alone in (False, True) if len(request.sources) == 1 else (False,):
-            with suppress(MemoryError), self._workspaces.turn(int(GROWTH * pixel_bytes), alone) as workspace:
-                decoder = self._decoder(request, workspace.number)
+            with suppress(MemoryError), self._workspaces.turn(int(GROWTH * pixel_bytes), alone):
                 return self._serve_batch(request, transfers, decoder)
         return Reply(None)
-
-    def _decoder(self, request: Request, number: int) -> GpuJpegDecoder | None:
-        """Each stream opens its own when it first needs one."""
-        if (request.sources["orientation"] == PIXELS).all():
-            return None
-        return self._decoders(number).result() or self._decoders(0).result()
 
 
 def _make_context(gpu: Gpu) -> None:

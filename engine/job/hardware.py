@@ -44,6 +44,8 @@ class Hardware:
             self._jpeg_ahead.set()
         assert self._opening
         device, service = self._opening.result()
+        if service and self._jpeg_ahead.is_set():
+            service.expect_jpeg()
         for worker in self.workers:
             worker.service, worker.threads = service, max(self._cores // len(self.workers), 1)
         return device

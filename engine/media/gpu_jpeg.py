@@ -14,7 +14,7 @@ from ...kernels.cuda.probe import Gpu
 from ...kernels.geometry import Array
 from .nvimgcodec import CUDA_BACKEND, HARDWARE_BACKEND, Decoder, Library, Unavailable
 
-_THREADS = {HARDWARE_BACKEND: 2, CUDA_BACKEND: 3}
+_THREADS = {HARDWARE_BACKEND: 2, CUDA_BACKEND: 8}
 """By backend, the best first. For the hardware, threads only parse headers."""
 _ENGINES = {80: 5, 90: 7, 100: 7}
 """By architecture. nvJPEG would tell, but only after the work has been shared out."""
@@ -43,7 +43,7 @@ class GpuJpegDecoder:
         import cupy
 
         from ...kernels.cuda.jpeg.turn import turn
-        from ...kernels.cuda.runtime import allocate
+        from ...kernels.cuda.runtime import allocate, round_up
 
         # Turning is left to a kernel, so that one reading of the EXIF data serves both devices.
         is_turned = orientations != 1
@@ -51,19 +51,20 @@ class GpuJpegDecoder:
         if is_turned.any():
             sizes = np.column_stack([images["height"], images["width"]]).astype(np.int64)
             sizes = np.where(orientations[:, None] >= 5, sizes[:, ::-1], sizes)[is_turned]
-            spans = -(-sizes.prod(axis=1) * channels // 256) * 256
+            spans = round_up(sizes.prod(axis=1) * channels, 256)
             scratch = allocate(spans.sum())
             starts = scratch.data.ptr + spans.cumsum() - spans
             stored[is_turned] = image_table(starts, sizes[:, 1] * channels, sizes)
+        # A lone file is asked for twice: alone it would take a way through nvJPEG that is slow to load.
+        order = [0, 0] if self._is_hardware and len(images) == 1 else slice(None)
+        stream = cupy.cuda.get_current_stream().ptr
         with self._busy:
-            accepted = self._decoder.decode(
-                addresses, lengths, stored, channels, cupy.cuda.get_current_stream().ptr
-            )
+            accepted = self._decoder.decode(addresses[order], lengths[order], stored[order], channels, stream)
         if not self._is_hardware:  # its threads report a file before they make our stream wait for theirs
             cupy.cuda.runtime.deviceSynchronize()
         if is_turned.any():
             turn(stored[is_turned], images[is_turned], orientations[is_turned], channels)
-        return accepted
+        return accepted[: len(images)]
 
 
 _library = cache(Library)

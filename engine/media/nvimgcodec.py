@@ -89,11 +89,13 @@ def library_folder() -> Path | None:
     return Path(package.origin).parent if package and package.origin else None
 
 
-def _wake_hardware(folder: Path) -> None:
-    """Hold the hardware decoder open. The extension opens and shuts it once, which else takes a second."""
+def _hold_hardware(folder: Path) -> None:
+    """Keep the hardware decoder in use: the extension opens it thrice, and each closing takes 0.5 s."""
     for path in folder.parent.glob("*/lib/libnvjpeg.so.*"):
         with suppress(OSError):
-            ctypes.CDLL(str(path)).nvjpegCreateEx(_NVJPEG_HARDWARE, None, None, 0, byref(c_void_p()))
+            nvjpeg, handle = ctypes.CDLL(str(path)), c_void_p()
+            if not nvjpeg.nvjpegCreateEx(_NVJPEG_HARDWARE, None, None, 0, byref(handle)):
+                nvjpeg.nvjpegJpegStateCreate(handle, byref(c_void_p()))
 
 
 class Library:
@@ -109,7 +111,7 @@ class Library:
             module = ctypes.CDLL(str(next(folder.glob(f"extensions/lib{extension}_ext.so*"))))
         except (OSError, StopIteration) as error:
             raise Unavailable(error) from None
-        _wake_hardware(folder)
+        _hold_hardware(folder)
         self.instance, self._description = c_void_p(), _filled(_EXTENSION)
         _check(
             self.calls.nvimgcodecInstanceCreate(byref(self.instance), _filled(_INSTANCE, builtins=1).ctypes)

@@ -32,6 +32,9 @@ class StandIn:
         self.jpeg_ahead = jpeg_ahead
         return self
 
+    def expect_jpeg(self):
+        assert self.jpeg_ahead.is_set()
+
     def serve(self, request, arena):
         self.batches.append(len(request.sources))
         self.requests += 1
