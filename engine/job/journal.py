@@ -84,7 +84,7 @@ class FolderJournal:
     def __exit__(self, error: object, *_: object) -> None:
         """A run that did not start leaves nothing."""
         with self._held, suppress(OSError):
-            if not self._path.stat().st_size:
+            if os.pread(self._file.fileno(), len(HEADER) + 1, 0) in (b"", HEADER):
                 self._path.unlink()
                 if error and self._made_folder:
                     self._path.parent.rmdir()

@@ -5,6 +5,7 @@ from contextlib import suppress
 from sys import intern
 from typing import Any, NamedTuple, Self
 
+from ..errors import PixmillError
 from .journal import FolderJournal, Journal, Line
 from .remote.urls import is_url
 from .shards import Shard
@@ -50,7 +51,8 @@ class Record:
 
     def __exit__(self, error: object, *_: object) -> None:
         try:
-            if self.journal.is_scattered and not error:
+            left_nothing = error is PixmillError and not (self.entries or self.former or self._intents)
+            if left_nothing or (self.journal.is_scattered and not error):
                 with suppress(OSError):
                     self.compact()
         finally:

@@ -55,6 +55,13 @@ def test_a_pack_is_unchanged_until_an_input_changes_and_is_then_made_anew(src, d
     ]
 
 
+def test_sizes_that_differ_leave_nothing_in_a_new_folder(src, dst):
+    save(fill(src, "a.png") / "b.png", noise(shape=(5, 6, 3)))
+    with pytest.raises(PixmillError, match="one size"):
+        run(src, dst, device="cpu", pack="npy")
+    assert not dst.exists()
+
+
 def test_sizes_that_differ_leave_the_earlier_pack_and_say_what_to_add(src, dst):
     run(fill(src, "a.png"), dst, device="cpu", pack="npy")
     before = tree(dst)
