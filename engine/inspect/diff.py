@@ -20,8 +20,8 @@ from ..job.storage import Destination, Source
 from ..job.summary import Failure
 from ..job.tasks.base import explain
 from ..job.workers import usable_cores
-from ..labels.base import read_text, stem
-from ..labels.hints import is_text
+from ..labels.base import stem
+from ..labels.hints import find_masks, is_text
 from ..labels.labelling import take
 from ..media import arrays
 from ..media.colors import with_channels
@@ -29,7 +29,7 @@ from ..media.contents import is_clip
 from ..media.formats import CSV, NPY, format_of
 from ..media.picture import ReadOptions
 from ..media.stills import read_picture
-from .label_files import SHARD_MEMBERS, LabelFile, check_same_labels, find_label_files
+from .label_files import LabelFile, check_same_labels, find_label_files, is_label_member
 from .reading import clip_frames
 
 Sample: TypeAlias = Array | LabelFile
@@ -72,6 +72,7 @@ class _Tree:
         labels = find_label_files(self.source, listing, texts)
         self.names = [*listing.names, *listing.unreadable, *labels]
         self.ignored = listing.ignored + len(texts.names) + len(texts.unreadable) - len(labels)
+        self._labels = {*labels, *(name for name, _ in find_masks(listing.names))}
         self._empty = {name for name, size in zip(texts.names, texts.sizes, strict=True) if not size}
 
     def unpaired(self, paired: Iterable[str]) -> list[str]:
@@ -79,12 +80,12 @@ class _Tree:
         return sorted(set(self.names).difference(paired, self._empty))
 
     def samples(self, name: str, by_frame: bool) -> Iterator[Sample]:
-        if is_text(name):
-            yield LabelFile(name, read_text(self.source, name))
-        elif not format_of(name):
+        if _is_shard(name):
             yield from self._members(self.source.file(name))
         elif _is_named_video(name) and is_clip(path := self.source.file(name)):
             yield from clip_frames(path, self._options)
+        elif name in self._labels:
+            yield LabelFile(name, self.source.read(name), self._options.max_pixels)
         else:
             is_array = format_of(name) == NPY
             array = self._decoded(
@@ -94,13 +95,16 @@ class _Tree:
 
     def _members(self, path: str) -> Iterator[Sample]:
         with tarfile.open(path) as shard:
-            for member in shard:
+            # Within a sample, where the image lies among the labels depends on its format.
+            for member in sorted(
+                shard, key=lambda each: (each.name.partition(".")[0], is_label_member(each.name))
+            ):
                 if not (file := shard.extractfile(member)):
                     continue
-                if format_of(member.name):
+                if is_label_member(member.name):
+                    yield LabelFile(member.name, file.read(), self._options.max_pixels)
+                elif format_of(member.name):
                     yield self._decoded(file.read())
-                elif member.name.endswith(SHARD_MEMBERS):
-                    yield LabelFile(member.name, file.read().decode())
 
     def _decoded(self, data: bytes | mmap.mmap) -> Array:
         if data[: len(arrays.SIGNATURE)] == arrays.SIGNATURE:
@@ -142,7 +146,11 @@ def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions) -> Com
 
 
 def _has_pixels(name: str) -> bool:
-    return format_of(name) not in (None, CSV) or name.lower().endswith(".tar")
+    return format_of(name) not in (None, CSV) or _is_shard(name)
+
+
+def _is_shard(name: str) -> bool:
+    return name.lower().endswith(".tar")
 
 
 def _is_named_video(name: str) -> bool:
@@ -160,7 +168,8 @@ def _pair(first: _Tree, second: _Tree) -> dict[str, str]:
     )
     claims, others = Counter(map(stem, left + right)), {stem(name): name for name in right}
     renamed = {name: others[stem(name)] for name in left if claims[stem(name)] == 2 and stem(name) in others}
-    return {name: name for name in sorted(shared)} | renamed
+    extended = {name: others[name] for name in left if name in others}  # a.jpg.npy, beside a.png.npy
+    return {name: name for name in sorted(shared)} | renamed | extended
 
 
 def _compare(name: str, first: Iterator[Sample], second: Iterator[Sample], tolerance: float) -> Difference:

@@ -1,39 +1,67 @@
 """Label files, as `diff` compares them: by what they say, not by how it is spelt."""
 
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import msgspec
+import numpy as np
 
+from ...kernels.geometry import Array
 from ..errors import PixmillError
 from ..job.storage import Listing, Source
 from ..labels.base import is_yaml, read_file, stem
 from ..labels.data_yaml import USUAL_NAMES, DataYaml
 from ..labels.hints import has_yolo, is_coco
+from ..labels.mask_files import decode_mask
 from ..labels.yolo import row_cells
+from ..media.formats import format_of
 
-SHARD_MEMBERS = (".cls", ".txt", ".coco.json")
+Facts: TypeAlias = Iterable[tuple[str, object]]
+"""Each with its place in the file."""
+
+_SHARD_MEMBER = re.compile(r"\.(cls|txt|coco\.json|mask\.\w+)$")
 
 
 class LabelFile(NamedTuple):
     name: str
-    text: str
+    data: bytes
+    max_pixels: int
 
-    def facts(self) -> Iterator[tuple[str, object]]:
-        """Each with its place in the file."""
+    def facts(self) -> Facts:
+        if format := format_of(self.name):
+            return _mask_rows(decode_mask(self.data, format, self.max_pixels)[0].squeeze())
+        text = self.data.decode("utf-8-sig")
         if is_yaml(self.name):
-            yield from vars(DataYaml(self.name, self.text).schema).items()
-        elif self.name.lower().endswith(".json"):
-            # The entries of images are left out: their names follow the format, and their sizes the pixels.
-            fields = msgspec.json.decode(self.text, type=dict[str, msgspec.Raw])
-            for key in ("categories", "annotations"):
-                entries = msgspec.json.decode(fields.get(key, b"[]"), type=list[msgspec.Raw])
-                yield from ((f"{key}[{at}]", msgspec.json.decode(each)) for at, each in enumerate(entries))
-        else:
-            rows = enumerate(map(row_cells, self.text.splitlines()), 1)
-            yield from ((f"line {number}", list(map(float, cells))) for number, cells in rows if cells)
+            return vars(DataYaml(self.name, text).schema).items()
+        return _coco_entries(text) if self.name.lower().endswith(".json") else _yolo_rows(text)
+
+
+def _mask_rows(values: Array) -> Facts:
+    is_volume = values.ndim > 2 and values.shape[-1] > 4
+    for number, part in enumerate(np.atleast_2d(values)):
+        yield f"{'slice' if is_volume else 'row'} {number}", part.astype(float).tobytes()
+
+
+def _coco_entries(text: str) -> Facts:
+    """Not those of images: their names follow the format, and their sizes the pixels."""
+    fields = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+    for key in ("categories", "annotations"):
+        for number, entry in enumerate(msgspec.json.decode(fields.get(key, b"[]"), type=list[msgspec.Raw])):
+            yield f"{key}[{number}]", msgspec.json.decode(entry)
+
+
+def _yolo_rows(text: str) -> Facts:
+    for number, line in enumerate(text.splitlines(), 1):
+        if cells := row_cells(line):
+            yield f"line {number}", list(map(float, cells))
+
+
+def is_label_member(name: str) -> bool:
+    """Of a tar shard."""
+    return bool(_SHARD_MEMBER.search(name))
 
 
 def find_label_files(source: Source, images: Listing, texts: Listing) -> list[str]:
@@ -51,7 +79,7 @@ def check_same_labels(source: str, a: object, b: object) -> None:
     """`source` is their own file, or the shard that holds them."""
     if not (isinstance(a, LabelFile) and isinstance(b, LabelFile)):
         raise PixmillError(f"only {'A' if isinstance(a, LabelFile) else 'B'} has labels")
-    if a.text != b.text:
+    if a.data != b.data:
         for (here, ours), (there, theirs) in zip_longest(a.facts(), b.facts(), fillvalue=("", None)):
             if ours != theirs:
                 member = f" of {a.name}" * (a.name != source)

@@ -2,7 +2,9 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from ..job.storage import Listing, Source
@@ -43,8 +45,8 @@ def find_labels(
     if texts.names and not labels:
         name = "yolo" if has_yolo(source, images, texts) else _find_coco(source, texts)
         found += [Found("labels", name)] * bool(name)
-    if not masks and (folder := _find_masks(images.names)) is not None:
-        found.append(Found("masks", folder))
+    if not masks:
+        found += (Found("masks", folder) for _, folder in islice(find_masks(images.names), 1))
     return found
 
 
@@ -73,20 +75,19 @@ def _find_coco(source: Source, texts: Listing) -> str:
     return ""
 
 
-def _find_masks(names: list[str]) -> str | None:
-    """A class may be called `masks` too, so its files must have the names of other images."""
+def find_masks(names: list[str]) -> Iterator[tuple[str, str]]:
+    """Each with its folder. A class may be called `masks` too, so they must have other images' names."""
     if not _MASK_SIGN.search("/".join(["", *names]).lower()):
-        return None
+        return
     places = {name: _MASK_FOLDER.search(f"/{name}".lower()) for name in names}
     paths = {stem(name) for name, place in places.items() if not place}
     stems = set(map(posixpath.basename, paths))
     for name, place in places.items():
         image, has_ending = _MASK_ENDING.subn("", stem(name))
         if place and posixpath.basename(image) in stems:
-            return name[: place.end() - 2]
-        if has_ending and image in paths:
-            return ""
-    return None
+            yield name, name[: place.end() - 2]
+        elif has_ending and image in paths:
+            yield name, ""
 
 
 def _content(source: Source, name: str, size: int) -> bytes:

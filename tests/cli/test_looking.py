@@ -174,3 +174,22 @@ def test_diff_reads_labels_by_their_values_and_ignores_other_text(pixmill):
     Path("out/background.txt").write_text("0 0.5 0.5 1 1")
     found = json.loads(pixmill("diff in out --json")[1])
     assert (found["only_in_a"], [each["source"] for each in found["failures"]]) == (["a.txt"], ["data.yaml"])
+
+
+@pytest.mark.parametrize("pack", ["", "--pack tar"])
+def test_diff_holds_masks_to_their_classes(pixmill, pack):
+    for name, value in {"x": 1, "y": 2}.items():
+        mask = np.zeros((20, 30), np.uint16)
+        mask[7, 3] = value
+        save(Path("in/masks/a.png"), mask)
+        pixmill(f"run in {name} --masks in/masks {pack} --device cpu")
+    code, out, _ = pixmill("diff x y --tolerance 5")
+    assert code == 1 and "the labels differ at row 7" in out
+    pixmill(f"run in z --masks in/masks {pack} --format bmp --device cpu")
+    assert pixmill("diff y z")[0] == 0
+
+
+def test_diff_pairs_outputs_that_kept_their_old_suffix(pixmill):
+    save(Path("in/a.bmp"), noise(5))
+    pixmill("run in out --format npy --device cpu")
+    assert pixmill("diff in out")[0] == 0
