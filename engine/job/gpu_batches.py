@@ -1,6 +1,5 @@
 """One request's way through the GPU, on the current stream: decode, compute, encode, and back."""
 
-import threading
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -23,16 +22,12 @@ from .arena import ALIGNMENT
 from .gpu_requests import JPEG, PIXELS, RAW, REFUSED, RESULT, JpegSettings, Reply, Request
 from .gpu_streams import Transfers
 
-_queueing = threading.Lock()
-"""Lanes that lay out passes side by side trade the interpreter lock at every NumPy call, and all lose."""
-
 
 def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder | None) -> Reply:
     marks = [_mark()]
     batch, accepted, is_whole = _bring_in(request, transfers, decoder)
     marks.append(_mark())
-    with _queueing:
-        batch = passes.run(request.plan, batch)
+    batch = passes.run(request.plan, batch)
     marks.append(_mark())
     results = np.empty(len(accepted), RESULT)
     if request.counts_only:

@@ -3,6 +3,8 @@
 They get only files whose header says `suits_gpu`. Both accept damaged ones, which jpeg/audit.cu finds.
 """
 
+import ctypes
+import struct
 import threading
 from contextlib import suppress
 from functools import cache
@@ -10,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from ...kernels.cuda.jpeg.image import image_table
-from ...kernels.cuda.probe import Gpu
+from ...kernels.cuda.probe import Gpu, find_gpus
 from ...kernels.geometry import Array
 from .nvimgcodec import CUDA_BACKEND, HARDWARE_BACKEND, Decoder, Library, Unavailable
 
@@ -18,6 +20,8 @@ _THREADS = {HARDWARE_BACKEND: 2, CUDA_BACKEND: 8}
 """By backend, the best first. For the hardware, threads only parse headers."""
 _ENGINES = {80: 5, 90: 7, 100: 7}
 """By architecture. nvJPEG would tell, but only after the work has been shared out."""
+_VIDEO_DECODER = struct.Struct("=3Q2iQ16x2Q24x3Q56x")
+"""CUVIDDECODECREATEINFO, of which the other fields are zero."""
 
 
 def jpeg_engines(gpu: Gpu | None) -> int:
@@ -67,7 +71,23 @@ class GpuJpegDecoder:
         return accepted[: len(images)]
 
 
-_library = cache(Library)
+@cache
+def _library(gpu: Gpu) -> Library:
+    if gpu.architecture in _ENGINES:
+        _hold_video_driver()
+    return Library()
+
+
+def _hold_video_driver() -> None:
+    """Open a tiny video decoder, for good.
+
+    nvJPEG reaches the hardware through the video driver, which takes half a second to shut down whenever its
+    last user leaves. nvImageCodec comes and goes three times before it decodes a file.
+    """
+    size, surfaces, h264, chroma_420, prefer_hardware = (256, 256), 1, 4, 1, 4
+    settings = _VIDEO_DECODER.pack(*size, surfaces, h264, chroma_420, prefer_hardware, *size, *size, surfaces)
+    with suppress(OSError):
+        ctypes.CDLL("libnvcuvid.so.1").cuvidCreateDecoder(ctypes.byref(ctypes.c_void_p()), settings)
 
 
 @cache
@@ -75,5 +95,5 @@ def open_decoder(device: int, number: int) -> GpuJpegDecoder | None:
     """One of the device's decoders, if nvImageCodec has any. The device's context must be current."""
     for backend in _THREADS:
         with suppress(Unavailable):
-            return GpuJpegDecoder(_library(), device, backend)
+            return GpuJpegDecoder(_library(find_gpus()[device]), device, backend)
     return None

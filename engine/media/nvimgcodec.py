@@ -5,7 +5,6 @@ each file. Here a batch's structures are filled by NumPy, and only nvJPEG's exte
 """
 
 import ctypes
-from contextlib import suppress
 from ctypes import byref, c_void_p
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +16,6 @@ from ...kernels.geometry import Array
 
 CUDA_BACKEND, HARDWARE_BACKEND = 3, 4
 
-_NVJPEG_HARDWARE = 3
 _SUCCEEDED, _FIXED_LOAD, _ON_DEVICE, _UINT8 = 1, 2, 1, 0x0802
 _FORMATS = {1: (2, 3), 3: (1, 8)}
 """By channels, the colour space and sample format: GRAY and P_Y, or SRGB and I_RGB."""
@@ -89,15 +87,6 @@ def library_folder() -> Path | None:
     return Path(package.origin).parent if package and package.origin else None
 
 
-def _hold_hardware(folder: Path) -> None:
-    """Keep the hardware decoder in use: the extension opens it thrice, and each closing takes 0.5 s."""
-    for path in folder.parent.glob("*/lib/libnvjpeg.so.*"):
-        with suppress(OSError):
-            nvjpeg, handle = ctypes.CDLL(str(path)), c_void_p()
-            if not nvjpeg.nvjpegCreateEx(_NVJPEG_HARDWARE, None, None, 0, byref(handle)):
-                nvjpeg.nvjpegJpegStateCreate(handle, byref(c_void_p()))
-
-
 class Library:
     def __init__(self, extension: str = "nvjpeg") -> None:
         """Loading the extension asks the current device whether it has a hardware decoder."""
@@ -111,7 +100,6 @@ class Library:
             module = ctypes.CDLL(str(next(folder.glob(f"extensions/lib{extension}_ext.so*"))))
         except (OSError, StopIteration) as error:
             raise Unavailable(error) from None
-        _hold_hardware(folder)
         self.instance, self._description = c_void_p(), _filled(_EXTENSION)
         _check(
             self.calls.nvimgcodecInstanceCreate(byref(self.instance), _filled(_INSTANCE, builtins=1).ctypes)

@@ -5,9 +5,9 @@ constexpr int CHUNKS_IN_FLIGHT = 7;
 constexpr int WINDOW_ROWS = WINDOW_DEPTH * WINDOW_HEIGHT, ROW_PAIRS = ceil_div(WINDOW_ROWS, 2);
 constexpr int BAND_LENGTH = CHUNK + (WINDOW_WIDTH - 1) * CHANNELS, BAND_CHUNKS = ceil_div(BAND_LENGTH, CHUNK);
 constexpr int PAIR_WEIGHTS = BAND_CHUNKS * WARP;
-constexpr int PAIRS_UNROLLED = ROW_PAIRS * BAND_CHUNKS <= 10 ? ROW_PAIRS : 1;
-// Unrolled, the weights of all bytes stay in registers, so there must be few.
-constexpr int BYTES_UNROLLED = WEIGHT_BYTES * WINDOW_ROWS * BAND_CHUNKS <= 12 ? WEIGHT_BYTES : 1;
+// Unrolled, the weights stay in registers, and all their bytes share each load of pixels.
+constexpr int PAIRS_UNROLLED = KEEPS_WEIGHTS ? ROW_PAIRS : 1;
+constexpr int BYTES_UNROLLED = KEEPS_WEIGHTS ? WEIGHT_BYTES : 1;
 
 // A warp computes a strip of neighbouring blocks, which share their loads.
 constexpr int STRIP_CHUNKS = TILE_VALUES / CHUNK / WARPS;
@@ -41,7 +41,7 @@ __forceinline__ void add_rows(Strip& strip, const u8* corner, u32 first_row, con
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) dense(TILE_PARAMETERS) {
-    const Tile tile(jobs, owners);
+    const Tile tile(jobs, owners, tiles_each);
     stage_table(tile.job);
     load_tile<PITCH, CHUNKS_IN_FLIGHT>(tile, shared_memory);
 

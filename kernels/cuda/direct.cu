@@ -15,7 +15,7 @@ __forceinline__ Value finished(float sum, int) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) direct(TILE_PARAMETERS) {
-    const Tile tile(jobs, owners);
+    const Tile tile(jobs, owners, tiles_each);
     const Job& job = tile.job;
     stage_table(job);
     const Triple bounds = job.bounds, size = job.size;

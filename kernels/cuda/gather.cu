@@ -2,7 +2,7 @@
 #include "store.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) gather(TILE_PARAMETERS) {
-    const Tile tile(jobs, owners);
+    const Tile tile(jobs, owners, tiles_each);
     stage_table(tile.job);
     const u8* corner = tile.corner(SOURCE_CHANNELS);
     for (int i = threadIdx.x; i < tile.rows * TILE_VALUES; i += THREADS) {

@@ -13,6 +13,8 @@ MOST_MERGED_ROWS = 3
 """Up to this height, one dense pass is quicker than two thin ones."""
 MOST_MERGED_VOLUME_ROWS = 81
 MOST_BAND_REGISTERS = 128
+MOST_KEPT_REGISTERS = 72
+"""A dense kernel whose bands all fit in so many holds them there, and two blocks still fit at a time."""
 TILE_ROWS = (64, 32, 16)
 _POINTER_BYTES, _RESERVED_BYTES = 8, 1024
 
@@ -77,12 +79,17 @@ def division(taps: Taps, largest_input: int | None) -> str:
 def _dense(taps: Taps, channels: int, room: Room) -> Prepared | None:
     depth, height, width = taps.weights.shape
     length = band_length(width, channels, 16)
+    weight_bytes = len(signed_bytes(taps.weights))
+    all_registers = weight_bytes * depth * height * length // 8
+    keeps_weights = all_registers <= MOST_KEPT_REGISTERS
     constants: Constants = {
         **window(depth, height, width),
-        "WEIGHT_BYTES": len(signed_bytes(taps.weights)),
+        "WEIGHT_BYTES": weight_bytes,
+        "KEEPS_WEIGHTS": keeps_weights,
         "DIVISION": division(taps, 255),
     }
-    method = _fit("dense", constants, depth, height - 1, length, length // 4, room)
+    registers = all_registers if keeps_weights else length // 4
+    method = _fit("dense", constants, depth, height - 1, length, registers, room)
     return Prepared(method, dense_bands(taps.weights, channels), (taps.divisor, 1)) if method else None
 
 
@@ -110,7 +117,7 @@ def _fit(
     """The tallest tile of which three fit a multiprocessor, or else the tallest that fits at all."""
     if registers > MOST_BAND_REGISTERS:
         return None
-    most_resident = 3 if registers <= 32 else 2 if registers <= 64 else 1
+    most_resident = 3 if registers <= 32 else 2 if registers <= MOST_KEPT_REGISTERS else 1
     pitch = (TILE_VALUES - CHUNK + length) | CHUNK  # an odd number of chunks spreads rows over the banks
     options = []
     for rows in TILE_ROWS:

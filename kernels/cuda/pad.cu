@@ -2,7 +2,7 @@
 #include "store.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) pad(TILE_PARAMETERS) {
-    const Tile tile(jobs, owners);
+    const Tile tile(jobs, owners, tiles_each);
     stage_table(tile.job);
     for (int i = threadIdx.x; i < sizeof results / CHUNK; i += THREADS)
         reinterpret_cast<uint4*>(results)[i] = {};

@@ -82,7 +82,7 @@ __forceinline__ void unpremultiply(const Tile& tile) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) resample(TILE_PARAMETERS) {
-    const Tile tile(jobs, owners);
+    const Tile tile(jobs, owners, tiles_each);
     const Job& job = tile.job;
     stage_table(job);
     stage_tones(tile);

@@ -9,7 +9,7 @@ from .compiler import Program
 from .runtime import DeviceArray, allocate, launch, upload
 from .work import Work
 
-ROWS, RESIDENT = 32, 4
+ROWS, RESIDENT = 64, 4
 _GROUP, _ENTRY_BYTES, _AXIS_THREADS = 4, 16, 256
 
 AXIS = np.dtype([("table", "i8"), ("length", "i4"), ("target", "i4"), ("start", "i4"), ("outputs", "i4")])

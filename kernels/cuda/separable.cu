@@ -63,7 +63,7 @@ __forceinline__ Block along_y(const Partial* partials, const YBand& band) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) separable(TILE_PARAMETERS) {
-    const Tile tile(jobs, owners);
+    const Tile tile(jobs, owners, tiles_each);
     stage_table(tile.job);
     load_tile<PITCH, CHUNKS_IN_FLIGHT>(tile, shared_memory);
 

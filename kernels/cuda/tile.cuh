@@ -33,7 +33,9 @@ struct Tile {
     int z, y, x;
     int rows, pixels;  // fewer at the job's lower and right edges
 
-    Tile(const Job* jobs, const int* owners) : job(jobs[owners[blockIdx.x]]) {
+    // Jobs of `tiles_each` tiles need no table of `owners`, nor the wait for it.
+    Tile(const Job* jobs, const int* owners, u32 tiles_each)
+        : job(jobs[tiles_each ? blockIdx.x / tiles_each : owners[blockIdx.x]]) {
         const u32 across = ceil_div(job.size.x, TILE_PIXELS), down = ceil_div(job.size.y, ROWS);
         const u32 index = blockIdx.x - job.first_tile, band = index / across;
         z = band / down;
@@ -52,4 +54,4 @@ struct Tile {
     }
 };
 
-#define TILE_PARAMETERS const Job* __restrict__ jobs, const int* __restrict__ owners
+#define TILE_PARAMETERS const Job* __restrict__ jobs, const int* __restrict__ owners, u32 tiles_each

@@ -118,8 +118,9 @@ class Work:
         size = jobs["size"].astype(np.int64)
         tiles = size[:, Z] * -(-size[:, Y] // rows) * -(-size[:, X] // (TILE_VALUES // self.channels))
         jobs["first_tile"], owners = number_blocks(tiles)
-        _memory, addresses = upload(jobs, owners)
-        launch(program, entry, len(owners), THREADS, *addresses, shared=shared)
+        tiles_each = np.uint32(tiles[0] if len(tiles) and (tiles == tiles[0]).all() else 0)
+        _memory, addresses = upload(jobs, owners[:0] if tiles_each else owners)
+        launch(program, entry, len(owners), THREADS, *addresses, tiles_each, shared=shared)
 
 
 def _copied(jobs: Array) -> Array:

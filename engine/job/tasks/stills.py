@@ -29,7 +29,7 @@ from .base import Context, Item
 from .counting import Counting, count_levels
 from .labels import following, load_labels
 
-RESULT_BYTES = 80 << 20
+RESULT_BYTES = 40 << 20
 """The most raw results that one batch may bring into this process."""
 LARGE_BYTES = 128 << 20
 """A larger file is mapped, not read, and a larger stack goes in slabs."""
