@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..kernels.plan import Plan, plan
 from ..kernels.stages import Layout, Lookup, Reflection, Resample, Stage, Stencil, Window
-from .errors import PixmillError
+from .errors import PixmillError, naming
 from .samples import AXIS_LETTERS, Samples, describe_size, mix
 from .steps import CoordFlip, PixelStep, Step, parse_step
 from .steps.values import MAX_LENGTH
@@ -52,8 +52,11 @@ class Chain:
                     f"{step.name} must come last: other steps take uint8 with the channels last"
                 )
         for step in self._pixel_steps:
-            if step.needs_volume and not self.volume:
-                raise PixmillError(f"{step.name}: these arguments work along depth, which needs --volume")
+            with naming(step.name):
+                if self.volume:
+                    step.check_for_volumes()
+                elif step.needs_volume:
+                    raise PixmillError("these arguments work along depth, which needs --volume")
 
     @property
     def is_on_points(self) -> bool:
@@ -77,20 +80,16 @@ class Chain:
         stages: list[Stage] = []
         states = [samples]
         for number, step in enumerate(self._pixel_steps):
-            try:
+            with naming(step.name):
                 for stage in step.lower(replace(states[-1], seeds=mix(samples.seeds, number))):
                     stages.append(stage)
                     states.append(_after(stage, states[-1]))
-            except PixmillError as error:
-                raise PixmillError(f"{step.name}: {error}") from None
         return Lowered(tuple(stages), tuple(states))
 
     def reflections(self, dimensions: int) -> list[Reflection]:
         """What the chain does to points with that many coordinates."""
-        try:
+        with naming(CoordFlip.name):
             return [step.lower(dimensions) for step in self._point_steps]
-        except PixmillError as error:
-            raise PixmillError(f"{CoordFlip.name}: {error}") from None
 
 
 def _as_step(step: str | Step) -> Step:

@@ -1,11 +1,21 @@
 """Errors that a user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class PixmillError(Exception):
     """Something is wrong with the steps, the options or an input. The message says what, and the mend."""
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """A PixmillError from the block comes out as `subject: message`."""
+    try:
+        yield
+    except PixmillError as error:
+        raise PixmillError(f"{subject}: {error}") from None
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> PixmillError:

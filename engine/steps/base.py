@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernels.geometry import Array
 from ...kernels.stages import Stage
-from ..errors import PixmillError
+from ..errors import PixmillError, naming
 from ..samples import Samples
 from .values import PerSample, Value
 
@@ -64,23 +64,20 @@ class Step:
     example: ClassVar[str]
 
     def __post_init__(self) -> None:
-        try:
+        with naming(self.name):
             for declared in self.arguments():
                 self._read(declared)
             self.check()
-        except PixmillError as error:
-            raise PixmillError(f"{self.name}: {error}") from None
 
     def _read(self, declared: Argument) -> None:
         given = getattr(self, declared.attribute)
         if given is None and declared.default is None:
             return
         try:
-            object.__setattr__(self, declared.attribute, declared.value.read(given))
+            with naming(declared.key):
+                object.__setattr__(self, declared.attribute, declared.value.read(given))
         except (ValueError, TypeError):
             raise PixmillError(f"{declared.key} must be {declared.value.allowed}; got {given!r}") from None
-        except PixmillError as error:
-            raise PixmillError(f"{declared.key}: {error}") from None
 
     @classmethod
     def arguments(cls) -> list[Argument]:
@@ -130,6 +127,9 @@ class PixelStep(Step):
     def may_mirror(self) -> bool:
         """Whether left and right may change places."""
         return False
+
+    def check_for_volumes(self) -> None:
+        """Refuse arguments that fit no volume."""
 
     def lower(self, samples: Samples) -> Iterator[Stage]:
         """The stages that do this step to `samples`. Raises PixmillError if it does not fit one of them."""

@@ -99,6 +99,12 @@ class Filter(PixelStep):
         for index in range(max(len(arrays), len(anchors))):
             resolve_anchor(anchors[index % len(anchors)], self._kernels[index % len(arrays)][0].extent)
 
+    def check_for_volumes(self) -> None:
+        if self.per_frame or any(array.ndim != 3 for array in _all(self.kernel)):
+            raise PixmillError(
+                "a volume needs one 3D kernel, [D,H,W]; drop --volume to filter each slice alone"
+            )
+
     @property
     def is_final(self) -> bool:
         return self.dtype != "uint8"
@@ -121,8 +127,9 @@ class Filter(PixelStep):
         return weights.floating(array / divisor) if self.is_final else weights.fixed_point(array, divisor)
 
     def lower(self, samples: Samples) -> Iterator[Stage]:
-        chosen = _choices("kernel", self.kernel, samples)
-        self._check_rank(samples, chosen)
+        chosen = _choices(self.kernel, samples)
+        if self.per_frame:
+            self._check_frames(samples, chosen)
         counts = np.array([len(kernels) for kernels in self._kernels])
         extents = np.array([kernels[0].extent for kernels in self._kernels])[chosen]
         stage = replace(
@@ -135,7 +142,7 @@ class Filter(PixelStep):
         )
         if self.mode == "same":
             anchors = np.array([zyx(anchor, -1) for anchor in _all(self.anchor)])
-            anchors = anchors[_choices("anchor", self.anchor, samples)]
+            anchors = anchors[_choices(self.anchor, samples)]
             yield replace(stage, anchor=np.where(anchors == -1, extents // 2, anchors))
             return
         for index in np.flatnonzero((extents > samples.sizes).any(axis=1))[:1]:
@@ -143,26 +150,19 @@ class Filter(PixelStep):
             raise PixmillError(f"with mode=valid the kernel ({kernel}) must fit inside the input ({size})")
         yield replace(stage, anchor=samples.each(0), size=samples.sizes - extents + 1, shift=extents // 2)
 
-    def _check_rank(self, samples: Samples, chosen: Array) -> None:
-        arrays = _all(self.kernel)
-        if samples.kind == "volume" and (self.per_frame or any(array.ndim != 3 for array in arrays)):
-            raise PixmillError(
-                "a volume needs one 3D kernel, [D,H,W]; drop --volume to filter each slice alone"
-            )
-        if self.per_frame:
-            kernels, frames = np.array([len(array) for array in arrays])[chosen], samples.sizes[:, Z]
-            for index in np.flatnonzero(kernels != frames)[:1]:
-                raise PixmillError(f"per-frame has {kernels[index]} kernels for {frames[index]} frames")
+    def _check_frames(self, samples: Samples, chosen: Array) -> None:
+        kernels, frames = np.array([len(array) for array in _all(self.kernel)])[chosen], samples.sizes[:, Z]
+        for index in np.flatnonzero(kernels != frames)[:1]:
+            raise PixmillError(f"per-frame has {kernels[index]} kernels for {frames[index]} frames")
 
 
 def _all(value: T | PerSample[T]) -> tuple[T, ...]:
     return value.values if isinstance(value, PerSample) else (value,)
 
 
-def _choices(key: str, value: Any, samples: Samples) -> Array:
+def _choices(value: Any, samples: Samples) -> Array:
     """For each sample, which of `_all(value)` it takes."""
     if not isinstance(value, PerSample):
         return np.zeros(len(samples), np.int64)
-    if samples.positions is None:
-        raise PixmillError(f"one {key} per sample works in a Pipeline, not on folders")
+    assert samples.positions is not None
     return samples.positions

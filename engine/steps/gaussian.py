@@ -41,6 +41,9 @@ class Gaussian(PixelStep):
         if any(side % 2 == 0 for side in self.size if side):
             raise PixmillError("size must be odd")
 
+    def check_for_volumes(self) -> None:
+        check_extent([len(line) for line in self._lines])
+
     @property
     def needs_volume(self) -> bool:
         return 3 in (len(self.sigma), len(self.size)) and len(self._lines[Z]) > 1
@@ -60,7 +63,6 @@ class Gaussian(PixelStep):
 
     @cached_property
     def _volume_kernel(self) -> weights.Kernel:
-        check_extent([len(line) for line in self._lines])
         return weights.separable(dict(enumerate(self._lines)))
 
     def lower(self, samples: Samples) -> Iterator[Stage]:

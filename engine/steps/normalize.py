@@ -70,6 +70,10 @@ class Normalize(PixelStep):
         if self.mean != "auto" and len({len(self.mean), len(self.std)} - {1}) > 1:
             raise PixmillError(f"mean has {len(self.mean)} values and std has {len(self.std)}")
 
+    def check_for_volumes(self) -> None:
+        if self.layout and not self.needs_volume:
+            raise PixmillError(f"layout={self.layout} does not fit a volume, whose axes are dhwc")
+
     @property
     def is_final(self) -> bool:
         return self.dtype != "uint8" or self.layout not in AXIS_LETTERS.values()

@@ -146,9 +146,18 @@ def test_steps_that_do_not_fit_a_sample_are_named(step, message):
         pipeline([noise(6, 8, 3)])
 
 
-def test_a_volume_needs_a_3d_kernel():
-    with pytest.raises(PixmillError, match="filter: a volume needs one 3D kernel"):
-        Pipeline(["filter:sharpen"], "cpu", volume=True)([noise(4, 6, 8)])
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ("filter:sharpen", "filter: a volume needs one 3D kernel"),
+        (Filter(np.ones((2, 3, 3)), per_frame=True), "filter: a volume needs one 3D kernel"),
+        ("gaussian:100", "gaussian: a window of 601x601x601 is too large"),
+        ("cmn:layout=chw", "crop-mirror-normalize: layout=chw does not fit a volume"),
+    ],
+)
+def test_steps_that_fit_no_volume_are_refused_before_any_work(step, message):
+    with pytest.raises(PixmillError, match=message):
+        Pipeline([step], "cpu", volume=True)
 
 
 def test_point_layout_must_name_every_column():
