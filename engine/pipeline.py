@@ -25,7 +25,7 @@ class Pipeline:
 
     def __init__(self, steps: Iterable[str | Step] | str, device: str = "auto", volume: bool = False) -> None:
         self.chain = Chain(steps, volume)
-        self.device = choose_device(device)
+        self.device = choose_device(str(device))
 
     def __repr__(self) -> str:
         steps = list(map(str, self.chain.steps))
@@ -40,6 +40,10 @@ class Pipeline:
         """
         backend = open_backend(self.device)
         is_stacked = hasattr(samples, "shape")
+        if not is_stacked and not np.iterable(samples):
+            raise PixmillError(
+                f"samples must be a list of arrays, or one array; got {type(samples).__name__}"
+            )
         given = [samples] if is_stacked else list(samples)
         with backend.session():
             arrays = backend.receive(given)

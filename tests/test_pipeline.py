@@ -121,6 +121,7 @@ def test_dlpack_arrays_stay_on_the_gpu():
     [
         (STEPS, [np.zeros((4, 4, 3), np.float32)], r"must be uint8 .* got float32\[4, 4, 3\]"),
         (STEPS, [np.zeros((4, 0, 3), np.uint8)], "no empty axis"),
+        (STEPS, None, "samples must be a list of arrays, or one array; got NoneType"),
         (STEPS, [np.zeros(4, np.uint8)], r"got uint8\[4\]"),
         (STEPS, np.zeros((0, 4, 4, 3), np.uint8), "the batch is empty"),
         (STEPS, ["photo.jpg"], "must be uint8"),
@@ -145,6 +146,8 @@ def test_bad_steps_and_devices_are_refused():
         Pipeline(Blur(5), "cpu")
     with pytest.raises(PixmillError, match="unknown device 'gpuu'"):
         Pipeline(STEPS, "gpuu")
+    with pytest.raises(PixmillError, match="unknown device '0'"):
+        Pipeline(STEPS, 0)
     with pytest.raises(PixmillError, match=r"no usable GPU|there is no gpu:999"):
         Pipeline(STEPS, "gpu:999")
 

@@ -6,6 +6,8 @@ import os
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self, get_args
 
+import numpy as np
+
 from ..chain import Chain
 from ..errors import PixmillError, unknown
 from ..media.formats import CSV, GIF, JPG, NPY, Format, find_format, format_of
@@ -68,7 +70,7 @@ class Options:
         known = [field.name for field in fields(cls)]
         for name in given.keys() - known:
             raise unknown("option", name, known)
-        return cls(**{name: value for name, value in given.items() if value is not None})
+        return cls(**{name: _plain(value) for name, value in given.items() if value is not None})
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -115,6 +117,10 @@ class Options:
             )
         if self.device.lower() not in _DEVICES:
             raise unknown("device", self.device, _DEVICES)
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _fault(name: str, value: Any, default: Any) -> str | None:

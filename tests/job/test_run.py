@@ -190,6 +190,12 @@ def test_a_run_that_cannot_start_writes_nothing(src, dst, steps, options, messag
     assert not dst.exists()
 
 
+def test_numpy_numbers_serve_as_options(src, dst):
+    words = fill(src, "a.png"), dst, ["flip:p=0.5"], "cpu"
+    assert run(*words, seed=np.int64(3), exact=np.True_).done == 1
+    assert run(*words, seed=3).unchanged == 1
+
+
 @pytest.mark.parametrize(
     ("files", "most"),
     [
