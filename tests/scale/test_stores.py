@@ -191,6 +191,12 @@ def test_other_file_systems_of_fsspec_serve_too(src, dst, tmp_path):
     assert tree(tmp_path / "other") == tree(dst)
 
 
+def test_a_missing_archive_gets_one_line(dst, tmp_path):
+    pytest.importorskip("fsspec")
+    url = f"zip://photos::{tmp_path}/all.zip"
+    assert refusal(url, dst) == f"pixmill: {url}: No such file or directory"
+
+
 def test_downloads_leave_nothing_behind(bucket, src, dst, tmp_path, monkeypatch):
     save(src / "scan.npy", noise(shape=(5, 8, 9, 3)))
     monkeypatch.setenv("TMPDIR", str(scratch := tmp_path / "scratch"))

@@ -53,13 +53,13 @@ class Store:
     """Names are relative to the URL. Every failure is an OSError whose text holds no secret."""
 
     def __init__(self, url: str) -> None:
-        self._url, self.root = url, redacted(url).rstrip("/")
+        self._url, self.root, self._prefix = url, redacted(url).rstrip("/"), ""
         self.pool = ThreadPoolExecutor(CONNECTIONS)
         with self._explained(""):
             from fsspec import url_to_fs
 
             self._files, path = url_to_fs(url, skip_instance_cache=True)
-        self._prefix: str = path and path.rstrip("/") + "/"
+        self._prefix = path and path.rstrip("/") + "/"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Each process connects by itself, with the credentials of its own machine."""
