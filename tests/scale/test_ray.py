@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import sys
 import time
@@ -57,6 +58,12 @@ def test_a_private_cluster_starts_and_ends_with_the_run(src, dst, alone):
     summary, lines = finish(start(fill(src, *numbered(9)), dst, "--ray=local", "--device=cpu", "--quiet"))
     assert (counted(summary), lines) == ((9, 0, 0), [])
     assert tree(dst) == alone()
+
+
+def test_private_nodes_start_no_process_that_a_run_has_no_use_for(cluster, environment):
+    logged = {path.stem for path in Path(environment["RAY_TMPDIR"]).glob("ray/session_*/logs/*")}
+    assert {"gcs_server", "raylet"} <= logged
+    assert not {"dashboard", "monitor", "log_monitor"} & logged
 
 
 @pytest.mark.parametrize("victim", ["worker", "actor"])
@@ -118,6 +125,13 @@ def test_a_path_that_workers_cannot_see_is_named(cluster, src, dst, tmp_path, un
     places[unseen] = f"/proc/self/cwd/{unseen}"
     words = places["src"], places["dst"], "--masks", places["masks"], cluster.option
     assert f"cannot see {places[unseen]}" in refusal(*words, cwd=tmp_path)
+    assert not dst.exists()
+
+
+def test_an_archive_that_workers_cannot_see_is_named(cluster, src, dst, tmp_path):
+    shutil.make_archive(tmp_path / "all", "zip", fill(src, "photos/a.png"))
+    line = refusal("zip://photos::all.zip", dst, cluster.option, cwd=tmp_path)
+    assert line.endswith("zip://photos::all.zip: No such file or directory")
     assert not dst.exists()
 
 

@@ -58,12 +58,15 @@ def private_ray() -> Iterator[None]:
     """Nodes started in this block listen on loopback only, and contact nothing else.
 
     Ray's API server asks the clouds' metadata services where it is, even with the dashboard and the usage
-    statistics off. No option leaves it out, and nothing here needs it.
+    statistics off. Its autoscaler and log monitor would only take the workers' cores. No option of
+    `ray.init` leaves them out, and nothing here needs them.
     """
     with (
         patch.dict(os.environ, _PRIVATE),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         patch("ray._private.node.Node.start_api_server"),
+        patch("ray._private.node.Node.start_monitor"),
+        patch("ray._private.node.Node.start_log_monitor"),
     ):
         yield
 
@@ -83,7 +86,9 @@ def _join(address: str, **settings: Any) -> None:
 def gist(error: BaseException) -> str:
     """Ray's messages run to pages, and end with the cause."""
     cause = getattr(error, "cause", None) or error
-    lines = (getattr(cause, "strerror", None) or str(cause)).strip().splitlines()
+    if isinstance(cause, OSError) and cause.strerror:
+        return f"{cause.filename}: {cause.strerror}" if cause.filename else cause.strerror
+    lines = str(cause).strip().splitlines()
     return lines[-1].strip() if lines else type(cause).__name__
 
 

@@ -102,7 +102,9 @@ def shares_of(nodes: list[dict[str, Any]], settings: Settings) -> list[Share]:
         if on_gpus:
             return on_gpus
         if device != "auto":
-            raise PixmillError("the Ray cluster has no GPU; see `ray status`, or use --device cpu")
+            raise PixmillError(
+                "the Ray cluster has no GPU; see `pixmill doctor` on its nodes, or use --device cpu"
+            )
     if not on_cpus:
         raise PixmillError("the Ray cluster has no node with cores to work on; see `ray status`")
     return on_cpus
