@@ -33,10 +33,12 @@ def band_length(taps: int, spacing: int, multiple: int) -> int:
 def dense_bands(weights: Array, channels: int) -> Array:
     """For dense.cu: `[byte, pair of rows, chunk, lane, half, row, 4]`."""
     rows = signed_bytes(weights.reshape(-1, weights.shape[-1]))
-    rows = np.pad(rows, ((0, 0), (0, rows.shape[1] % 2), (0, 0)))
     bands = _bands(rows, channels, 16)[:, :, _INTERLEAVED]
+    if rows.shape[1] % 2:  # the last row's partner is itself, one chunk further on
+        further = np.pad(bands[:, -1:, :, SIDE:], [(0, 0)] * 3 + [(0, SIDE)])
+        bands = np.concatenate([bands, further], axis=1)
     # Split into: byte, pair, row, half, lane // 4, chunk, lane % 4, term.
-    split = bands.reshape(len(rows), rows.shape[1] // 2, 2, 2, 8, -1, 4, 4)
+    split = bands.reshape(len(rows), bands.shape[1] // 2, 2, 2, 8, -1, 4, 4)
     return split.transpose(0, 1, 5, 4, 6, 3, 2, 7)
 
 

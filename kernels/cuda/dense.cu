@@ -15,27 +15,24 @@ using Strip = Block[STRIP_CHUNKS];
 
 constexpr int offset(u32 row) { return (row / WINDOW_HEIGHT * PLANE_ROWS + row % WINDOW_HEIGHT) * PITCH; }
 
-// Adds one product for each block, of one row of the window or of two.
+// A product takes two chunks: one from each of two rows of the window, or neighbours in its odd last row.
 template <bool IS_PAIR>
 __forceinline__ void add_rows(Strip& strip, const u8* corner, u32 first_row, const uint4* weights) {
-    const bool takes_second = IS_PAIR && threadIdx.x % WARP >= BLOCK_ROWS;
-    const u8* row = corner + (takes_second ? offset(first_row + 1) : offset(first_row));
+    constexpr int STEP = IS_PAIR ? 1 : 2, LAST = (BAND_CHUNKS - 1) / STEP * STEP;
+    const int second = IS_PAIR ? offset(first_row + 1) : offset(first_row) + CHUNK;
+    const u8* row = corner + (threadIdx.x % WARP < BLOCK_ROWS ? offset(first_row) : second);
     uint4 band[BAND_CHUNKS];
-    UNROLL for (int k = 0; k < BAND_CHUNKS; k++) band[k] = __ldg(weights + k * WARP);
+    UNROLL for (int k = 0; k <= LAST; k += STEP) band[k] = __ldg(weights + k * WARP);
 
-    UNROLL for (int chunk = 0; chunk < STRIP_CHUNKS + BAND_CHUNKS - 1; chunk++) {
-        const uint4 pair = IS_PAIR ? load_four_matrices(row + chunk * CHUNK) : uint4{};
-        const uint2 single = IS_PAIR ? uint2{} : load_two_matrices(row + chunk * CHUNK);
+    UNROLL for (int chunk = 0; chunk < STRIP_CHUNKS + LAST; chunk++) {
+        const uint4 pixels = load_four_matrices(row + chunk * CHUNK);
         UNROLL for (int block = 0; block < STRIP_CHUNKS; block++) {
-            if (chunk < block || chunk >= block + BAND_CHUNKS) continue;
-            const uint4 both = band[chunk - block];
-            UNROLL for (int half = 0; half < 2; half++) {
-                // The first half ends two results before the second, and so does its band.
-                if ((chunk - block) * CHUNK >= (half ? BAND_LENGTH : BAND_LENGTH - 2)) continue;
-                const uint2 columns = half ? uint2{both.z, both.w} : uint2{both.x, both.y};
-                if (IS_PAIR) multiply_add<u8, i8>(strip[block].halves[half], pair, columns);
-                else multiply_add<u8, i8>(strip[block].halves[half], single, columns.x);
-            }
+            const int k = chunk - block;
+            if (k < 0 || k > LAST || k % STEP) continue;
+            // The first half ends two results before the second, and so does its band.
+            if (k * CHUNK < BAND_LENGTH - 2)
+                multiply_add<u8, i8>(strip[block].halves[0], pixels, {band[k].x, band[k].y});
+            multiply_add<u8, i8>(strip[block].halves[1], pixels, {band[k].z, band[k].w});
         }
     }
 }

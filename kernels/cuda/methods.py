@@ -89,7 +89,7 @@ def _dense(taps: Taps, channels: int, room: Room) -> Prepared | None:
         "DIVISION": division(taps, 255),
     }
     registers = all_registers if keeps_weights else length // 4
-    method = _fit("dense", constants, depth, height - 1, length, registers, room)
+    method = _fit("dense", constants, depth, height - 1, round_up(length, 2 * CHUNK), registers, room)
     return Prepared(method, dense_bands(taps.weights, channels), (taps.divisor, 1)) if method else None
 
 
@@ -117,7 +117,7 @@ def _fit(
     """The tallest tile of which three fit a multiprocessor, or else the tallest that fits at all."""
     if registers > MOST_BAND_REGISTERS:
         return None
-    most_resident = 3 if registers <= 32 else 2 if registers <= MOST_KEPT_REGISTERS else 1
+    most_resident = 3 if registers <= 40 else 2 if registers <= MOST_KEPT_REGISTERS else 1
     pitch = (TILE_VALUES - CHUNK + length) | CHUNK  # an odd number of chunks spreads rows over the banks
     options = []
     for rows in TILE_ROWS:
