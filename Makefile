@@ -40,10 +40,11 @@ bench: $(TOOLS)
 ifdef GPU_EXTRA
 	$(if $(VENV),$(RUN) -m pip install --quiet torch)
 	$(RUN) benchmarks/kernels.py
-	$(RUN) benchmarks/folders.py --device gpu --steady --exact 500
+	$(RUN) benchmarks/folders.py --device gpu --steady --tenfold --exact 500
 	$(RUN) benchmarks/video.py --device gpu
 endif
 	$(RUN) benchmarks/compiling.py
+	$(RUN) benchmarks/start.py
 	$(RUN) benchmarks/cpu.py
 	$(RUN) benchmarks/folders.py --device cpu
 	$(RUN) benchmarks/video.py --device cpu

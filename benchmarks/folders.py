@@ -1,6 +1,6 @@
 """Four jobs from folder to folder, as whole processes, beside the scripts of peer_folder.py. For Linux.
 
-python benchmarks/folders.py [JOB]... [--device cpu|gpu] [--steady] [--exact FILES] [--json FILE]
+python benchmarks/folders.py [JOB]... [--device cpu|gpu] [--steady] [--tenfold] [--exact FILES] [--json FILE]
 
 A job's first run fills the kernel cache and has its memory watched. The timed runs follow it.
 """
@@ -48,6 +48,8 @@ JOBS = {
     "full": Job("equalize blur:5", "large", "OpenCV", 0.33, 1.0),
 }
 STEADY_JOBS = ("train", "full")
+TENFOLD_JOBS = ("train", "photos")
+"""Their outputs are small enough for ten times as many."""
 FILES = {"gpu": {"small": 20_000, "large": 500}, "cpu": {"small": 4000, "large": 24}}
 
 
@@ -96,6 +98,8 @@ def peak_memory(command: list[Any], out: Path, device: str) -> dict[str, float]:
         while process.poll() is None:
             host, gpu = max(host, proportional_bytes(process.pid)), max(gpu, on_device() - idle)
             time.sleep(0.05)
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, command))} ended with exit code {process.returncode}")
     return {"host_gb": host / 1e9, "gpu_gb": gpu / 1e9}
 
 
@@ -133,6 +137,9 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, 
     if options.steady and name in STEADY_JOBS:
         longer, _ = timed(pixmill(linked(source, scratch / "links", STEADY_COPIES), out, words, device), out)
         row["steady_per_second"] = (STEADY_COPIES - 1) * count / (longer - row["seconds"])
+    if options.tenfold and name in TENFOLD_JOBS:
+        more = linked(source, scratch / "links", copies=10)
+        row["tenfold"] = peak_memory(pixmill(more, out, words, device), out, device)
     if options.exact:
         row["exact"] = is_exact(linked(source, scratch / "links", most=options.exact), job.words, scratch)
     return row
@@ -153,6 +160,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=3, help="timed runs, of which the median counts")
     parser.add_argument("--no-peer", action="store_true", help="time pixmill alone")
     parser.add_argument("--steady", action="store_true", help="find the rate once running, on 5x the files")
+    parser.add_argument("--tenfold", action="store_true", help="watch the memory on 10x the files too")
     parser.add_argument("--exact", type=int, metavar="FILES", help="compare both devices' files on so many")
     parser.add_argument("--scratch", default="/dev/shm", help="needs 14 GB on a GPU, 2 GB on a CPU")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")
