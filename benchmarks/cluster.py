@@ -107,7 +107,7 @@ def plan(scratch: Path, count: int, finishes: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=10_000, help="to compare on; 0 leaves that out")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--inputs", type=int, default=1_000_000, help="to plan; 0 leaves that out")
     parser.add_argument("--finish", action="store_true", help="also do the planned job, and rerun it")
     options = parser.parse_args()

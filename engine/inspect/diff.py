@@ -16,13 +16,12 @@ from ...kernels.geometry import Array
 from ..errors import PixmillError
 from ..job.places import open_source
 from ..job.remote.urls import redacted
-from ..job.storage import Destination, Source
+from ..job.storage import Destination, Source, take
 from ..job.summary import Failure
 from ..job.tasks.base import explain
 from ..job.workers import usable_cores
 from ..labels.base import stem
 from ..labels.hints import find_masks, is_text
-from ..labels.labelling import take
 from ..media import arrays
 from ..media.colors import with_channels
 from ..media.contents import is_clip

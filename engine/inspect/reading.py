@@ -9,10 +9,9 @@ from ...kernels.geometry import Array
 from ..chain import Chain
 from ..errors import PixmillError
 from ..job.messages import Setup
-from ..job.places import open_source
+from ..job.places import open_source, relative
 from ..job.settings import Settings
-from ..job.storage import Destination, Listing
-from ..labels.labelling import relative, take
+from ..job.storage import Destination, Listing, take
 from ..media.picture import ReadOptions
 from .canvas import is_drawing
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from ..errors import PixmillError
 from ..labels.hints import find_labels, is_text
-from ..labels.labelling import Labelling, take
+from ..labels.labelling import Labelling
 from ..steps import Normalize
 from .messages import Setup
-from .storage import Listing
+from .storage import Listing, take
 
 
 class Inputs(NamedTuple):

@@ -82,3 +82,12 @@ def _plain(location: Location) -> str:
     if spoilt := re.match(r"(s3a?|gs|gcs|az|abfs):/(?!/)", text):
         raise PixmillError(f"a URL begins with {spoilt[0]}/, not {spoilt[0]} as pathlib.Path makes it")
     return text.removeprefix("file://")
+
+
+def relative(path: str, folder: str) -> str | None:
+    """The way from `folder` down to `path`: empty if they are one, and None if there is none."""
+    for resolve in (str,) if is_url(path) or is_url(folder) else (os.path.abspath, os.path.realpath):
+        below, above = (resolve(each).rstrip("/") + "/" for each in (path, folder))
+        if below.startswith(above):
+            return below.removeprefix(above).rstrip("/")
+    return None

@@ -3,17 +3,15 @@
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Callable
-from itertools import compress
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from ..errors import PixmillError, unknown
 from ..job.messages import Setup
-from ..job.places import open_source
+from ..job.places import open_source, relative
 from ..job.remote.urls import is_url, redacted
-from ..job.storage import Listing, Source
+from ..job.storage import Listing, Source, take
 from ..job.whole import WholeFiles
 from ..media.formats import CSV, format_of
 from ..media.picture import ReadOptions
@@ -130,30 +128,6 @@ class Labelling:
             (motion,) = motions(settings.chain.lower(samples), [sizes])
             pieces.append(label.moved(motion, copy, Counter()).encoded())
         return pieces
-
-
-def relative(path: str, folder: str) -> str | None:
-    """The way from `folder` down to `path`: empty if they are one, and None if there is none."""
-    for resolve in (str,) if is_url(path) or is_url(folder) else (os.path.abspath, os.path.realpath):
-        below, above = (resolve(each).rstrip("/") + "/" for each in (path, folder))
-        if below.startswith(above):
-            return below.removeprefix(above).rstrip("/")
-    return None
-
-
-def take(listing: Listing, is_taken: Callable[[str], object]) -> Listing:
-    """Move some of a listing's files into another."""
-    taken, chosen = Listing(), np.array([bool(is_taken(name)) for name in listing.names], bool)
-    for column in ("names", "sizes", "mtimes", "inodes"):
-        values = getattr(listing, column)
-        getattr(taken, column).extend(compress(values, chosen))
-        kept = values[:0]
-        kept.extend(compress(values, ~chosen))
-        setattr(listing, column, kept)
-    taken.unreadable = {
-        name: listing.unreadable.pop(name) for name in [*listing.unreadable] if is_taken(name)
-    }
-    return taken
 
 
 def _is_mask(name: str) -> bool:

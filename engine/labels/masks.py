@@ -9,7 +9,7 @@ import numpy as np
 from PIL import UnidentifiedImageError
 
 from ...kernels.geometry import Array
-from ..errors import PixmillError
+from ..errors import PixmillError, naming
 from ..job.storage import Listing, Source
 from ..media.formats import NPY, PNG, TIFF, Format, format_of
 from .base import MASK_ENDINGS, Figure, LabelSet, read_file, some, stem, versions
@@ -122,10 +122,8 @@ class MaskSet(LabelSet):
         self._versions = versions(masks)
         by_format = sorted(self._versions, key=lambda name: format_of(name) == PNG)
         self._by_stem = {stem(name): name for name in by_format}
-        try:
+        with naming(source.root):
             bridge, ending = _pairing(list(map(stem, images.names)), list(self._by_stem))
-        except PixmillError as error:
-            raise PixmillError(f"{source.root}: {error}") from None
         self._place = Place(source, folder, bridge, ending, fill, max_pixels)
         if unused := sorted(self._versions.keys() - {self.ticket(name).name for name in images.names}):
             self.warnings.append(f"no image was found for {some(unused, 'of the masks')}")

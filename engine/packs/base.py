@@ -10,11 +10,12 @@ from ..errors import PixmillError
 from ..job.agenda import Agenda
 from ..job.ledger import Ledger
 from ..job.messages import Setup
+from ..job.places import relative
 from ..job.record import Entry, Record
 from ..job.settings import GPU_DECODED, digest
 from ..job.tasks.base import explain
 from ..job.whole import Abandoned, WholeFiles
-from ..labels.labelling import Labelling, relative
+from ..labels.labelling import Labelling
 
 INDEX, VERSION = "index.json", 1
 NO_CLASS = -1

@@ -5,14 +5,10 @@ each loop once, to an object file in the user's cache, and later runs load that 
 """
 
 import ctypes
-import fcntl
-import gzip
 import hashlib
 import inspect
 import threading
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -21,7 +17,7 @@ import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 
-from ..cache import cache_folder
+from ..cache import cached
 from ..geometry import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -101,18 +97,7 @@ def _link(code: bytes, words: int) -> Callable[..., int]:
 
 def _machine_code(function: Callable[..., Any], forms: tuple[Form, ...]) -> bytes:
     key = _fingerprint(inspect.getfile(function)) + repr(forms)
-    name = f"{function.__name__.lstrip('_')}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.o.gz"
-    if folder := cache_folder("cpu"):
-        with suppress(OSError), (folder / name).open("a+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)  # one worker compiles, and the others wait for it
-            with suppress(gzip.BadGzipFile, EOFError, zlib.error):  # gzip is here for its checksum
-                if code := gzip.decompress((folder / name).read_bytes()):
-                    return code
-            code = _compile(function, forms)
-            file.truncate(0)
-            file.write(gzip.compress(code))
-            return code
-    return _compile(function, forms)
+    return cached("cpu", function.__name__.lstrip("_"), key, lambda: _compile(function, forms))
 
 
 @cache

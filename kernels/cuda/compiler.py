@@ -2,14 +2,12 @@
 
 import hashlib
 import os
-import threading
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..cache import cache_folder
+from ..cache import cached
 
 SOURCES = Path(__file__).parent
 
@@ -40,21 +38,8 @@ class Program:
 
 def cubin(program: Program, architecture: int) -> bytes:
     """The program for `sm_<architecture>`, compiled once per machine."""
-    folder = cache_folder("cuda")
-    if not folder:
-        return compile_cubin(program, architecture)
-    key = hashlib.sha256(f"{_sources_digest()}{OPTIONS}{program.text}".encode()).hexdigest()[:24]
-    path = folder / f"{Path(program.file).stem}-sm{architecture}-{key}.cubin"
-    with suppress(OSError):
-        checksum, _, code = path.read_bytes().partition(b"\n")
-        if checksum == _checksum(code):
-            return code
-    code = compile_cubin(program, architecture)
-    with suppress(OSError):
-        partial = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
-        partial.write_bytes(_checksum(code) + b"\n" + code)
-        partial.replace(path)
-    return code
+    name, key = f"{Path(program.file).stem}-sm{architecture}", f"{_sources_digest()}{OPTIONS}{program.text}"
+    return cached("cuda", name, key, lambda: compile_cubin(program, architecture))
 
 
 def compile_cubin(program: Program, architecture: int) -> bytes:
@@ -79,10 +64,6 @@ def compile_cubin(program: Program, architecture: int) -> bytes:
         return bytes(code)
     finally:
         call(nvrtc.nvrtcDestroyProgram, handle)
-
-
-def _checksum(code: bytes) -> bytes:
-    return hashlib.sha256(code).hexdigest().encode()
 
 
 @cache

@@ -6,6 +6,8 @@ from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import compress
+from operator import not_
 from pathlib import Path
 
 from ...errors import PixmillError
@@ -32,6 +34,21 @@ class Listing:
         self.sizes.append(status.st_size)
         self.mtimes.append(status.st_mtime_ns)
         self.inodes.append(status.st_ino)
+
+
+def take(listing: Listing, is_taken: Callable[[str], object]) -> Listing:
+    """Move some of a listing's files into another."""
+    taken, chosen = Listing(), list(map(is_taken, listing.names))
+    for column in ("names", "sizes", "mtimes", "inodes"):
+        values = getattr(listing, column)
+        getattr(taken, column).extend(compress(values, chosen))
+        kept = values[:0]
+        kept.extend(compress(values, map(not_, chosen)))
+        setattr(listing, column, kept)
+    taken.unreadable = {
+        name: listing.unreadable.pop(name) for name in [*listing.unreadable] if is_taken(name)
+    }
+    return taken
 
 
 class Source:
