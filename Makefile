@@ -40,7 +40,7 @@ bench: $(TOOLS)
 ifdef GPU_EXTRA
 	$(if $(VENV),$(RUN) -m pip install --quiet torch)
 	$(RUN) benchmarks/kernels.py
-	$(RUN) benchmarks/folders.py --device gpu --steady --tenfold --exact 500
+	$(RUN) benchmarks/folders.py --device gpu --steady --tenfold --exact 20000
 	$(RUN) benchmarks/video.py --device gpu
 endif
 	$(RUN) benchmarks/compiling.py

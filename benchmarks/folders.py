@@ -162,7 +162,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--steady", action="store_true", help="find the rate once running, on 5x the files")
     parser.add_argument("--tenfold", action="store_true", help="watch the memory on 10x the files too")
     parser.add_argument("--exact", type=int, metavar="FILES", help="compare both devices' files on so many")
-    parser.add_argument("--scratch", default="/dev/shm", help="needs 14 GB on a GPU, 2 GB on a CPU")
+    parser.add_argument("--scratch", default="/dev/shm", help="needs 30 GB on a GPU, 2 GB on a CPU")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):

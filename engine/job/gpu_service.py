@@ -23,7 +23,7 @@ _BLOCKING_WAITS = 4  # CU_CTX_SCHED_BLOCKING_SYNC
 
 class GpuService:
     def __init__(self, gpu: Gpu, decode_jpeg: bool, jpeg_ahead: Event) -> None:
-        """The decoder takes a second to open, so it waits for the first JPEG file or for word of one."""
+        """The decoder is slow to open, so it waits for the first JPEG file or for word of one."""
         self._decodes = decode_jpeg and bool(library_folder())
         # The context and the decoder are opened by C code, while Python imports CuPy and workers read files.
         background = ThreadPoolExecutor(1)

@@ -9,7 +9,8 @@ from PIL import Image
 from pixmill.engine import run
 from pixmill.engine.job.gpu_requests import REFUSED
 from pixmill.engine.job.gpu_service import GpuService
-from pixmill.engine.media.nvimgcodec import Decoder, library_folder
+from pixmill.engine.media import gpu_jpeg
+from pixmill.engine.media.nvimgcodec import CUDA_BACKEND, Decoder, library_folder
 
 pytestmark = pytest.mark.gpu
 
@@ -102,6 +103,21 @@ def test_gpu_decoding_is_close_to_the_cpus(both, gpu_decoded, color):
     files = every_kind()
     _, on_cpu, on_gpu = both(files | {"other.png": photo(format="PNG")}, format="npy", color=color)
     assert gpu_decoded == [True] * len(files)
+    assert_close(on_cpu, on_gpu)
+
+
+def test_a_gpu_without_the_hardware_decodes_with_cuda_kernels(both, gpu_decoded, monkeypatch):
+    monkeypatch.setattr(gpu_jpeg, "_THREADS", {CUDA_BACKEND: gpu_jpeg._THREADS[CUDA_BACKEND]})
+    monkeypatch.setattr("pixmill.engine.job.gpu_service.open_decoder", gpu_jpeg.open_decoder.__wrapped__)
+    files = every_kind()
+    _, on_cpu, on_gpu = both(files, format="npy")
+    assert gpu_decoded == [True] * len(files)
+    assert_close(on_cpu, on_gpu)
+
+
+def test_a_lone_file_is_decoded_on_the_gpu(both, gpu_decoded):
+    _, on_cpu, on_gpu = both({"turned.jpg": photo(orientation=6)}, format="npy")
+    assert gpu_decoded == [True]
     assert_close(on_cpu, on_gpu)
 
 
