@@ -13,8 +13,8 @@ from .messages import Setup
 from .places import Landmarks
 from .summary import Observer
 
-_GPU_CHUNK_FILES = 512
-"""Most of the Python that a batch costs is the same for any number of files."""
+_GPU_CHUNK_FILES = 320
+"""Enough to spread the Python that each batch costs. More gain little speed and take far more memory."""
 _LANDMARK_INPUTS = 5
 """More than one, since any may have been deleted since the listing."""
 
