@@ -15,7 +15,8 @@ def cached(kind: str, name: str, key: str, make: Callable[[], bytes]) -> bytes:
     if folder := cache_folder(kind):
         path = folder / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.gz"
         with suppress(OSError), path.open("a+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)  # one process compiles, and the others wait for it
+            with suppress(OSError):  # some cluster file systems have no locks
+                fcntl.flock(file, fcntl.LOCK_EX)  # one process compiles, and the others wait for it
             with suppress(gzip.BadGzipFile, EOFError, zlib.error):  # gzip is here for its checksum
                 if code := gzip.decompress(path.read_bytes()):
                     return code
