@@ -25,8 +25,11 @@ def diff(
     tolerance: Annotated[float, value("N", "How far a value may differ. 0 by default.")] = 0,
     as_json: shared.Json = False,
     max_pixels: shared.MaxPixels = None,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Label files and masks must be equal too.")
+    ] = False,
 ) -> None:
-    """Compare two trees by their decoded pixels and labels. Exits with 1 if they differ or a file is missing.
+    """Compare two trees by their decoded pixels. Exits with 1 if they differ or a file is missing.
 
     \b
     pixmill diff expected/ out/ --tolerance 1
@@ -36,7 +39,7 @@ def diff(
     from ..engine.media.picture import ReadOptions
 
     limit = Options.of({"max_pixels": max_pixels}).max_pixels
-    found = compare_trees(a, b, tolerance, ReadOptions(max_pixels=limit))
+    found = compare_trees(a, b, tolerance, ReadOptions(max_pixels=limit), labels)
     print(json.dumps(_fields(found)) if as_json else "\n".join(map(printable, _lines(found))))
     raise typer.Exit(0 if found.agrees else SOME_FAILED)
 

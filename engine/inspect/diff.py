@@ -21,14 +21,14 @@ from ..job.summary import Failure
 from ..job.tasks.base import explain
 from ..job.workers import usable_cores
 from ..labels.base import stem
-from ..labels.hints import find_masks, is_text
+from ..labels.hints import is_text
 from ..media import arrays
 from ..media.colors import with_channels
 from ..media.contents import is_clip
 from ..media.formats import CSV, NPY, format_of
 from ..media.picture import ReadOptions
 from ..media.stills import read_picture
-from .label_files import LabelFile, check_same_labels, find_label_files, is_label_member
+from .label_files import LabelFile, check_same_labels, find_label_files, find_mask_files, is_label_member
 from .reading import clip_frames
 
 Sample: TypeAlias = Array | LabelFile
@@ -64,14 +64,15 @@ class Comparison:
 
 
 class _Tree:
-    def __init__(self, location: str, options: ReadOptions) -> None:
-        self.source, self._options = open_source(location), options
+    def __init__(self, location: str, options: ReadOptions, with_labels: bool) -> None:
+        self.source, self._options, self._with_labels = open_source(location), options, with_labels
         listing = self.source.scan(lambda name: _has_pixels(name) or is_text(name), Destination(os.devnull))
         texts = take(listing, is_text)
-        labels = find_label_files(self.source, listing, texts)
+        labels = find_label_files(self.source, listing, texts) if with_labels else []
+        masks = find_mask_files(listing) if with_labels else []
         self.names = [*listing.names, *listing.unreadable, *labels]
         self.ignored = listing.ignored + len(texts.names) + len(texts.unreadable) - len(labels)
-        self._labels = {*labels, *(name for name, _ in find_masks(listing.names))}
+        self._labels = {*labels, *masks}
         self._empty = {name for name, size in zip(texts.names, texts.sizes, strict=True) if not size}
 
     def unpaired(self, paired: Iterable[str]) -> list[str]:
@@ -100,8 +101,10 @@ class _Tree:
             ):
                 if not (file := shard.extractfile(member)):
                     continue
-                if is_label_member(member.name):
+                if self._with_labels and is_label_member(member.name):
                     yield LabelFile(member.name, file.read(), self._options.max_pixels)
+                elif member.name.endswith(".cls"):
+                    yield np.array(int(file.read()))
                 elif format_of(member.name):
                     yield self._decoded(file.read())
 
@@ -112,10 +115,10 @@ class _Tree:
         return picture.pixels.reshape(arrays.stored_shape(picture.pixels.shape, picture.kind))
 
 
-def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions) -> Comparison:
+def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions, labels: bool = False) -> Comparison:
     if not tolerance >= 0:
         raise PixmillError(f"--tolerance must be 0 or more; got {tolerance:g}")
-    first, second = _Tree(a, options), _Tree(b, options)
+    first, second = _Tree(a, options, labels), _Tree(b, options, labels)
     if not first.names and not second.names:
         raise PixmillError(f"{redacted(a)}, {redacted(b)}: no images, videos or arrays found")
     pairs = _pair(first, second)

@@ -14,10 +14,10 @@ from ..errors import PixmillError
 from ..job.storage import Listing, Source
 from ..labels.base import is_yaml, read_file, stem
 from ..labels.data_yaml import USUAL_NAMES, DataYaml
-from ..labels.hints import has_yolo, is_coco
+from ..labels.hints import find_masks, has_yolo, is_coco
 from ..labels.mask_files import decode_mask
 from ..labels.yolo import row_cells
-from ..media.formats import format_of
+from ..media.formats import JPG, format_of
 
 Facts: TypeAlias = Iterable[tuple[str, object]]
 """Each with its place in the file."""
@@ -56,7 +56,10 @@ def _coco_entries(text: str) -> Facts:
 def _yolo_rows(text: str) -> Facts:
     for number, line in enumerate(text.splitlines(), 1):
         if cells := row_cells(line):
-            yield f"line {number}", list(map(float, cells))
+            try:
+                yield f"line {number}", list(map(float, cells))
+            except ValueError:  # such as a caption in a shard
+                yield f"line {number}", line
 
 
 def is_label_member(name: str) -> bool:
@@ -73,6 +76,11 @@ def find_label_files(source: Source, images: Listing, texts: Listing) -> list[st
         wanted = {*rows, *USUAL_NAMES}
         names += (name for name in texts.names if posixpath.basename(name).lower() in wanted)
     return names
+
+
+def find_mask_files(images: Listing) -> list[str]:
+    """A JPEG file cannot hold classes, so it is a photograph whatever its folder is called."""
+    return [name for name, _ in find_masks(images.names) if format_of(name) != JPG]
 
 
 def check_same_labels(source: str, a: object, b: object) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import av
@@ -157,8 +158,9 @@ def test_diff_fails_on_labels_that_differ(pixmill, options, culprit):
             json.dumps({"images": [{"id": 1, "file_name": "a.png"}], "annotations": boxes}),
         )
         pixmill(f"run in {name} {options} --device cpu")
-    code, out, _ = pixmill("diff x y --tolerance 255")
-    assert (code, pixmill("diff y y")[0]) == (1, 0) and culprit in out
+    code, out, _ = pixmill("diff x y --labels --tolerance 255")
+    assert code == 1 and culprit in out
+    assert pixmill("diff y y --labels")[0] == pixmill("diff x y")[0] == 0
 
 
 def test_diff_reads_labels_by_their_values_and_ignores_other_text(pixmill):
@@ -167,12 +169,12 @@ def test_diff_reads_labels_by_their_values_and_ignores_other_text(pixmill):
     put(Path("in/notes.txt"), "not a label")
     put(Path("in/data.yaml"), "path: /old\nnames: [cat]")
     pixmill("run in out --labels yolo --format bmp --device cpu")
-    assert pixmill("diff in out")[0] == 0
+    assert pixmill("diff in out --labels")[0] == 0
     put(Path("out/data.yaml"), "names: [dog]")
     Path("in/background.txt").write_text("0 0.5 0.5 1 1")
     Path("out/a.txt").rename("out/a.old")
     Path("out/background.txt").write_text("0 0.5 0.5 1 1")
-    found = json.loads(pixmill("diff in out --json")[1])
+    found = json.loads(pixmill("diff in out --labels --json")[1])
     assert (found["only_in_a"], [each["source"] for each in found["failures"]]) == (["a.txt"], ["data.yaml"])
 
 
@@ -183,10 +185,29 @@ def test_diff_holds_masks_to_their_classes(pixmill, pack):
         mask[7, 3] = value
         save(Path("in/masks/a.png"), mask)
         pixmill(f"run in {name} --masks in/masks {pack} --device cpu")
-    code, out, _ = pixmill("diff x y --tolerance 5")
+    code, out, _ = pixmill("diff x y --labels --tolerance 5")
     assert code == 1 and "the labels differ at row 7" in out
+    assert pixmill("diff x y --tolerance 5")[0] == 0
     pixmill(f"run in z --masks in/masks {pack} --format bmp --device cpu")
-    assert pixmill("diff y z")[0] == 0
+    assert pixmill("diff y z --labels")[0] == 0
+
+
+def test_diff_takes_no_photograph_for_a_mask(pixmill):
+    for folder in ("masks", "no_masks"):
+        save(Path("faces", folder, "1.jpg"), noise())
+    for quality in (94, 95):
+        pixmill(f"run faces {quality} --quality {quality} --device cpu")
+    assert pixmill("diff 94 95 --labels --tolerance 60")[0] == 0
+
+
+def test_diff_compares_captions_in_shards_only_as_labels(pixmill):
+    for name, caption in {"x": "a cat", "y": "a small cat"}.items():
+        put(Path("0.txt"), caption)
+        with tarfile.open(f"{name}.tar", "w") as shard:
+            shard.add("in/a.png", "0.png")
+            shard.add("0.txt")
+    assert pixmill("diff x.tar y.tar")[0] == 0
+    assert "the labels differ at line 1 of 0.txt" in pixmill("diff x.tar y.tar --labels")[1]
 
 
 def test_diff_pairs_outputs_that_kept_their_old_suffix(pixmill):
