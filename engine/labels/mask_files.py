@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageSequence
+from zlib_ng import zlib_ng
 
 from ...kernels.geometry import Array
 from ..media.arrays import encode_array, view_array
@@ -67,7 +68,7 @@ def _plain_png(plane: Array, palette: bytes) -> bytes:
     rows = np.empty((height, 1 + width), np.uint8)
     rows[:, 0], rows[0, 1:] = _FROM_ABOVE, plane[0]
     np.subtract(plane[1:], plane[:-1], out=rows[1:, 1:])
-    deflater = zlib.compressobj(strategy=zlib.Z_RLE)
+    deflater = zlib_ng.compressobj(strategy=zlib.Z_RLE)
     chunks = [
         png_chunk(b"IHDR", struct.pack(">IIBB3x", width, height, 8, _INDEXED if palette else _GREY)),
         png_chunk(b"PLTE", palette) if palette else b"",

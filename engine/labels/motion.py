@@ -52,21 +52,13 @@ class Motion(NamedTuple):
 
     def sources(self, axis: int) -> Integers:
         """The input pixel that each result pixel takes by nearest neighbour, or FILL."""
-        taken = np.arange(self.size[axis])
-        for move in self.moves[axis]:
-            if isinstance(move, int):
-                taken = taken[footprints(len(taken), move, "nearest").first]
-                continue
-            start, length, is_reversed = move
-            places = np.arange(start, start + length)[:: -1 if is_reversed else 1]
-            taken = np.where((places >= 0) & (places < len(taken)), taken.take(places, mode="clip"), FILL)
-        return taken
+        return _sources(self.size[axis], tuple(self.moves[axis])).copy()
 
     def carry(self, values: Array, fill: int = 0) -> Array:
         """Move `[D, H, W, ...]` values as the pixels move, without ever mixing two."""
         for axis in (Z, X, Y):  # columns are the slow part, and rows are often added
             sources = self.sources(axis)
-            values = values.take(sources, axis)
+            values = values.take(sources, axis, mode="clip")  # the quickest mode
             values[(slice(None),) * axis + (sources == FILL,)] = fill
         return values
 
@@ -100,3 +92,16 @@ def _fold(length: int, moves: tuple[Move, ...]) -> Axis:
     for move in moves:
         axis = axis.resized(move) if isinstance(move, int) else axis.cut(*move)
     return axis
+
+
+@lru_cache(maxsize=256)
+def _sources(length: int, moves: tuple[Move, ...]) -> Integers:
+    taken = np.arange(length)
+    for move in moves:
+        if isinstance(move, int):
+            taken = taken[footprints(len(taken), move, "nearest").first]
+            continue
+        start, length, is_reversed = move
+        places = np.arange(start, start + length)[:: -1 if is_reversed else 1]
+        taken = np.where((places >= 0) & (places < len(taken)), taken.take(places, mode="clip"), FILL)
+    return taken
