@@ -114,7 +114,7 @@ def _separable(kernel: Kernel, channels: int, room: Room) -> Prepared | None:
 def _fit(
     entry: str, constants: Constants, depth: int, halo: int, length: int, registers: int, room: Room
 ) -> Method | None:
-    """The tallest tile of which three fit a multiprocessor, or else the tallest that fits at all."""
+    """The tallest tile of which as many fit as the registers allow, or else the tallest that fits at all."""
     if registers > MOST_BAND_REGISTERS:
         return None
     most_resident = 3 if registers <= 40 else 2 if registers <= MOST_KEPT_REGISTERS else 1
@@ -126,5 +126,5 @@ def _fit(
         if resident := min(room.shared_bytes // (block_bytes + _RESERVED_BYTES), most_resident):
             pitched = (*constants.items(), ("PITCH", pitch))
             options.append(Method(entry, rows, resident, loaded_rows * pitch, pitched))
-    roomy = (method for method in options if method.resident >= 3 and method.rows >= 2 * halo)
+    roomy = (method for method in options if method.resident == most_resident and method.rows >= 2 * halo)
     return next(roomy, options[0] if options else None)

@@ -26,7 +26,7 @@ __forceinline__ uint4 load_four_matrices(const u8* row) {
 template <class A, class B>
 void multiply_add(int (&sums)[4], uint4 a, uint2 b);
 
-#if __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ >= 800 && !defined(AS_TURING)  // which lets a later GPU test Turing's way
 #define MMA(TYPES)                                                                                         \
     asm("mma.sync.aligned.m16n8k32.row.col.s32." TYPES ".s32"                                              \
         "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                            \

@@ -115,6 +115,14 @@ def test_a_gpu_without_the_hardware_decodes_with_cuda_kernels(both, gpu_decoded,
     assert_close(on_cpu, on_gpu)
 
 
+@pytest.mark.parametrize("missing", ["library_folder", "open_decoder"])
+def test_without_a_gpu_decoder_the_cpu_reads_jpeg(both, monkeypatch, missing):
+    monkeypatch.setattr(f"pixmill.engine.job.gpu_service.{missing}", lambda *_: None)
+    files = every_kind()
+    summary, on_cpu, on_gpu = both(files, ["equalize", "blur:3"])
+    assert summary.done == len(files) and on_gpu == on_cpu
+
+
 def test_a_lone_file_is_decoded_on_the_gpu(both, gpu_decoded):
     _, on_cpu, on_gpu = both({"turned.jpg": photo(orientation=6)}, format="npy")
     assert gpu_decoded == [True]

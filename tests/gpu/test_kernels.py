@@ -1,8 +1,12 @@
 """The CUDA kernels give the CPU's bytes."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from chains import assert_same, random_case
+from dry_gpu import TURING
 from kernel_cases import CASES
 from oracles import noise
 
@@ -13,6 +17,16 @@ pytestmark = pytest.mark.gpu
 
 @pytest.mark.parametrize("name", CASES)
 def test_sizes_around_tile_edges(name):
+    assert_same(CASES[name].fused("gpu"), CASES[name].fused("cpu"), name)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if re.search("dense|separable|volume", name)])
+def test_with_turings_instructions_and_shared_memory(name, monkeypatch):
+    from pixmill.kernels.cuda import compiler, runtime
+
+    gpus = [replace(gpu, shared_bytes=TURING.shared_bytes) for gpu in runtime.find_gpus()]
+    monkeypatch.setattr(runtime, "find_gpus", lambda: gpus)
+    monkeypatch.setattr(compiler, "OPTIONS", (*compiler.OPTIONS, "-DAS_TURING"))
     assert_same(CASES[name].fused("gpu"), CASES[name].fused("cpu"), name)
 
 
