@@ -10,7 +10,7 @@ export PYTHONPATH := $(CURDIR)/.dev$(if $(PYTHONPATH),:$(PYTHONPATH))
 RUN := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
 GPU_TESTS := $(RUN) -m pytest -m gpu --require-gpu -n auto --maxprocesses 8
 SANITIZER := compute-sanitizer --error-exitcode 1 --report-api-errors no --target-processes all
-KERNEL_TESTS := tests/gpu/test_kernels.py tests/gpu/test_jpeg_encoder.py tests/gpu/test_jpeg_audit.py
+KERNEL_TESTS := tests/gpu/test_kernels.py tests/gpu/test_yuv_kernels.py tests/gpu/test_jpeg_encoder.py tests/gpu/test_jpeg_audit.py
 PRODUCT := .dev/pixmill $(if $(VENV),$(VENV)/.product)
 TOOLS := .dev/pixmill $(if $(VENV),$(VENV)/.tools)
 

@@ -1,7 +1,7 @@
 """The few kinds of work that every step lowers to. Each describes a whole ragged batch."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,6 +98,14 @@ class Reflection:
 
     columns: NDArray[np.bool_]
     center: NDArray[np.float32]
+
+
+class Mixing(NamedTuple):
+    """One way between RGB and Y, Cb and Cr."""
+
+    weights: tuple[float, ...]
+    """Three rows of three. Chroma is a sum of eight samples."""
+    black: int
 
 
 def store(values: Array, dtype: np.dtype[Any]) -> Array:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from ...kernels.geometry import Array, Triples
+from ...kernels.geometry import Array, Triples, X, Y, Z
 from ...kernels.plan import Plan
+from ...kernels.stages import Mixing
 from ..backends import CpuBackend
 from .arena import Arena, aligned
 from .gpu_requests import JPEG, PIXELS, REFUSED, SOURCE, Abilities, JpegSettings, Reply, Request
@@ -116,6 +117,19 @@ class GpuCompute:
         dtype, shapes = plan[-1].dtype, plan[-1].shapes.tolist()
         return [self._result(row, dtype, shape) for row, shape in zip(rows, shapes, strict=True)]
 
+    def run_frames(
+        self, plan: Plan, frames: Array, origins: Triples, from_yuv: Mixing | None, to_yuv: Mixing | None
+    ) -> Array:
+        """`run` on one sample. With a Mixing, it or its result is packed 4:2:0: `[F, H * 3 / 2, W]`."""
+        sources, free_offset = self._place([frames])
+        if from_yuv:
+            sources["size"][0, Y] = frames.shape[Y] * 2 // 3
+        request = Request(plan, sources, origins, None, free_offset, from_yuv=from_yuv, to_yuv=to_yuv)
+        [(offset, length, _)], shape = self._send(request), plan[-1].shapes[0].tolist()
+        if to_yuv:
+            shape = shape[Z], -1, shape[X]
+        return self._arena.view(offset, length).view(plan[-1].dtype).reshape(shape)
+
     def histograms(self, plan: Plan, samples: Sequence[Array | StagedJpeg]) -> list[Array | None]:
         return [
             None
@@ -132,12 +146,16 @@ class GpuCompute:
         jpeg: JpegSettings | None = None,
         counts_only: bool = False,
     ) -> list[tuple[int, int, int]]:
-        """Each sample's RESULT."""
         with self._timers("compute"):
             sources, free_offset = self._place(samples)
-            for each in plan:  # cached, and so worked out here and not under the parent's interpreter lock
+        return self._send(Request(plan, sources, origins, jpeg, free_offset, counts_only))
+
+    def _send(self, request: Request) -> list[tuple[int, int, int]]:
+        """Each sample's RESULT."""
+        with self._timers("compute"):
+            for each in request.plan:  # cached, so worked out here, not under the parent's interpreter lock
                 each.reads, each.shapes  # noqa: B018
-        reply = self._ask(Request(plan, sources, origins, jpeg, free_offset, counts_only))
+        reply = self._ask(request)
         self._timers.add(reply.seconds)
         if reply.results is None:
             raise MemoryError("the GPU is out of memory")

@@ -7,7 +7,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ...kernels.cuda import passes
+from ...kernels.cuda import passes, yuv
 from ...kernels.cuda.batch import Batch
 from ...kernels.cuda.equalize import histograms
 from ...kernels.cuda.jpeg.audit import audit
@@ -34,6 +34,9 @@ def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder 
         memory, form = histograms(batch), RAW
         results["length"] = memory.nbytes // len(results)
         starts = results["length"].cumsum() - results["length"]
+    elif request.to_yuv:
+        memory = yuv.from_rgb(batch.addresses[0], batch.shapes[0, :3].tolist(), request.to_yuv)
+        form, starts, results["length"] = RAW, 0, memory.nbytes
     elif request.jpeg is None:
         memory, form, starts = batch.memory, RAW, batch.addresses - batch.memory.data.ptr
         results["length"] = request.plan[-1].shapes.prod(axis=1) * request.plan[-1].dtype.itemsize
@@ -72,6 +75,9 @@ def _bring_in(
     memory = allocate(copied + spans.sum())
     transfers.upload(first, memory[: stop - first])
     addresses = memory.data.ptr + sources["offset"] - first
+    if request.from_yuv:
+        pixels = yuv.to_rgb(addresses[0], sources["size"][0].tolist(), request.from_yuv)
+        return Batch.of([pixels], request.origins), accepted, None
     coded = addresses[is_file]
     addresses[is_file] = memory.data.ptr + copied + spans.cumsum() - spans
     if decoder:

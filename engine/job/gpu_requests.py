@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernels.geometry import Array, Triples
 from ...kernels.plan import Plan
+from ...kernels.stages import Mixing
 from ..media.jpeg import Subsampling
 from .arena import Arena
 
@@ -40,12 +41,16 @@ class Request:
     """The arena is the service's from here on, for the results."""
     counts_only: bool = False
     """Bring back each result's histogram in its place: RAW, and 64-bit `[C, 256]`."""
+    from_yuv: Mixing | None = None
+    """The one source is packed 4:2:0 frames, to be converted to RGB first."""
+    to_yuv: Mixing | None = None
+    """Bring back the one result as packed 4:2:0 frames."""
 
     @property
     def likely_result_bytes(self) -> int:
         last = self.plan[-1]
         raw = 0 if self.counts_only else int(last.shapes.prod(axis=1).sum()) * last.dtype.itemsize
-        return raw // _USUAL_COMPRESSION if self.jpeg else raw
+        return raw // (_USUAL_COMPRESSION if self.jpeg else 2 if self.to_yuv else 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,7 @@ def programs_of(gpu, cases, alpha=False):
 def test_every_source_compiles(gpu):
     pytest.importorskip("cuda.bindings.nvrtc")
     programs = programs_of(gpu, map(CASES.get, KINDS)) | programs_of(gpu, [ALPHA], alpha=True)
-    programs.add(Program("points.cu"))
+    programs |= {Program("points.cu"), Program("yuv.cu")}
     assert {program.file for program in programs} == {file.name for file in SOURCES.glob("*.cu")}
     for program in programs:
         assert compile_cubin(program, gpu.architecture).startswith(b"\x7fELF")

@@ -7,13 +7,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from av import VideoFrame
 from job.folders import counts, fill, in_every_process, noise, numbered, save, tree
 from PIL import Image, ImageCms, JpegImagePlugin
+from video.clips import make_clip, scene
 
 from pixmill.engine import Pipeline, PixmillError, run
 from pixmill.engine.job.arena import Arena, aligned
 from pixmill.engine.job.gpu_requests import JPEG, PIXELS, RAW, REFUSED, RESULT, Abilities, Reply
 from pixmill.engine.media.jpeg import encode_jpeg
+from pixmill.engine.media.video.colour import Colour, View
 from pixmill.kernels import cpu
 from pixmill.kernels.cuda.probe import Gpu
 
@@ -26,7 +29,7 @@ class StandIn:
     def __init__(self):
         self.memory, self.refused_width, self.fails_after = 10**9, None, 10**9
         self.requests, self.decoded, self.encoded = 0, 0, 0
-        self.batches = []
+        self.batches, self.conversions = [], set()
 
     def opened(self, gpu, decode_jpeg, jpeg_ahead):
         self.jpeg_ahead = jpeg_ahead
@@ -43,7 +46,9 @@ class StandIn:
         channels = request.plan[0].load.channels
         if request.sources["size"].prod(axis=1).sum() * channels > self.memory:
             return Reply(None)
-        samples = [self.load(source, arena, channels) for source in request.sources]
+        load = self.load_frames if request.from_yuv else self.load
+        samples = [load(source, arena, channels) for source in request.sources]
+        self.conversions.add((bool(request.from_yuv), bool(request.to_yuv)))
         rows, offset = [], request.free_offset
         for source, result in zip(
             request.sources, cpu.run(request.plan, samples, request.origins), strict=True
@@ -51,6 +56,8 @@ class StandIn:
             data, form = result.tobytes(), RAW
             if source["orientation"] != PIXELS and source["size"][2] == self.refused_width:
                 data, form = b"", REFUSED
+            elif request.to_yuv:
+                data = b"".join(Colour().frame_of(each, "yuv420p").to_ndarray().tobytes() for each in result)
             elif request.jpeg:
                 self.encoded += 1
                 data, form = encode_jpeg(np.ascontiguousarray(result[0]), *request.jpeg), JPEG
@@ -66,6 +73,16 @@ class StandIn:
             data = np.asarray(Image.open(io.BytesIO(data)).convert("L" if channels == 1 else "RGB"))
             data = np.rot90(data, {1: 0, 6: -1}[source["orientation"]])
         return data.reshape(*source["size"], channels)
+
+    def load_frames(self, source, arena, channels):
+        count, height, width = source["size"].tolist()
+        frames = arena.view(source["offset"], source["length"]).reshape(count, -1, width)
+        pixels = np.empty((count, height, width, channels), np.uint8)
+        for planes, out in zip(frames, pixels, strict=True):
+            frame = VideoFrame.from_ndarray(planes, "yuv420p")
+            frame.colorspace = Colour().matrix
+            View((height, width), channels, False, ()).draw(frame, out)
+        return pixels
 
 
 @pytest.fixture
@@ -139,6 +156,22 @@ def test_full_chroma_redoes_jpeg_outputs_in_444(src, dst, service, device):
     run(fill(src, "a.jpg", "b.png"), dst, STEPS, device, workers=1)
     assert counts(run(src, dst, STEPS, device, workers=1, full_chroma=True)) == (1, 1, 0)
     assert JpegImagePlugin.get_sampling(Image.open(dst / "a.jpg")) == 0
+
+
+@pytest.mark.parametrize(
+    ("pixel_format", "step", "from_yuv", "to_yuv"),
+    [
+        ("yuv420p", "crop:34x22", True, True),
+        ("yuv420p", "crop:33", True, False),
+        ("yuv444p", "flip", False, True),
+    ],
+)
+def test_frames_travel_as_420_where_they_can(src, tmp_path, service, pixel_format, step, from_yuv, to_yuv):
+    make_clip(src / "a.mp4", scene(70, 46, 66), pixel_format=pixel_format)
+    for device in ("cpu", "gpu"):
+        run(src, tmp_path / device, [step], device)
+    assert service.conversions == {(from_yuv, to_yuv)}
+    assert tree(tmp_path / "gpu") == tree(tmp_path / "cpu")
 
 
 def test_an_image_that_does_not_fit_fails_clearly(src, dst, service):

@@ -16,6 +16,7 @@ from clips import (
     scene,
 )
 from in_process import run_here
+from job.folders import tree
 from PIL import Image, ImageSequence
 
 from pixmill.engine import Filter, Pipeline, run
@@ -129,6 +130,30 @@ def test_quality_applies_and_the_bytes_depend_on_no_device_or_thread(src, tmp_pa
     plain = encoded("plain", "cpu", threads=1)
     assert encoded("wide", device, threads=16) == plain
     assert len(encoded("rough", "cpu", quality=20)) < len(plain) / 2
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("steps", "options"),
+    [
+        (["equalize", "blur:5"], {}),
+        (["resize:38x22"], {"format": "webm"}),
+        (["crop:33x21"], {}),
+        (["crop:20x20x300:outside=pad:fill=9"], {}),
+        (["crop:20x20x70:at=1,3,5", "normalize:layout=cfhw"], {"format": "npy"}),
+        ([], {"format": "png", "every": 30}),
+        ([], {"color": "gray"}),
+    ],
+)
+def test_the_gpu_converts_colours_to_the_cpus_bytes(src, tmp_path, steps, options):
+    frames = NOISE[:80].repeat(2, 1).repeat(2, 2)
+    make_clip(src / "plain.mp4", frames)
+    make_clip(src / "full.webm", frames, matrix="ITU601", color_range=2)
+    make_clip(src / "odd.webm", frames[:, 1:, 1:])
+    make_clip(src / "turned.mov", frames, adjust=lambda stream: stream.set_display_rotation(180))
+    for device in ("cpu", "gpu"):
+        assert not any(item.error for item in run_here(src, tmp_path / device, steps, device, **options))
+    assert tree(tmp_path / "gpu") == tree(tmp_path / "cpu")
 
 
 PER_FRAME = np.random.default_rng(1).random((150, 3, 3))

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ....kernels.geometry import Array
-from ....kernels.stages import UINT8
+from ....kernels.stages import UINT8, Mixing
 from ...errors import PixmillError
 from ...media.colors import with_channels
 from ...media.formats import NPY
@@ -36,6 +36,8 @@ class Footage:
     dtype: np.dtype[Any] = UINT8
     axis: int = 0
     """Where an array has its frames."""
+    packed_frames: Callable[[Prepare, Mixing], Generator[Timed[Any]]] | None = None
+    """The same frames as packed 4:2:0, if a GPU can spare the encoder's cores their conversion."""
 
 
 def write_footage(context: Context, item: Item, copy: int, footage: Footage) -> None:
@@ -59,12 +61,21 @@ def _write_video(context: Context, item: Item, copy: int, footage: Footage) -> N
         with context.timers("encode"):
             return writer.prepare(with_channels(pixels, 3))
 
+    def prepare_packed(planes: Array) -> Any:
+        with context.timers("encode"):
+            return writer.prepare_packed(planes)
+
+    def prepared() -> Generator[Timed[Any]]:
+        if footage.packed_frames:
+            return footage.packed_frames(prepare_packed, writer.mixing)
+        return footage.frames(prepare)
+
     with (
         context.file(item, copy) as path,
         VideoWriter(
             Path(path), container, (height, width), footage.timeline, quality, footage.source
         ) as writer,
-        closing(footage.frames(prepare)) as frames,
+        closing(prepared()) as frames,
     ):
         for frame in frames:
             with context.timers("encode"):

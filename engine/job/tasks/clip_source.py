@@ -12,11 +12,12 @@ import numpy as np
 from av import VideoFrame
 
 from ....kernels.geometry import Array, Z
-from ....kernels.stages import Stencil, Window
+from ....kernels.stages import Mixing, Stencil, Window
 from ...chain import Lowered
 from ...errors import PixmillError
 from ...media.colors import in_color, with_channels
 from ...media.picture import Picture, ReadOptions
+from ...media.video import packed
 from ...media.video.reading import Clip
 from ...media.video.timing import Selection, Timed
 from ...samples import Kind, Samples
@@ -79,6 +80,20 @@ class ClipSource:
                 if not frame:
                     return
                 yield frame
+
+    def mixing(self, frames: Sequence[VideoFrame]) -> Mixing | None:
+        """With which the GPU gives the bytes of `draw`, if one does for all of `frames`."""
+        mixings = set(map(self.clip.view.mixing, frames))
+        return mixings.pop() if len(mixings) == 1 and self.clip.view.shape == self.shape else None
+
+    def pack(self, frames: Sequence[VideoFrame]) -> Array:
+        """Lay out for the GPU frames that have a `mixing`."""
+        height, width, _ = self.shape
+        room = self._context.compute.room((len(frames), height * 3 // 2, width))
+        with self._context.timers("decode"):
+            for frame, place in zip(frames, room, strict=True):
+                packed.pack(frame, place)
+        return room
 
     def draw(self, frames: Sequence[VideoFrame], out: Array, each: Map) -> Array:
         """Convert `frames` into the planes of `out`."""

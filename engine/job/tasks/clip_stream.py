@@ -12,13 +12,16 @@ import numpy as np
 from av import VideoFrame
 
 from ....kernels.geometry import Array, Triples, Z
-from ....kernels.plan import Plan
+from ....kernels.plan import INTERLEAVED, Plan
+from ....kernels.stages import UINT8, Mixing
 from ...chain import Lowered
 from ...media.picture import damaged
+from ...media.video import packed
 from ...media.video.overlap import ahead, in_order
 from ...media.video.timing import Timed, excerpt
 from ...media.video.writing import Timeline
 from ...slabs import Slab, run_in_slabs
+from ..compute import GpuCompute
 from .base import Context
 from .clip_outputs import Footage, Prepare
 from .clip_source import ClipSource, Map, first_plane
@@ -65,25 +68,31 @@ class ClipStream:
         timeline = Timeline(clip.time_base, source.rate)
         if source.times and (first_plane(self._lowered) or self._count != len(source.times)):
             timeline = replace(timeline, excerpt_start=next(self._result_times(source.times)).start)
-        return Footage(self._frames, self._shape, timeline, clip, self._lowered.result.dtype, self._axis)
+        footage = Footage(self._frames, self._shape, timeline, clip, self._lowered.result.dtype, self._axis)
+        return replace(footage, packed_frames=self._frames) if self._gpu_can_pack else footage
 
-    def _frames(self, prepare: Prepare) -> Generator[Timed[Any]]:
-        work = self._volume if self._context.options.volume else self._streamed
-        with closing(ahead(work(prepare), lead=2)) as batches:
+    @property
+    def _gpu_can_pack(self) -> bool:
+        last = self._lowered.plan[-1]
+        is_picture = last.dtype == UINT8 and last.store.axes == INTERLEAVED
+        is_streamed_on_gpu = self._context.compute.gpu is not None and not self._context.options.volume
+        return is_streamed_on_gpu and is_picture and packed.fits(self._shape)
+
+    def _frames(self, prepare: Prepare, to_yuv: Mixing | None = None) -> Generator[Timed[Any]]:
+        work = self._volume(prepare) if self._context.options.volume else self._streamed(prepare, to_yuv)
+        with closing(ahead(work, lead=2)) as batches:
             for batch in batches:
                 yield from batch
                 self._context.advance(len(batch))
 
-    def _streamed(self, prepare: Prepare) -> Generator[list[Timed[Any]]]:
+    def _streamed(self, prepare: Prepare, to_yuv: Mixing | None) -> Generator[list[Timed[Any]]]:
         """The CPU's threads take a batch each. The GPU takes one at a time, and they share its frames."""
         with closing(ahead(self._batches(), lead=2)) as batches:
-            if self._context.compute.gpu:
+            if isinstance(gpu := self._context.compute, GpuCompute):
                 with ThreadPoolExecutor(self._threads) as pool:
-                    yield from (self._compute(prepare, pool.map, batch) for batch in batches)
+                    yield from (self._on_gpu(gpu, prepare, to_yuv, pool.map, batch) for batch in batches)
             else:
-                yield from in_order(
-                    partial(self._compute, prepare, map), batches, self._threads, self._threads
-                )
+                yield from in_order(partial(self._on_cpu, prepare), batches, self._threads, self._threads)
 
     def _volume(self, prepare: Prepare) -> Generator[list[Timed[Any]]]:
         source = self._source
@@ -126,10 +135,20 @@ class ClipStream:
         first = first_plane(self._lowered)
         return excerpt(times, range(first, first + self._count), 1 / self._source.rate)
 
-    def _compute(self, prepare: Prepare, each: Map, batch: _Batch) -> list[Timed[Any]]:
-        room = self._context.compute.room((len(batch.needed), *self._source.shape))
-        result = batch.slab.compute(self._source.draw(batch.needed, room, each), self._run)
+    def _on_cpu(self, prepare: Prepare, batch: _Batch) -> list[Timed[Any]]:
+        result = batch.slab.compute(self._drawn(batch.needed, map), self._run)
+        return _prepared(batch.results, map(prepare, np.moveaxis(result, self._axis, 0)))
+
+    def _on_gpu(
+        self, gpu: GpuCompute, prepare: Prepare, to_yuv: Mixing | None, each: Map, batch: _Batch
+    ) -> list[Timed[Any]]:
+        from_yuv = self._source.mixing(batch.needed)
+        frames = self._source.pack(batch.needed) if from_yuv else self._drawn(batch.needed, each)
+        result = batch.slab.compute(frames, partial(gpu.run_frames, from_yuv=from_yuv, to_yuv=to_yuv))
         return _prepared(batch.results, each(prepare, np.moveaxis(result, self._axis, 0)))
+
+    def _drawn(self, frames: list[VideoFrame], each: Map) -> Array:
+        return self._source.draw(frames, self._context.compute.room((len(frames), *self._source.shape)), each)
 
     def _run(self, plan: Plan, part: Array, origins: Triples) -> Array:
         """Not copied out of the GPU's arena: each result is prepared before the next is asked for."""

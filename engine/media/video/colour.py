@@ -1,8 +1,8 @@
 """Decoded frames to upright RGB by their tags, and RGB to frames with tags that match."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self, cast
+from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 from av import VideoFrame
@@ -11,7 +11,8 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import ColorRange, Colorspace, ColorTrc, Interpolation, VideoReformatter
 
 from ....kernels.geometry import Array
-from . import yuv
+from ....kernels.stages import Mixing
+from . import packed, yuv
 
 # Matrices by their codes in ITU-T H.273.
 BT709, UNSPECIFIED, BT470BG, BT601, BT2020 = 1, 2, 5, 6, 9
@@ -61,11 +62,16 @@ class Colour:
     def _weights(self) -> Array:
         return yuv.weights(*_MATRICES[self.matrix][1:], is_full_range=False)
 
+    @property
+    def mixing(self) -> Mixing:
+        """With which the GPU gives the bytes of `frame_of`."""
+        return Mixing(tuple(yuv.encoding_weights(self._weights).ravel().tolist()), 16)
+
     def frame_of(self, pixels: Array, pixel_format: str) -> VideoFrame:
         """A frame for the encoder, from `[H, W, 3]` pixels."""
         if pixel_format == "yuv420p":
             frame = VideoFrame(pixels.shape[1], pixels.shape[0], pixel_format)
-            yuv.from_rgb(pixels, self._weights, 16, _planes(frame))
+            yuv.from_rgb(pixels, self._weights, 16, packed.planes_of(frame))
         else:
             frame = VideoReformatter().reformat(
                 VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24"),
@@ -111,6 +117,15 @@ class View:
     def shape(self) -> tuple[int, ...]:
         return *self.stretched[:: -1 if self.is_transposed else 1], self.channels
 
+    def mixing(self, frame: VideoFrame) -> Mixing | None:
+        """With which the GPU gives the bytes of `draw`, if it can."""
+        is_as_stored = self.stretched == (frame.height, frame.width) and not (
+            self.is_transposed or self.flipped
+        )
+        if is_as_stored and frame.format.name == "yuv420p" and packed.fits(self.shape):
+            return _decoding(_matrix(frame), frame.color_range == ColorRange.JPEG)
+        return None
+
     def draw(self, frame: VideoFrame, out: Array) -> None:
         """Fill `out`, which has `shape`."""
         if not self.is_transposed and not self.flipped:
@@ -126,7 +141,7 @@ class View:
         name, red, blue = _MATRICES[_matrix(frame)]
         if frame.format.name == "yuv420p" and out.shape == (frame.height, frame.width, 3):
             is_full = frame.color_range == ColorRange.JPEG
-            yuv.to_rgb(_planes(frame), yuv.weights(red, blue, is_full), 0 if is_full else 16, out)
+            yuv.to_rgb(packed.planes_of(frame), yuv.weights(red, blue, is_full), 0 if is_full else 16, out)
             return
         converted = VideoReformatter().reformat(
             frame,
@@ -147,5 +162,7 @@ def _matrix(frame: VideoFrame) -> int:
     return BT709 if frame.width >= 1280 or frame.height > 576 else BT601
 
 
-def _planes(frame: VideoFrame) -> list[Array]:
-    return [np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1) for plane in frame.planes]
+@cache
+def _decoding(matrix: int, is_full_range: bool) -> Mixing:
+    weights = yuv.decoding_weights(yuv.weights(*_MATRICES[matrix][1:], is_full_range))
+    return Mixing(tuple(weights.ravel().tolist()), 0 if is_full_range else 16)

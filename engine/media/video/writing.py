@@ -12,7 +12,9 @@ from av.codec.context import Flags
 from av.video.stream import VideoStream
 
 from ....kernels.geometry import Array
+from ....kernels.stages import Mixing
 from ...errors import PixmillError
+from . import packed
 from .colour import Colour
 from .containers import Container
 from .reading import Clip
@@ -81,6 +83,15 @@ class VideoWriter:
     def prepare(self, pixels: Array) -> VideoFrame:
         """`[H, W, 3]` pixels as the encoder takes them."""
         return self._colour.frame_of(pixels, self._pixel_format)
+
+    @property
+    def mixing(self) -> Mixing:
+        return self._colour.mixing
+
+    def prepare_packed(self, planes: Array) -> VideoFrame:
+        """A frame that the GPU has converted by `mixing`, as the encoder takes it."""
+        self._colour.tag(frame := packed.unpack(planes))
+        return frame
 
     def write(self, timed: Timed[VideoFrame]) -> None:
         frame, shift = timed.content, self._shift

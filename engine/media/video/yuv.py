@@ -2,7 +2,7 @@
 
 swscale is either quick and a level too dark, or accurate and half as slow as the encoder. These loops are
 both quick and accurate, in float32 with a fixed order. Chroma lies on the even columns and between the
-rows, as in MPEG.
+rows, as in MPEG. kernels/cuda/yuv.cu gives the same bytes.
 """
 
 from collections.abc import Sequence
@@ -20,13 +20,20 @@ def weights(red: float, blue: float, is_full_range: bool) -> Array:
     return rows if is_full_range else rows * [[219], [224], [224]] / 255
 
 
+def decoding_weights(matrix: Array) -> Array:
+    return (np.linalg.inv(matrix) / [1, 8, 8]).astype(np.float32)
+
+
+def encoding_weights(matrix: Array) -> Array:
+    return (matrix / [[1], [8], [8]]).astype(np.float32)
+
+
 def to_rgb(planes: Sequence[Array], matrix: Array, black: int, out: Array) -> None:
     """Fill `out`, `[H, W, 3]`, from planes whose rows may be longer than the picture's."""
     height, width, _ = out.shape
     luma, blue, red = planes
-    inverse = (np.linalg.inv(matrix) / [1, 8, 8]).astype(np.float32)
     work = np.empty((3, width + 1), np.int16)
-    _to_rgb(luma, blue, red, inverse, black, out.reshape(height, -1), work)
+    _to_rgb(luma, blue, red, decoding_weights(matrix), black, out.reshape(height, -1), work)
 
 
 def from_rgb(pixels: Array, matrix: Array, black: int, planes: Sequence[Array]) -> None:
@@ -34,13 +41,12 @@ def from_rgb(pixels: Array, matrix: Array, black: int, planes: Sequence[Array]) 
     height, width, _ = pixels.shape
     rows = np.ascontiguousarray(pixels).reshape(height, -1)
     luma, blue, red = planes
-    forward = (matrix / [[1], [8], [8]]).astype(np.float32)
     work = (
         np.empty((2, 3, width), np.uint8),
         np.empty(width + 2, np.int16),
         np.empty((3, (width + 1) // 2), np.int16),
     )
-    _from_rgb(rows, forward, black, luma, blue, red, *work)
+    _from_rgb(rows, encoding_weights(matrix), black, luma, blue, red, *work)
 
 
 @inlined
