@@ -20,6 +20,7 @@ from job.folders import tree
 from PIL import Image, ImageSequence
 
 from pixmill.engine import Filter, Pipeline, run
+from pixmill.engine.media.video.containers import H264
 
 VARYING = [Fraction(n, 25) for n in (0, 1, 2, 6, 7, 16, 17, 18, 22, 23)]
 AUDIO = {"mp4": "aac", "mov": "pcm_s16le", "mkv": "flac", "webm": "libopus", "avi": "libmp3lame", "ts": "ac3"}
@@ -130,6 +131,14 @@ def test_quality_applies_and_the_bytes_depend_on_no_device_or_thread(src, tmp_pa
     plain = encoded("plain", "cpu", threads=1)
     assert encoded("wide", device, threads=16) == plain
     assert len(encoded("rough", "cpu", quality=20)) < len(plain) / 2
+
+
+def test_h264_bytes_do_not_depend_on_the_processors_instructions(src, tmp_path, monkeypatch):
+    lossless(src / "a.mkv", scene(40, 70, 100))
+    run_here(src, tmp_path / "quick", [], "cpu", format="mp4")
+    monkeypatch.setitem(H264.settings, "x264-params", H264.settings["x264-params"] + ":no-asm=1")
+    run_here(src, tmp_path / "plain", [], "cpu", format="mp4")
+    assert tree(tmp_path / "quick") == tree(tmp_path / "plain")
 
 
 @pytest.mark.gpu

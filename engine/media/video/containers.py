@@ -22,7 +22,8 @@ class Encoder:
         return {**self.settings, "crf": f"{crf:.0f}", "threads": "16", "thread_type": "frame"}
 
 
-H264 = Encoder("libx264", {"preset": "veryfast"}, crf=(51, 20, 1))
+# Unless it is cpu-independent, x264's bytes vary with the processor, and with AVX-512 from run to run.
+H264 = Encoder("libx264", {"preset": "veryfast", "x264-params": "cpu-independent=1"}, crf=(51, 20, 1))
 VP9 = Encoder("libvpx-vp9", {"cpu-used": "5", "row-mt": "1"}, crf=(63, 28, 1), takes_odd_sizes=True)
 
 
