@@ -13,6 +13,7 @@ import time
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import av
@@ -25,6 +26,7 @@ from pixmill.engine.media.video.containers import H264
 PHOTO = Path(__file__).resolve().parents[1] / "sample_data/photos/things/coffee.webp"
 WIDTH, HEIGHT, RATE = 1920, 1080, 30
 SHOT_FRAMES = 60
+ROUNDS = 3
 SETTINGS = H264.options(quality=None)
 
 
@@ -98,28 +100,37 @@ def compare(folder: Path, device: str, shots: int) -> None:
     print(f"{WIDTH}x{HEIGHT} H.264 through {' '.join(steps)} on {device}, with {os.cpu_count()} cores")
 
     def pixmill(clip: Path) -> Cost:
+        shutil.rmtree(folder / clip.stem, ignore_errors=True)
         run = [sys.executable, "-m", "pixmill.cli", "run", clip, folder / clip.stem, *steps]
         return measure(*run, "--device", device, "--quiet")
 
     encode(shot(), SHOT_FRAMES, folder / "shot.mp4")
     pixmill(folder / "shot.mp4")  # fills the kernel caches
     short = pixmill(repeat(folder / "shot.mp4", shots, folder / "short.mp4"))
-    long = pixmill(repeat(folder / "shot.mp4", 10 * shots, folder / "long.mp4"))
     print(f"pixmill, {few} frames: {short}")
-    print(f"pixmill, {many} frames: {long}; {many / long.seconds:.1f} frames a second")
+    clip = repeat(folder / "shot.mp4", 10 * shots, folder / "long.mp4")
+
+    def long_run() -> float:
+        cost = pixmill(clip)
+        print(f"pixmill, {many} frames: {cost}; {many / cost.seconds:.1f} frames a second")
+        return cost.seconds
 
     if device != "cpu":
         # The encoder's work depends on the pictures, so it is given those that the steps yield.
-        alone = many / encode(decode(folder / "shot/shot.mp4"), many, folder / "alone.mp4")
-        whole, running = many / long.seconds, (many - few) / (long.seconds - short.seconds)
-        print(f"encoder alone, {many} frames: {alone:.1f} frames a second")
-        print(f"rate against it: {whole / alone:.0%} in all, {running / alone:.0%} once running; target 75%")
-    elif shutil.which("ffmpeg"):
+        frames, rates = decode(folder / "shot/shot.mp4"), []
+        for _ in range(ROUNDS):  # in turns, since a shared host's speed drifts
+            seconds, alone = long_run(), encode(frames, many, folder / "alone.mp4")
+            rates.append(alone / seconds)
+            print(f"encoder alone: {many / alone:.1f} frames a second; pixmill reaches {rates[-1]:.0%}")
+        print(f"median rate against it: {median(rates):.0%}; target 75%")
+        return
+    seconds = long_run()
+    if shutil.which("ffmpeg"):
         flags = [word for key, value in SETTINGS.items() for word in (f"-{key}", value)]
-        reading = ["ffmpeg", "-nostdin", "-v", "error", "-i", folder / "long.mp4", "-vf", "boxblur=2:1"]
+        reading = ["ffmpeg", "-nostdin", "-v", "error", "-i", clip, "-vf", "boxblur=2:1"]
         peer = measure(*reading, "-c:v", H264.codec, *flags, folder / "ffmpeg.mp4")
         print(f"ffmpeg boxblur=2:1, {many} frames: {peer}")
-        print(f"time against it: {long.seconds / peer.seconds:.2f}; target 1.25")
+        print(f"time against it: {seconds / peer.seconds:.2f}; target 1.25")
     else:
         print("ffmpeg is not installed, so there is nothing to compare with")
 
