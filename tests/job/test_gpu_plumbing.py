@@ -3,6 +3,7 @@
 import io
 import sys
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,11 +17,12 @@ from pixmill.engine import Pipeline, PixmillError, run
 from pixmill.engine.job.arena import Arena, aligned
 from pixmill.engine.job.gpu_requests import JPEG, PIXELS, RAW, REFUSED, RESULT, Abilities, Reply
 from pixmill.engine.media.jpeg import encode_jpeg
-from pixmill.engine.media.video.colour import Colour, View
+from pixmill.engine.media.video.colour import BT601, BT709, Colour, View
 from pixmill.kernels import cpu
 from pixmill.kernels.cuda.probe import Gpu
 
 STEPS = ["resize:short=16", "equalize", "blur:3", "flip:p=0.5"]
+MATRICES = [BT601, BT709]
 
 
 class StandIn:
@@ -46,7 +48,7 @@ class StandIn:
         channels = request.plan[0].load.channels
         if request.sources["size"].prod(axis=1).sum() * channels > self.memory:
             return Reply(None)
-        load = self.load_frames if request.from_yuv else self.load
+        load = partial(self.load_frames, request.from_yuv) if request.from_yuv else self.load
         samples = [load(source, arena, channels) for source in request.sources]
         self.conversions.add((bool(request.from_yuv), bool(request.to_yuv)))
         rows, offset = [], request.free_offset
@@ -57,7 +59,8 @@ class StandIn:
             if source["orientation"] != PIXELS and source["size"][2] == self.refused_width:
                 data, form = b"", REFUSED
             elif request.to_yuv:
-                data = b"".join(Colour().frame_of(each, "yuv420p").to_ndarray().tobytes() for each in result)
+                [colour] = (each for each in map(Colour, MATRICES) if each.mixing == request.to_yuv)
+                data = b"".join(colour.frame_of(each, "yuv420p").to_ndarray().tobytes() for each in result)
             elif request.jpeg:
                 self.encoded += 1
                 data, form = encode_jpeg(np.ascontiguousarray(result[0]), *request.jpeg), JPEG
@@ -74,14 +77,16 @@ class StandIn:
             data = np.rot90(data, {1: 0, 6: -1}[source["orientation"]])
         return data.reshape(*source["size"], channels)
 
-    def load_frames(self, source, arena, channels):
+    def load_frames(self, mixing, source, arena, channels):
         count, height, width = source["size"].tolist()
         frames = arena.view(source["offset"], source["length"]).reshape(count, -1, width)
         pixels = np.empty((count, height, width, channels), np.uint8)
+        view = View((height, width), channels, False, ())
         for planes, out in zip(frames, pixels, strict=True):
             frame = VideoFrame.from_ndarray(planes, "yuv420p")
-            frame.colorspace = Colour().matrix
-            View((height, width), channels, False, ()).draw(frame, out)
+            for frame.colorspace in MATRICES:
+                if view.mixing(frame) == mixing:
+                    view.draw(frame, out)
         return pixels
 
 
@@ -171,6 +176,20 @@ def test_frames_travel_as_420_where_they_can(src, tmp_path, service, pixel_forma
     for device in ("cpu", "gpu"):
         run(src, tmp_path / device, [step], device)
     assert service.conversions == {(from_yuv, to_yuv)}
+    assert tree(tmp_path / "gpu") == tree(tmp_path / "cpu")
+
+
+@pytest.mark.parametrize(
+    "later", [{"matrix": "ITU709"}, {"frames": scene(80, 24, 32)}], ids=["matrix", "size"]
+)
+def test_frames_that_change_midway_are_converted_as_on_the_cpu(src, tmp_path, service, later):
+    first = {"frames": scene(80), "matrix": "ITU601"}
+    parts = [make_clip(tmp_path / f"{n}.ts", **each) for n, each in enumerate([first, first | later])]
+    src.mkdir()
+    (src / "a.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    for device in ("cpu", "gpu"):
+        assert run(src, tmp_path / device, ["blur:3"], device).done == 1
+    assert service.conversions == {(True, True), (False, True)}
     assert tree(tmp_path / "gpu") == tree(tmp_path / "cpu")
 
 

@@ -55,7 +55,7 @@ class ClipStream:
         )
         gpu = context.compute.gpu
         room = context.compute.host_bytes
-        if gpu:  # a frame for each thread to convert
+        if gpu:  # a frame for each thread to prepare
             room = min(max(room, self._threads * frame_bytes), _GPU_BATCH_BYTES, gpu.request_bytes)
         self._batch_frames = int(np.clip(room // frame_bytes, 1, _MAX_BATCH_FRAMES))
 

@@ -62,7 +62,7 @@ def outline(context: Context, item: Item) -> Lowered:
 
 
 def warm_up() -> None:
-    """Load the compiled colour conversion, which takes about as long as the GPU does to start."""
+    """Load the video code and its compiled colour conversion while the device starts."""
     Colour().frame_of(np.zeros((2, 2, 3), np.uint8), "yuv420p")
 
 
