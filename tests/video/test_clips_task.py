@@ -97,7 +97,7 @@ def test_any_container_converts_to_any_other_with_sound(src, dst, mill, target):
 def test_what_a_container_cannot_hold_is_converted_with_a_note(src, dst, mill):
     make_clip(src / "a.mov", audio="pcm_s16le")
     make_clip(src / "odd.webm", scene(10, 47, 63))
-    notes = mill(format="mp4")
+    notes = mill(format="mp4", quality=95)
     assert audio_span(dst / "a.mp4")[0] == "aac" and "pcm_s16le audio converted to aac" in notes
     assert_looks_like(decoded(dst / "odd.mp4"), scene(10, 47, 63), 3)
     assert "4:4:4" in notes
