@@ -8,13 +8,14 @@ GPU_EXTRA := $(if $(DRIVER_CUDA),$(if $(filter 12,$(DRIVER_CUDA)),gpu-cuda12,gpu
 
 export PYTHONPATH := $(CURDIR)/.dev$(if $(PYTHONPATH),:$(PYTHONPATH))
 RUN := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
-GPU_TESTS := $(RUN) -m pytest -m gpu --require-gpu -n auto --maxprocesses 8
-SANITIZER := compute-sanitizer --error-exitcode 1 --report-api-errors no --target-processes all
+GPU_TESTS := $(RUN) -m pytest -m gpu --require-gpu
+# It is given one process: several can stall as they start under it.
+SANITIZER := compute-sanitizer --error-exitcode 1 --report-api-errors no
 KERNEL_TESTS := tests/gpu/test_kernels.py tests/gpu/test_yuv_kernels.py tests/gpu/test_jpeg_encoder.py tests/gpu/test_jpeg_audit.py
 PRODUCT := .dev/pixmill $(if $(VENV),$(VENV)/.product)
 TOOLS := .dev/pixmill $(if $(VENV),$(VENV)/.tools)
 
-.PHONY: demo test test-gpu sanitize lint bench clean
+.PHONY: demo test test-gpu sanitize memcheck racecheck lint bench clean
 
 demo: $(PRODUCT)
 	$(RUN) -m pixmill.cli run sample_data/photos demo_out/photos resize:short=256 equalize blur:5 crop:224
@@ -25,10 +26,14 @@ test: $(TOOLS)
 	$(RUN) -m pytest -n auto --maxprocesses 4
 
 test-gpu: $(TOOLS)
-	$(GPU_TESTS)
+	$(GPU_TESTS) -n auto --maxprocesses 8
 
-sanitize: $(TOOLS)
+sanitize: memcheck racecheck
+
+memcheck: $(TOOLS)
 	$(SANITIZER) --tool memcheck $(GPU_TESTS) $(KERNEL_TESTS)
+
+racecheck: $(TOOLS)
 	$(SANITIZER) --tool racecheck $(GPU_TESTS) $(KERNEL_TESTS) -k "not gigabytes"
 
 lint: $(TOOLS)
