@@ -19,7 +19,7 @@ from typing import NamedTuple
 from make_corpus import make_corpus
 from PIL import Image
 
-from pixmill.engine.job.cluster.connection import connected
+from pixmill.engine.job.pools.cluster.connection import connected
 
 STEPS = ["resize:short=256", "equalize", "blur:5", "crop:224"]
 ORIGINALS = 500

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 from make_corpus import make_corpus
 from memory import proportional_bytes
 
-from pixmill.engine.devices import choose_device
+from pixmill.engine.devices.choice import choose_device
 from pixmill.engine.job.workers import usable_cores
 
 PEER_SCRIPT = Path(__file__).with_name("peer_folder.py")

@@ -21,7 +21,7 @@ import numpy as np
 from memory import resident_bytes
 from PIL import Image
 
-from pixmill.engine.media.video.containers import H264
+from pixmill.engine.codecs.video.containers import H264
 
 PHOTO = Path(__file__).resolve().parents[1] / "sample_data/photos/things/coffee.webp"
 WIDTH, HEIGHT, RATE = 1920, 1080, 30

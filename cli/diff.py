@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import options as shared
-from .options import SOME_FAILED, value
+from .options import SOME_FAILED, takes, value
 from .terminal import printable
 
 if TYPE_CHECKING:
@@ -19,26 +19,27 @@ if TYPE_CHECKING:
 _SHOWN = 10
 
 
+@takes("max_pixels")
 def diff(
     a: Annotated[str, typer.Argument(metavar="A", help="A folder tree, one file, or a URL.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
     tolerance: Annotated[float, value("N", "How far a value may differ. 0 by default.")] = 0,
     as_json: shared.Json = False,
-    max_pixels: shared.MaxPixels = None,
     labels: Annotated[
         bool, typer.Option("--labels", help="Label files and masks must be equal too.")
     ] = False,
+    **options: Any,
 ) -> None:
     """Compare two trees by their decoded pixels. Exits with 1 if they differ or a file is missing.
 
     \b
     pixmill diff expected/ out/ --tolerance 1
     """
+    from ..engine.codecs.picture import ReadOptions
     from ..engine.inspect.diff import compare_trees
-    from ..engine.job.settings import Options
-    from ..engine.media.picture import ReadOptions
+    from ..engine.options import Options
 
-    limit = Options.of({"max_pixels": max_pixels}).max_pixels
+    limit = Options.of(options).max_pixels
     found = compare_trees(a, b, tolerance, ReadOptions(max_pixels=limit), labels)
     print(json.dumps(_fields(found)) if as_json else "\n".join(map(printable, _lines(found))))
     raise typer.Exit(0 if found.agrees else SOME_FAILED)

@@ -4,15 +4,15 @@ import os
 import re
 import tomllib
 from contextlib import chdir
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from ..engine import PixmillError
 from ..engine.errors import unknown
-from ..engine.job.settings import Options
+from ..engine.options import OPTIONS, Options
 from ..engine.steps import parse_step
 
+_PATHS = ("labels", "masks", "classes", "files_from")
 _COMMANDS_OWN = ("steps", "json", "quiet")
 
 
@@ -23,9 +23,9 @@ def read_recipe(path: Path, wants_steps: bool) -> dict[str, Any]:
         _check(recipe)
         steps = recipe.pop("steps", [])
         with chdir(path.parent):  # kernels and labels are named from where the recipe lies
-            for key in ("labels", "masks"):
-                if os.path.exists(recipe.get(key, "")) and recipe[key].lower() != "yolo":
-                    recipe[key] = os.path.abspath(recipe[key])
+            for key in recipe.keys() & _PATHS:
+                paths = recipe[key]
+                recipe[key] = list(map(_from_here, paths)) if isinstance(paths, list) else _from_here(paths)
             return {**recipe, "steps": list(map(parse_step, _words(steps) if wants_steps else []))}
     except OSError as error:
         raise PixmillError(f"{path}: {error.strerror}") from None
@@ -33,6 +33,11 @@ def read_recipe(path: Path, wants_steps: bool) -> dict[str, Any]:
         raise PixmillError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
     except PixmillError as error:
         raise PixmillError(f"{path}: {error}") from None
+
+
+def _from_here(path: str) -> str:
+    is_word = path.lower() in ("auto", "none", "yolo", "-")
+    return os.path.abspath(path) if os.path.exists(path) and not is_word else path
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -48,7 +53,7 @@ def _parse(text: str) -> dict[str, Any]:
 def _check(recipe: dict[str, Any]) -> None:
     if not recipe:
         raise PixmillError("holds no steps and no options")
-    known = [*_COMMANDS_OWN, *(field.name for field in fields(Options))]
+    known = [*_COMMANDS_OWN, *OPTIONS]
     for key, value in recipe.items():
         if key not in known:
             raise unknown("option", key, (name.replace("_", "-") for name in known))

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..engine.options import OPTIONS, Options
 from . import options as shared
-from .options import INTERRUPTED, SOME_FAILED, flag, given, value
+from .options import INTERRUPTED, SOME_FAILED, given, takes, value
 from .terminal import count, printable, say
 
 if TYPE_CHECKING:
@@ -18,62 +19,35 @@ if TYPE_CHECKING:
 _STALE_SHOWN = 5
 
 
+@takes(*OPTIONS)
 def run(
     src: shared.Src,
     dst: Annotated[str, typer.Argument(metavar="DST", help="The folder or URL that will mirror it.")],
     steps: shared.Steps = None,
-    device: shared.Device = None,
-    format: Annotated[str | None, value("jpg|png|npy|mp4|...", "By default the input's own.")] = None,
-    quality: Annotated[int | None, value("N", "1 to 100, for lossy formats. JPEG defaults to 90.")] = None,
-    full_chroma: Annotated[bool, flag("--full-chroma", "Write JPEG in 4:4:4, not 4:2:0.")] = False,
-    color: shared.Color = None,
-    volume: shared.Volume = False,
-    every: shared.Every = None,
-    fps: shared.Fps = None,
-    labels: shared.Labels = None,
-    masks: shared.Masks = None,
-    mask_fill: shared.MaskFill = None,
-    pack: Annotated[str | None, value("npy|tar", "One array, or WebDataset shards.")] = None,
-    seed: shared.Seed = None,
-    copies: Annotated[int | None, value("N", "Write N random variants of each input.")] = None,
     recipe: Annotated[Path | None, value("FILE.toml", "Steps and options; the command line wins.")] = None,
-    exact: shared.Exact = False,
-    draft: Annotated[bool, flag("--draft", "Let JPEG decode smaller before a shrinking resize.")] = False,
     as_json: shared.Json = False,
-    report: Annotated[str | None, value("FILE", "Write a line of JSON for each input.")] = None,
-    dry_run: Annotated[bool, flag("--dry-run", "Show the outputs and passes; write nothing.")] = False,
-    overwrite: Annotated[bool, flag("--overwrite", "Replace files that pixmill did not write.")] = False,
-    prune: Annotated[bool, flag("--prune", "Remove outputs whose input has gone.")] = False,
-    fail_fast: Annotated[bool, flag("--fail-fast", "Stop at the first failure.")] = False,
     quiet: shared.Quiet = False,
-    workers: shared.Workers = None,
-    max_pixels: shared.MaxPixels = None,
-    shard: Annotated[str | None, value("I/N", "Do part I (from 0) of N.")] = None,
-    ray: shared.Ray = None,
+    **options: Any,
 ) -> None:
     """Process a folder tree, or one file. With no steps, only convert.
 
     \b
     pixmill run photos/ out/ resize:short=256 equalize blur:5 crop:224
     """
-    options = given(locals())
-    if options.pop("as_json", False):
-        options["json"] = True
-    if options.pop("recipe", None):
+    options = given({**options, "steps": steps or None, "json": as_json or None, "quiet": quiet or None})
+    if recipe:
         from .recipe import read_recipe
 
-        options = {**read_recipe(Path(str(recipe)), wants_steps=not steps), **options}
-    raise typer.Exit(_run(options))
+        options = read_recipe(recipe, wants_steps=not steps) | options
+    raise typer.Exit(_run(src, dst, options))
 
 
-def _run(options: dict[str, Any]) -> int:
+def _run(src: str, dst: str, options: dict[str, Any]) -> int:
     from ..engine.job.runner import run_observed
-    from ..engine.job.settings import Options
     from ..engine.job.summary import Interrupted
     from .progress import Progress, QuietProgress
 
-    src, dst, steps = options.pop("src"), options.pop("dst"), options.pop("steps", [])
-    as_json, quiet = options.pop("json", False), options.pop("quiet", False)
+    steps, as_json, quiet = options.pop("steps", []), options.pop("json", False), options.pop("quiet", False)
     checked = Options.of(options)
     progress = QuietProgress() if quiet else Progress(lists_plans=not as_json)
     try:

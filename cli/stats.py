@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..engine.options import Options
 from . import options as shared
-from .options import INTERRUPTED, SOME_FAILED, given, value
+from .options import INTERRUPTED, SOME_FAILED, takes, value
 from .terminal import printable
 
 if TYPE_CHECKING:
@@ -19,37 +20,40 @@ if TYPE_CHECKING:
 _COMMONEST = 5
 
 
+@takes(
+    "device",
+    "color",
+    "volume",
+    "every",
+    "fps",
+    "include",
+    "exclude",
+    "files_from",
+    "labels",
+    "masks",
+    "seed",
+    "exact",
+    "workers",
+    "max_pixels",
+    "ray",
+)
 def stats(
     src: shared.Src,
     steps: shared.Steps = None,
     as_json: shared.Json = False,
     plot: Annotated[str | None, value("FILE", "Draw the sizes and tones, as .png, .jpg or .pdf.")] = None,
-    device: shared.Device = None,
-    color: shared.Color = None,
-    volume: shared.Volume = False,
-    every: shared.Every = None,
-    fps: shared.Fps = None,
-    masks: shared.Masks = None,
-    seed: shared.Seed = None,
-    exact: shared.Exact = False,
     quiet: shared.Quiet = False,
-    workers: shared.Workers = None,
-    max_pixels: shared.MaxPixels = None,
-    ray: shared.Ray = None,
+    **options: Any,
 ) -> None:
     """Count a folder's files, sizes and formats, and measure mean and std after the steps.
 
     \b
     pixmill stats photos/ resize:short=256 crop:224 --plot stats.png
     """
-    options = given(locals())
     from ..engine.inspect.stats import take_stats
-    from ..engine.job.settings import Options
     from .progress import Progress, QuietProgress
 
-    checked = Options.of(
-        {key: options[key] for key in options.keys() - {"src", "steps", "as_json", "plot", "quiet"}}
-    )
+    checked = Options.of(options)
     progress = QuietProgress() if quiet else Progress(lists_plans=False)
     try:
         found = take_stats(src, steps or [], checked, progress, plot)

@@ -1,24 +1,32 @@
-"""What the user asked for, and the files it is done to."""
+"""What the user asked for, and the files it is done to.
+
+The public names load on first use, so that help, and a worker, import only what they need.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from .errors import PixmillError
-from .job.runner import run
-from .job.summary import Summary
-from .pipeline import Pipeline
-from .steps import (
-    Blur,
-    CoordFlip,
-    Crop,
-    CropMirrorNormalize,
-    Equalize,
-    Filter,
-    Flip,
-    Gaussian,
-    Letterbox,
-    Normalize,
-    PerSample,
-    Resize,
-    Step,
-)
+
+if TYPE_CHECKING:
+    from .job.runner import run
+    from .job.summary import Summary
+    from .pipeline import Pipeline
+    from .steps import (
+        Blur,
+        CoordFlip,
+        Crop,
+        CropMirrorNormalize,
+        Equalize,
+        Filter,
+        Flip,
+        Gaussian,
+        Letterbox,
+        Normalize,
+        PerSample,
+        Resize,
+        Step,
+    )
 
 __all__ = [
     "Blur",
@@ -39,3 +47,14 @@ __all__ = [
     "Summary",
     "run",
 ]
+_HOMES = {"run": ".job.runner", "Summary": ".job.summary", "Pipeline": ".pipeline"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, ".steps"), __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

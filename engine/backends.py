@@ -8,9 +8,9 @@ import numpy as np
 
 from ..kernels.cuda.probe import Gpu
 from ..kernels.geometry import Triples
+from ..kernels.ops import Reflection
 from ..kernels.plan import Plan
-from ..kernels.stages import Reflection
-from .devices import Device
+from .devices.choice import Device
 from .errors import PixmillError
 
 _DLPACK_CUDA = (2, 13)  # device and managed memory

@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
+from ..kernels.ops import Form, Layout, Lookup, Op, Reflection, Resample, Stencil, Window
 from ..kernels.plan import Plan, plan
-from ..kernels.stages import Layout, Lookup, Reflection, Resample, Stage, Stencil, Window
 from .errors import PixmillError, naming
+from .motion import Motion, motions
 from .samples import AXIS_LETTERS, Samples, describe_size, mix
 from .steps import CoordFlip, PixelStep, Step, parse_step
 from .steps.values import MAX_LENGTH
@@ -16,13 +19,17 @@ from .steps.values import MAX_LENGTH
 class Lowered:
     """The stages that turn one batch into its results."""
 
-    stages: tuple[Stage, ...]
+    stages: tuple[Op, ...]
     states: tuple[Samples, ...]
     """The batch before the first stage, and after each."""
 
     @property
     def result(self) -> Samples:
         return self.states[-1]
+
+    def motions(self, sizes: list[list[int]]) -> list[Motion]:
+        later = (Form(state.sizes, state.channels) for state in self.states[1:])
+        return motions(self.stages, [Form(np.array(sizes), 1), *later])
 
     @cached_property
     def plan(self) -> Plan:
@@ -71,13 +78,17 @@ class Chain:
         return any(step.may_mirror for step in self._pixel_steps)
 
     @property
+    def may_cut(self) -> bool:
+        return any(step.may_cut for step in self._pixel_steps)
+
+    @property
     def channel_counts(self) -> set[int]:
         """The channel counts that the steps' per-channel values are written for."""
         return set().union(*(step.channel_counts() for step in self.steps))
 
     def lower(self, samples: Samples) -> Lowered:
         """Raises PixmillError, with the step's name, if a step does not fit one of the samples."""
-        stages: list[Stage] = []
+        stages: list[Op] = []
         states = [samples]
         for number, step in enumerate(self._pixel_steps):
             with naming(step.name):
@@ -98,7 +109,7 @@ def _as_step(step: str | Step) -> Step:
     return parse_step(step) if isinstance(step, str) else step
 
 
-def _after(stage: Stage, samples: Samples) -> Samples:
+def _after(stage: Op, samples: Samples) -> Samples:
     match stage:
         case Window() | Resample():
             if stage.size.max() > MAX_LENGTH:

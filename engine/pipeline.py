@@ -8,7 +8,7 @@ import numpy as np
 
 from .backends import Backend, open_backend
 from .chain import Chain
-from .devices import choose_device
+from .devices.choice import choose_device
 from .errors import PixmillError
 from .samples import Kind, Samples, interpret_array, mix, sample_seeds
 from .steps import Step

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.geometry import Array, Integers, Triples
-from ..kernels.stages import UINT8
+from ..kernels.ops import UINT8
 from .errors import PixmillError
 
 Kind: TypeAlias = Literal["image", "frames", "volume"]

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ..kernels.geometry import Array, Region, Triples, Z
+from ..kernels.ops import Equalize, Lookup, Op, Stencil
 from ..kernels.plan import Plan, plan
-from ..kernels.stages import Equalize, Lookup, Stage, Stencil
 from .chain import Lowered
 from .samples import Samples
 
@@ -73,7 +73,7 @@ class _Stretch:
     def depth(self) -> int:
         return int(self.lowered.result.sizes[0, Z])
 
-    def then(self, stage: Stage, after: Samples) -> "_Stretch":
+    def then(self, stage: Op, after: Samples) -> "_Stretch":
         """With one more stage. The two kinds that reach along the whole depth are rewritten."""
         match stage:
             case Equalize(per_plane=False):

@@ -17,9 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .geometry import Array, Region, Triples
-from .stages import UINT8, Equalize, Layout, Lookup, Resample, Stage, Stencil, Window, look_up
-
-INTERLEAVED = (0, 1, 2, 3)
+from .ops import INTERLEAVED, UINT8, Equalize, Layout, Lookup, Op, Resample, Stencil, Window, look_up
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +135,7 @@ class Pass:
 Plan = tuple[Pass, ...]
 
 
-def plan(stages: Sequence[Stage], sizes: Triples, channels: int, wanted: Region | None = None) -> Plan:
+def plan(stages: Sequence[Op], sizes: Triples, channels: int, wanted: Region | None = None) -> Plan:
     """Passes that apply `stages` to samples of `sizes`, and yield all of the result or the part `wanted`.
 
     The samples need only hold `plan[0].reads`, which is how clips and huge volumes go in slabs.
@@ -164,7 +162,7 @@ def _copy(sizes: Triples, channels: int) -> Pass:
     return Pass(Load(Region.whole(sizes), channels), None, Store.plain(sizes), Region.whole(sizes))
 
 
-def _fuse(current: Pass, stage: Stage, following: Stage | None) -> Pass | None:
+def _fuse(current: Pass, stage: Op, following: Op | None) -> Pass | None:
     """`current` followed by `stage` as one pass, if one pass can do both."""
     load, store = current.load, current.store
     only_loads = not current.operation and store.table is None and store.fill is None and not store.flip.any()

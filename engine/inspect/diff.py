@@ -1,7 +1,6 @@
 """Two trees, compared by what their files decode to."""
 
 import mmap
-import os
 import tarfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,21 +12,20 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ...kernels.geometry import Array
-from ..errors import PixmillError
-from ..job.places import open_source
-from ..job.remote.urls import redacted
-from ..job.storage import Destination, Source, take
+from ..codecs import arrays
+from ..codecs.colors import with_channels
+from ..codecs.contents import is_clip
+from ..codecs.formats import CSV, NPY, format_of
+from ..codecs.picture import ReadOptions
+from ..codecs.stills import read_picture
+from ..errors import PixmillError, explain
 from ..job.summary import Failure
-from ..job.tasks.base import explain
 from ..job.workers import usable_cores
 from ..labels.base import stem
 from ..labels.hints import is_text
-from ..media import arrays
-from ..media.colors import with_channels
-from ..media.contents import is_clip
-from ..media.formats import CSV, NPY, format_of
-from ..media.picture import ReadOptions
-from ..media.stills import read_picture
+from ..sources import open_source
+from ..sources.folder import FolderSource
+from ..storage.urls import redacted
 from .label_files import LabelFile, check_same_labels, find_label_files, find_mask_files, is_label_member
 from .reading import clip_frames
 
@@ -66,8 +64,8 @@ class Comparison:
 class _Tree:
     def __init__(self, location: str, options: ReadOptions, with_labels: bool) -> None:
         self.source, self._options, self._with_labels = open_source(location), options, with_labels
-        listing = self.source.scan(lambda name: _has_pixels(name) or is_text(name), Destination(os.devnull))
-        texts = take(listing, is_text)
+        listing = self.source.scan(lambda name: _has_pixels(name) or is_text(name))
+        texts = listing.take(is_text)
         labels = find_label_files(self.source, listing, texts) if with_labels else []
         masks = find_mask_files(listing) if with_labels else []
         self.names = [*listing.names, *listing.unreadable, *labels]
@@ -134,7 +132,9 @@ def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions, labels
         except Exception as error:
             return Failure(name, explain(error))
 
-    is_local = type(first.source) is type(second.source) is Source  # a store downloads one file at a time
+    is_local = (
+        type(first.source) is type(second.source) is FolderSource
+    )  # a store downloads one file at a time
     with ThreadPoolExecutor(usable_cores() if is_local else 1) as pool:
         for result in pool.map(compare, pairs):
             if isinstance(result, Failure):

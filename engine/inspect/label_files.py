@@ -10,14 +10,14 @@ import msgspec
 import numpy as np
 
 from ...kernels.geometry import Array
+from ..codecs.formats import JPG, format_of
 from ..errors import PixmillError
-from ..job.storage import Listing, Source
 from ..labels.base import is_yaml, read_file, stem
 from ..labels.data_yaml import USUAL_NAMES, DataYaml
 from ..labels.hints import find_masks, has_yolo, is_coco
 from ..labels.mask_files import decode_mask
 from ..labels.yolo import row_cells
-from ..media.formats import JPG, format_of
+from ..sources import Listing, Source
 
 Facts: TypeAlias = Iterable[tuple[str, object]]
 """Each with its place in the file."""

@@ -9,26 +9,26 @@ import numpy as np
 
 from ...kernels.geometry import Array
 from ..chain import Chain
-from ..errors import PixmillError
+from ..codecs.colors import in_color
+from ..codecs.contents import is_clip
+from ..codecs.formats import format_of
+from ..codecs.picture import Picture, ReadOptions
+from ..codecs.stills import read_picture
+from ..errors import PixmillError, explain
+from ..inputs import Inputs, find_inputs, scan
 from ..job.compute import CpuCompute
-from ..job.inputs import Inputs, find_inputs, scan
 from ..job.messages import Setup
-from ..job.remote.urls import redacted
-from ..job.settings import Options, Settings
 from ..job.summary import Failure, Observer
-from ..job.tasks.base import Context, explain
-from ..job.timers import Timers
+from ..job.tasks.base import Context
 from ..labels.base import Label
 from ..labels.hints import find_labels
 from ..labels.labelling import Labelling
-from ..labels.motion import motions
-from ..media.colors import in_color
-from ..media.contents import is_clip
-from ..media.formats import format_of
-from ..media.picture import Picture, ReadOptions
-from ..media.stills import read_picture
+from ..options import Options
 from ..samples import Kind, Samples, sample_seeds
+from ..settings import Settings
 from ..steps import Normalize, Step
+from ..storage.urls import redacted
+from ..timers import Timers
 from .canvas import check_name
 from .reading import clip_frames, pixel_chain, reading_setup, spare_drawing
 from .sheet import Cell, Pair, draw_cell, draw_sheet
@@ -80,13 +80,17 @@ def _as_levels(step: Step, volume: bool) -> Step:
 def _find_with_labels(src: str, setup: Setup) -> Inputs:
     """Labels that were not asked for are shown too, but a fault in them does not stop the preview."""
     options = setup.settings.options
-    for option, value in find_labels(setup.source, *scan(setup), options.labels, options.masks):
+    for option, value in find_labels(
+        setup.source, *scan(setup.source, setup.settings), options.labels, options.masks
+    ):
         path = value if value == "yolo" else posixpath.join(setup.source.root, value)
-        options = Options.of({**vars(options), option: path})
+        options = replace(options, labels=(path,)) if option == "labels" else replace(options, masks=(path,))
     try:
-        return find_inputs(src, setup._replace(settings=Settings(setup.settings.chain, options)))
+        return find_inputs(src, setup.source, Settings(setup.settings.chain, options))
     except PixmillError as error:
-        return find_inputs(src, setup)._replace(warnings=[f"the labels in SRC are not drawn: {error}"])
+        return find_inputs(src, setup.source, setup.settings)._replace(
+            warnings=[f"the labels in SRC are not drawn: {error}"]
+        )
 
 
 def _pair(setup: Setup, labelling: Labelling, name: str) -> Pair:
@@ -100,8 +104,8 @@ def _pair(setup: Setup, labelling: Labelling, name: str) -> Pair:
     lowered = context.lower(Samples(np.array([size]), channels, kind, seeds, picture.alpha))
     result = np.asarray(context.compute.run(lowered.plan, [pixels])[0])
     labels = [ticket.load(setup.source) for ticket in labelling.tickets(name)]
-    (motion,) = motions(lowered, [size])
-    moved = [label.moved(motion, 0, Counter()) for label in labels]
+    (motion,) = lowered.motions([size])
+    moved = [label.moved(motion, Counter()) for label in labels]
     return Pair(name, _cell(pixels, labels), _cell(result, moved))
 
 

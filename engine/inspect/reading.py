@@ -7,12 +7,13 @@ from pathlib import Path
 
 from ...kernels.geometry import Array
 from ..chain import Chain
+from ..codecs.picture import ReadOptions
 from ..errors import PixmillError
 from ..job.messages import Setup
-from ..job.places import open_source, relative
-from ..job.settings import Settings
-from ..job.storage import Destination, Listing, take
-from ..media.picture import ReadOptions
+from ..settings import Settings
+from ..sources import Listing, open_source
+from ..storage.destination import Destination
+from ..storage.places import relative
 from .canvas import is_drawing
 
 
@@ -32,12 +33,12 @@ def spare_drawing(path: str, setup: Setup, listing: Listing) -> None:
     if name and name in listing.names:
         if not is_drawing(path):
             raise PixmillError(f"{path}: is an input, which is never replaced; choose another name")
-        take(listing, name.__eq__)
+        listing.take(name.__eq__)
 
 
 def clip_frames(path: str, options: ReadOptions) -> Generator[Array]:
     """Each as `[H, W, C]`."""
-    from ..media.video.reading import Clip
+    from ..codecs.video.reading import Clip
 
     with closing(Clip(Path(path), options).shown_frames()) as frames:
         yield from (frame.content for frame in frames)

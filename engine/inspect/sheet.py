@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from ...kernels.geometry import Array
+from ..codecs.colors import with_channels
 from ..labels.base import Figure
 from ..labels.shapes import Box, Point
-from ..media.colors import with_channels
 from .canvas import FAINT, INK, PANEL, PAPER, ZOOM, Canvas, Colour, class_colour, shortened, text_width
 
 _CELL, _GAP, _CAPTION, _TITLE, _COLUMNS = 280, 16, 30, 52, 6

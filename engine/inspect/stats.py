@@ -5,18 +5,19 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ...kernels.geometry import Array
+from ..codecs.formats import format_of
 from ..errors import PixmillError
+from ..inputs import find_inputs
 from ..job.crews import hire
-from ..job.inputs import find_inputs
-from ..job.remote.urls import redacted
-from ..job.settings import Options, Settings
-from ..job.storage import Listing
 from ..job.summary import Observer, Summary
 from ..job.survey import Survey, SurveySettings, joined_levels, mean_and_std
 from ..job.tasks.counting import Counts
 from ..labels.hints import find_labels
-from ..media.formats import format_of
+from ..options import Options
+from ..settings import Settings
+from ..sources import Listing
 from ..steps import Normalize
+from ..storage.urls import redacted
 from .canvas import check_name
 from .reading import pixel_chain, reading_setup, spare_drawing
 
@@ -44,7 +45,7 @@ def take_stats(
         check_name(plot)
     with hire(setup.settings) as crew:
         crew.start(workers=1)
-        listing = find_inputs(redacted(src), setup).listing
+        listing = find_inputs(redacted(src), setup.source, setup.settings).listing
         for masks in find_labels(setup.source, listing, Listing(), None, options.masks):
             observer.warned(masks.hint(redacted(src)))
         if plot:

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from ..parts import Part
+from ..settings import GPU_DECODED, Route, digest
+from ..sources import Listing
+from ..storage.destination import not_ours
+from ..storage.places import is_clutter
 from .guard import InputGuard
 from .messages import Chunk, Setup
 from .naming import folded, label_outputs, name_outputs, possible_outputs
 from .record import Entry, Record
-from .settings import GPU_DECODED, Route, digest
-from .shards import Shard
-from .storage import Listing, is_clutter, not_ours
 from .summary import Failure
 from .tasks.base import Sink
 
@@ -41,12 +43,12 @@ class Agenda:
 
     def take_all(self) -> None:
         """For a pack or a survey, which no input can be left out of."""
-        self.refused = [Failure(*pair) for pair in self._listing.unreadable.items()]
+        self.refused = [Failure(name, fault.cause) for name, fault in self._listing.unreadable.items()]
         self.todo = list(range(len(self.names)))
 
-    def compare(self, record: Record, shard: Shard) -> None:
+    def compare(self, record: Record, shard: Part) -> None:
         """Sort the shard's inputs into `todo`, `unchanged` and `refused`."""
-        self.refused += (Failure(*pair) for pair in self._listing.unreadable.items() if shard.holds(pair[0]))
+        self.refused += (Failure(n, f.cause) for n, f in self._listing.unreadable.items() if shard.holds(n))
         unfit = self._unfit_for_labels() if self._labelling else {}
         for index, name in enumerate(self._listing.names):
             if name in unfit:
@@ -61,7 +63,9 @@ class Agenda:
     def _unfit_for_labels(self) -> dict[str, str]:
         unfit, owners = {}, dict(zip(map(folded, self._names.targets), self.names, strict=True))
         for index, name in enumerate(self.names):
-            if self._routes[index].kind == "clips":
+            if self._routes[index].kind == "clips" and any(
+                each.is_positional for each in self._tickets(index)
+            ):
                 unfit[name] = "labels belong to images; write its frames with --format png, and label those"
             for label in self._label_outputs(index):
                 if (owner := owners.setdefault(folded(label), name)) != name:
@@ -192,7 +196,7 @@ class Agenda:
 
     def gone(self, record: Record) -> list[str]:
         """Recorded inputs that are no longer in SRC. One file says nothing of its neighbours."""
-        unknown = tuple(name.removeprefix("./") for name in self._listing.unreadable)
+        unknown = tuple(self._listing.unseen)
         unlisted = set() if self._source.only else record.entries.keys() - self.names - self.wholes
         return [name for name in unlisted if not name.startswith(unknown) and not self._source.has(name)]
 

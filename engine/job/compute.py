@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from ...kernels.geometry import Array, Triples, X, Y, Z
+from ...kernels.ops import Mixing
 from ...kernels.plan import Plan
-from ...kernels.stages import Mixing
 from ..backends import CpuBackend
-from .arena import Arena, aligned
-from .gpu_requests import JPEG, PIXELS, REFUSED, SOURCE, Abilities, JpegSettings, Reply, Request
-from .timers import Timers
+from ..devices.gpu.arena import Arena, aligned
+from ..devices.gpu.requests import JPEG, PIXELS, REFUSED, SOURCE, Abilities, JpegSettings, Reply, Request
+from ..timers import Timers
 
 
 class StagedJpeg(NamedTuple):

@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from typing import Protocol
 
-from ..devices import Device
+from ..devices.choice import Device
 from ..errors import PixmillError
+from ..job.places import Landmarks
+from ..settings import Settings
 from .hardware import Hardware
 from .messages import Chunk, Outcome, Setup
-from .places import Landmarks
-from .settings import Settings
 
 
 class Hand(Protocol):
@@ -59,6 +59,6 @@ def hire(settings: Settings) -> AbstractContextManager[Crew]:
         raise PixmillError("--ray needs an extra; add it with: pip install 'pixmill[ray]'")
     # Read on import. A lane that outlived a second Ctrl-C would start a cluster with its next call.
     os.environ.setdefault("RAY_ENABLE_AUTO_CONNECT", "0")
-    from .cluster.crew import Cluster
+    from .pools.cluster.crew import Cluster
 
     return Cluster(settings, settings.options.ray)

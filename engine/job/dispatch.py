@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..media.gpu_jpeg import jpeg_engines
+from ..codecs.gpu_jpeg import jpeg_engines
+from ..job.places import Landmarks
 from .agenda import Agenda
 from .crews import Crew
 from .lanes import Lanes
 from .ledger import Ledger
 from .messages import Setup
-from .places import Landmarks
 from .summary import Observer
 
 _GPU_CHUNK_FILES = 320
@@ -50,6 +50,9 @@ def _in_rounds(chunks: list[list[int]], files: int) -> Iterator[list[int]]:
 
 
 def _landmarks(setup: Setup, names: list[str], ledger: Ledger) -> Landmarks:
-    inputs, masks = names[:: max(len(names) // _LANDMARK_INPUTS, 1)], setup.settings.options.masks
+    inputs, masks = (
+        names[:: max(len(names) // _LANDMARK_INPUTS, 1)],
+        next(iter(setup.settings.options.masks), None),
+    )
     folder = str(Path(masks).absolute()) if masks and os.path.isdir(masks) else None
     return Landmarks(setup.source, inputs, setup.destination, ledger.landmark, folder)

@@ -3,8 +3,9 @@
 import os
 from functools import cached_property
 
+from ..sources import Listing, Source
+from ..storage.destination import Destination
 from .naming import folded
-from .storage import Destination, Listing, Source
 
 
 class InputGuard:

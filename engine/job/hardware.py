@@ -4,12 +4,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 from typing import Self
 
-from ..devices import Device, choose_device
+from ..codecs.formats import JPG, format_of
+from ..devices.choice import Device, choose_device
+from ..devices.gpu.requests import Service
 from ..errors import PixmillError
-from ..media.formats import JPG, format_of
-from .gpu_requests import Service
-from .places import Landmarks
-from .settings import Settings
+from ..job.places import Landmarks
+from ..settings import Settings
 from .workers import Worker, usable_cores
 
 
@@ -58,7 +58,7 @@ class Hardware:
         if not device.gpu:
             return device, None
         try:
-            from .gpu_service import GpuService
+            from ..devices.gpu.service import GpuService
 
             return device, GpuService(device.gpu, not options.exact, self._jpeg_ahead)
         except Exception as error:

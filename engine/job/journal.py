@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO, Any, Protocol, Self, TypeAlias
 
 from ..errors import PixmillError
-from .shards import Shard
-from .storage import write_all
+from ..parts import Part
+from ..storage.destination import write_all
 
 VERSION = 1
 STEM = r"\.pixmill(?:-([0-9]+)of([0-9]+))?"
@@ -62,7 +62,7 @@ class FolderJournal:
 
     has_stamps, is_scattered = True, False
 
-    def __init__(self, folder: str, shard: Shard) -> None:
+    def __init__(self, folder: str, shard: Part) -> None:
         self._shard = shard
         self._path = Path(folder, f"{stem_of(shard)}.jsonl")
         self._held = ExitStack()
@@ -136,7 +136,7 @@ class FolderJournal:
             if path != self._path and self._shard.covers(shard):
                 path.unlink()
 
-    def _files(self) -> dict[Path, Shard]:
+    def _files(self) -> dict[Path, Part]:
         paths = self._path.parent.glob(".pixmill*")
         matches = ((path, re.fullmatch(rf"{STEM}\.jsonl", path.name)) for path in paths)
         return {path: shard_in(match) for path, match in matches if match}
@@ -156,12 +156,12 @@ class FolderJournal:
             pass  # some cluster file systems have no locks, and must still be usable
 
 
-def stem_of(shard: Shard) -> str:
+def stem_of(shard: Part) -> str:
     return f".pixmill-{shard.part}of{shard.parts}" if shard.parts > 1 else ".pixmill"
 
 
-def shard_in(name: re.Match[str]) -> Shard:
-    return Shard(int(name[1] or 0), int(name[2] or 1))
+def shard_in(name: re.Match[str]) -> Part:
+    return Part(int(name[1] or 0), int(name[2] or 1))
 
 
 def another_run(place: str) -> PixmillError:

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ..errors import explain
 from .crews import Hand
 from .ledger import Ledger
 from .messages import FAIL_FAST, Chunk, Setup
 from .summary import Failure
-from .tasks.base import explain
 from .workers import WorkerDied
 
 _STARTS = 3

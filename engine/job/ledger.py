@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import IO, Any, Protocol
 
 from ..errors import PixmillError
+from ..storage.destination import write_all
+from ..timers import PHASES, Timers
 from .messages import Outcome
 from .record import Entry, Record
 from .report import Row, report_lines
-from .storage import write_all
 from .summary import Failure, Observer, Summary
-from .timers import PHASES, Timers
 
 
 class Collector(Protocol):

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ..chain import Chain
 from ..errors import PixmillError
+from ..settings import Settings, digest
+from ..sources import Listing
 from ..steps import Normalize
 from .agenda import Agenda
 from .crews import Crew
 from .messages import Setup
 from .record import Record
-from .settings import Settings, digest
-from .storage import Listing
 from .summary import Observer, Summary
 from .survey import Survey, SurveySettings, joined_levels, mean_and_std
 from .whole import WholeFiles

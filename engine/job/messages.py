@@ -4,12 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..media.formats import Format
-from .gpu_requests import Abilities
+from ..codecs.formats import Format
+from ..devices.gpu.requests import Abilities
+from ..settings import Settings
+from ..sources import Source
+from ..storage.destination import Destination
 from .naming import label_outputs, possible_outputs
 from .record import Entry
-from .settings import Settings
-from .storage import Destination, Source
 from .summary import Failure
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING
 
-from .settings import Route
+from ..settings import Route
 
 if TYPE_CHECKING:
     from ..labels.base import Ticket

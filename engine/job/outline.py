@@ -5,15 +5,16 @@ from itertools import islice
 
 import numpy as np
 
-from ...kernels.plan import INTERLEAVED, Pass
-from ...kernels.stages import Resample, Stencil
+from ...kernels.ops import INTERLEAVED, Resample, Stencil
+from ...kernels.plan import Pass
 from ..chain import Lowered
+from ..errors import explain
 from ..samples import describe_size
+from ..timers import Timers
 from .compute import CpuCompute
 from .messages import Chunk, Setup
 from .tasks import find_task
-from .tasks.base import Context, explain, items_of
-from .timers import Timers
+from .tasks.base import Context, items_of
 
 _MOST_TRIED = 8
 

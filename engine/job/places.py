@@ -1,17 +1,16 @@
-"""SRC and DST as they are typed: paths, or URLs."""
+"""Opening DST, and checking that a worker's machine sees the same SRC and DST as this one."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
+from ..codecs.formats import format_of
 from ..errors import PixmillError
-from ..media.formats import format_of
-from .remote.urls import is_url, redacted
-from .storage import Destination, Source
-
-Location: TypeAlias = str | os.PathLike[str]
+from ..sources import Source
+from ..storage.destination import Destination
+from ..storage.places import Location, plain
+from ..storage.urls import is_url, redacted
 
 
 class Landmarks(NamedTuple):
@@ -45,20 +44,10 @@ class Landmarks(NamedTuple):
         return self.source.can_read(self.inputs[-1])
 
 
-def open_source(location: Location) -> Source:
-    if not is_url(src := _plain(location)):
-        return Source(src)
-    from .remote.storage import StoreSource
-
-    return StoreSource(src)
-
-
 def open_destination(location: Location, source: Source, overwrite: bool) -> Destination:
     """Writes nothing."""
-    if not (dst := _plain(location)):
-        raise PixmillError("DST is empty; name a folder")
-    if is_url(dst):
-        from .remote.storage import StoreDestination
+    if is_url(dst := plain(location, "DST")):
+        from ..storage.store_destination import StoreDestination
 
         destination: Destination = StoreDestination(dst, overwrite)
         is_folder, is_source = dst.endswith("/"), destination.root == source.root
@@ -74,20 +63,3 @@ def open_destination(location: Location, source: Source, overwrite: bool) -> Des
     if source.only and format_of(dst) and not is_folder:
         raise PixmillError(f"{shown}: DST is a folder, also for one file; name a folder, and give --format")
     return destination
-
-
-def _plain(location: Location) -> str:
-    """A `file://` URL is a path, and keeps a path's speed."""
-    text = os.fspath(location)
-    if spoilt := re.match(r"(s3a?|gs|gcs|az|abfs):/(?!/)", text):
-        raise PixmillError(f"a URL begins with {spoilt[0]}/, not {spoilt[0]} as pathlib.Path makes it")
-    return text.removeprefix("file://")
-
-
-def relative(path: str, folder: str) -> str | None:
-    """The way from `folder` down to `path`: empty if they are one, and None if there is none."""
-    for resolve in (str,) if is_url(path) or is_url(folder) else (os.path.abspath, os.path.realpath):
-        below, above = (resolve(each).rstrip("/") + "/" for each in (path, folder))
-        if below.startswith(above):
-            return below.removeprefix(above).rstrip("/")
-    return None

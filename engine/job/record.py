@@ -6,10 +6,10 @@ from sys import intern
 from typing import Any, NamedTuple, Self
 
 from ..errors import PixmillError
+from ..parts import Part
+from ..storage.destination import Destination, Output
+from ..storage.urls import is_url
 from .journal import FolderJournal, Journal, Line
-from .remote.urls import is_url
-from .shards import Shard
-from .storage import Destination, Output
 
 _ROWS_A_LINE = 1000
 _DAMAGE = (ValueError, TypeError, AttributeError, OverflowError)
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 class Record:
     """The entries of one shard's inputs, whichever run made them. Used as a context, it may be written."""
 
-    def __init__(self, destination: Destination, shard: Shard) -> None:
+    def __init__(self, destination: Destination, shard: Part) -> None:
         self.entries: dict[str, Entry] = {}
         self.former: list[Entry] = []
         """Entries whose outputs may still exist, though no input counts on them."""
@@ -155,11 +155,11 @@ class Record:
         return status is not None and (status.st_size, status.st_mtime_ns) == output[1:]
 
 
-def _journal_in(destination: Destination, shard: Shard) -> Journal:
+def _journal_in(destination: Destination, shard: Part) -> Journal:
     if not is_url(destination.root):
         return FolderJournal(destination.root, shard)
-    from .remote.journal import StoreJournal
-    from .remote.storage import StoreDestination
+    from ..storage.store_destination import StoreDestination
+    from .store_journal import StoreJournal
 
     assert isinstance(destination, StoreDestination)
     return StoreJournal(destination.store, shard)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, TypeAlias
 
+from ..codecs.formats import format_of
 from ..errors import PixmillError
-from ..media.formats import format_of
 
 Row: TypeAlias = tuple[str, str, list[str], str | None]
 

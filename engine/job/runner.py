@@ -9,24 +9,27 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..chain import Chain
-from ..devices import choose_device
+from ..devices.choice import choose_device
 from ..errors import PixmillError
+from ..inputs import find_inputs
+from ..job.places import open_destination
+from ..options import Options
+from ..parts import Part
+from ..settings import Settings
+from ..sources import open_source
 from ..steps import Step
+from ..storage.places import Location
+from ..storage.urls import is_url, redacted
 from .agenda import Agenda
 from .bundles import Bundle, open_bundle
 from .crews import Crew, hire
 from .dispatch import dispatch
-from .inputs import find_inputs
 from .ledger import Ledger
 from .means import Means
 from .messages import FAIL_FAST, Setup
 from .outline import describe_passes
-from .places import Location, open_destination, open_source
 from .record import Record
-from .remote.urls import is_url, redacted
 from .report import open_report
-from .settings import Options, Settings
-from .shards import Shard
 from .summary import Interrupted, Observer, Summary
 
 Steps: TypeAlias = Iterable[str | Step] | str
@@ -69,7 +72,7 @@ class _Job:
         self._options, self._observer, source = settings.options, observer, open_source(src)
         self._destination = open_destination(dst, source, self._options.overwrite)
         self._setup = Setup(settings, source, self._destination)
-        self._record = Record(self._destination, Shard.parse(self._options.shard))
+        self._record = Record(self._destination, Part.parse(self._options.shard))
         self._src = redacted(os.fspath(src))
         if self._options.pack and self._options.ray and is_url(self._destination.root):
             raise PixmillError(
@@ -82,7 +85,9 @@ class _Job:
             if not self._options.dry_run and not self._record.journal.exists():
                 crew.start(workers=1)  # with a record there may be nothing to do, so this waits
             with _collector_paused():
-                listing, labelling, warnings = find_inputs(self._src, self._setup)
+                listing, labelling, warnings = find_inputs(
+                    self._src, self._setup.source, self._setup.settings, self._destination.root
+                )
             self.summary.ignored = listing.ignored
             if self._options.device.lower() != "auto" and not self._options.ray:
                 self.summary.device = str(choose_device(self._options.device))

@@ -8,8 +8,10 @@ import numpy as np
 
 from ...kernels.geometry import Array
 from ..chain import Chain
+from ..codecs.formats import CSV, Format
 from ..errors import PixmillError
-from ..media.formats import CSV, Format
+from ..settings import Route, Settings
+from ..sources import Listing
 from ..steps import Normalize, Step
 from .agenda import Agenda
 from .crews import Crew
@@ -17,8 +19,6 @@ from .dispatch import dispatch
 from .ledger import Ledger
 from .messages import Setup
 from .record import Entry
-from .settings import Route, Settings
-from .storage import Listing
 from .summary import Observer, Summary
 from .tasks.counting import Counting, Counts
 

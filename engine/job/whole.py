@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ..errors import PixmillError
+from ..parts import Part
+from ..storage.destination import Output, not_ours
 from .messages import Setup
 from .record import Entry, Record
-from .shards import Shard
-from .storage import Output, not_ours
 
 _SCRATCH = ".pixmill-scratch"
 
@@ -21,7 +21,7 @@ class WholeFiles:
 
     def __init__(self, what: str, setup: Setup, record: Record) -> None:
         self.key, self._destination, self._record = f"./{what}", setup.destination, record
-        self.is_ours = Shard.parse(setup.settings.options.shard).holds(self.key)
+        self.is_ours = Part.parse(setup.settings.options.shard).holds(self.key)
         """Whether they are this shard's to write."""
         self.stamp = 0
         self.outputs: list[Output] = []

@@ -11,16 +11,16 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
-from . import scratch
-from .arena import Arena
+from ..devices.gpu.arena import Arena
+from ..settings import GPU_DECODED
+from ..storage import scratch
+from ..timers import Timers
 from .compute import Compute, CpuCompute, GpuCompute
 from .messages import CLIPS_AHEAD, Chunk, Outcome, Setup
 from .record import Entry
-from .settings import GPU_DECODED
 from .summary import Failure
 from .tasks import find_task
 from .tasks.base import Context, Halt, Item, items_of
-from .timers import Timers
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 """Loading Numba makes so many that the default of 700 slows it."""

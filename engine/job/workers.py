@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import scratch
-from .arena import Arena
-from .gpu_requests import Request, Service
+from ..devices.gpu.arena import Arena
+from ..devices.gpu.requests import Request, Service
+from ..storage import scratch
 from .messages import CLIPS_AHEAD, Chunk, Outcome, Progress, Setup
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")

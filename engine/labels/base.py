@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from ...kernels.geometry import Array
-from ..errors import PixmillError
-from ..job.storage import Listing, Source
-from .motion import Motion
+from ..errors import Outage, PixmillError
+from ..motion import Motion
+from ..sources import Listing, Source
 from .shapes import Box, Point, Polygon
 
 KEPT, CLIPPED, DROPPED, HIDDEN = "kept", "clipped", "dropped", "keypoints_unlabelled"
@@ -36,7 +36,11 @@ class Figure:
 class Label(Protocol):
     """All the labels of one kind on one image. Errors name the label's file."""
 
-    def moved(self, motion: Motion, copy: int, tally: Counter[str]) -> "Label": ...
+    def moved(self, motion: Motion, tally: Counter[str]) -> "Label": ...
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether it marks anything in the picture. `tile` asks, to tell background."""
 
     def encoded(self) -> bytes: ...
 
@@ -58,6 +62,18 @@ class Ticket(Protocol):
     def file(self) -> tuple[str, int] | None:
         """The name and size of what `load` will read from SRC."""
 
+    @property
+    def mode(self) -> int:
+        """The widest permissions that a file made from the label may have."""
+
+    @property
+    def is_present(self) -> bool:
+        """False where no file speaks of the input, as for a background image."""
+
+    @property
+    def is_positional(self) -> bool:
+        """Whether it holds positions, which a clip or a folder of frames cannot take along."""
+
     def output(self, image: str) -> str:
         """The label's file for an output of that name; empty if it is a piece of a file for all images."""
 
@@ -65,15 +81,19 @@ class Ticket(Protocol):
 
 
 class Outputs(NamedTuple):
-    """For each input, with one value for each copy."""
+    """For each input, with one value for each result: any number of copies and tiles."""
 
-    planned: dict[str, list[str]]
+    names: dict[str, list[str]]
+    """In DST. An input that has failed, was dropped or was left out is absent."""
     pieces: Callable[[str], list[bytes]]
     """Its share of a file for all images. An input that has failed has none."""
 
 
 class LabelSet:
     """One kind of label, as the parent knows it."""
+
+    has_pieces = False
+    """Whether one of `files` is joined from a piece for each result."""
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
@@ -84,7 +104,8 @@ class LabelSet:
         self.legend: dict[str, object] = {}
         """What a pack's index must hold for the labels to be understood."""
 
-    def ticket(self, name: str) -> Ticket:
+    def ticket(self, name: str) -> Ticket | None:
+        """None for an input that is no part of this set."""
         raise NotImplementedError
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
@@ -96,7 +117,7 @@ def read_file(source: Source, name: str, shown: str = "") -> bytes:
     try:
         return source.read(name)
     except OSError as error:
-        raise PixmillError(f"{shown or name}: {error.strerror}") from None
+        raise Outage(f"{shown or name}: {error.strerror}") from None
 
 
 def read_text(source: Source, name: str) -> str:
@@ -104,6 +125,11 @@ def read_text(source: Source, name: str) -> str:
         return read_file(source, name).decode("utf-8-sig")
     except UnicodeError:
         raise PixmillError(f"{name}: is not UTF-8 text; save it as UTF-8") from None
+
+
+def check_single_frame(motion: Motion) -> None:
+    if motion.before[0] > 1:
+        raise PixmillError(f"has {motion.before[0]} frames, and its labels do not say which they belong to")
 
 
 def is_yaml(name: str) -> bool:

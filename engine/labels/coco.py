@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ..errors import PixmillError
-from ..job.storage import Source
-from .base import DROPPED, KEPT, Figure
+from ..motion import Motion
+from ..sources import Source
+from ..sources.base import ANYONE
+from .base import DROPPED, KEPT, Figure, check_single_frame
 from .coco_positions import Fields, Move, Positions, triples
-from .motion import Motion
 from .shapes import Box, Polygon
 
 
@@ -48,6 +49,18 @@ class CocoTicket(NamedTuple):
     def file(self) -> None:
         return None
 
+    @property
+    def mode(self) -> int:
+        return ANYONE
+
+    @property
+    def is_present(self) -> bool:
+        return bool(self.image)
+
+    @property
+    def is_positional(self) -> bool:
+        return True
+
     def output(self, image: str) -> str:
         return ""
 
@@ -61,14 +74,15 @@ class CocoLabel:
     image: Fields
     annotations: list[Fields]
 
-    def moved(self, motion: Motion, copy: int, tally: Counter[str]) -> "CocoLabel":
+    def moved(self, motion: Motion, tally: Counter[str]) -> "CocoLabel":
+        check_single_frame(motion)
         if not self.image:
             return self
-        self._check_size(motion.x.before, motion.y.before)
+        self._check_size(*motion.before[:0:-1])
         image = self.image | {
-            "id": self._id(self.image["id"], copy),
-            "width": motion.x.after,
-            "height": motion.y.after,
+            "id": self._id(self.image["id"], motion.copy),
+            "width": motion.after[2],
+            "height": motion.after[1],
         }
         positions = self._positions()
         move, kept = Move(motion, tally), []
@@ -80,7 +94,7 @@ class CocoLabel:
             if changes is not None:
                 kept.append(moved := {**annotation, **changes, "image_id": image["id"]})
                 if "id" in moved:
-                    moved["id"] = self._id(moved["id"], copy)
+                    moved["id"] = self._id(moved["id"], motion.copy)
                 if "keypoints" in changes and "num_keypoints" in moved:
                     moved["num_keypoints"] = sum(seen > 0 for seen in changes["keypoints"][2::3])
         tally[KEPT] += len(kept)
@@ -128,6 +142,10 @@ class CocoLabel:
     def _category(self, annotation: Fields) -> Category:
         key = annotation.get("category_id")
         return self.catalogue.categories.get(str(key).removesuffix(".0")) or Category(str(key), 0, (), [])
+
+    @property
+    def has_objects(self) -> bool:
+        return bool(self.annotations)
 
     def encoded(self) -> bytes:
         return msgspec.json.encode({"image": self.image or None, "annotations": self.annotations})

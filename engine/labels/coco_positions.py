@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import msgspec
 
 from ..errors import PixmillError
+from ..motion import Motion
 from .base import CLIPPED, HIDDEN
-from .motion import Motion
 from .run_lengths import RunLengths, described
 from .shapes import Box, Mover, Polygon
 
@@ -55,8 +55,12 @@ class Move:
 
     def __init__(self, motion: Motion, tally: Counter[str]) -> None:
         self._motion, self._mover, self._tally = motion, Mover(motion), tally
-        self._growth = abs(motion.x.scale * motion.y.scale)
-        self._in_parts = [(axis.scale * _PARTS, axis.shift * _PARTS + 0.5) for axis in (motion.x, motion.y)]
+        (x_scale, _, x_shift), (_, y_scale, y_shift), _ = motion.matrix
+        self._growth = abs(x_scale * y_scale)
+        self._in_parts = [
+            (x_scale * _PARTS, x_shift * _PARTS + 0.5),
+            (y_scale * _PARTS, y_shift * _PARTS + 0.5),
+        ]
 
     def _outline(self, flat: list[float]) -> bool:
         """Move and round a polygon in place, and tell whether it crosses the edge.
@@ -90,7 +94,7 @@ class Move:
                     [x for xs, _ in parts for x in xs], [y for _, ys in parts for y in ys]
                 )
         elif isinstance(given.segmentation, RunLengths):
-            mask = self._motion.carry(given.segmentation.decoded(*self._motion.size[:0:-1])[None])[0]
+            mask = self._motion.carry(given.segmentation.decoded(*self._motion.before[:0:-1])[None])[0]
             if not mask.any():
                 return None
             changes["segmentation"], changes["area"], bounds = described(mask, like=given.segmentation)

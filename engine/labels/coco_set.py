@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Raw
 
 from ..errors import PixmillError
-from ..job.settings import digest
-from ..job.storage import Listing, Source
+from ..settings import Settings, digest
+from ..sources import Listing, Source
 from .base import LabelSet, Outputs, read_file, some
 from .coco import Catalogue, Category, CocoTicket
 from .pairing import Bridge, best_bridges
@@ -48,7 +48,9 @@ class _Piece(msgspec.Struct):
 
 
 class CocoSet(LabelSet):
-    def __init__(self, file: Source, name: str, source: Source, images: Listing, copies: int) -> None:
+    has_pieces = True
+
+    def __init__(self, file: Source, name: str, source: Source, settings: Settings, images: Listing) -> None:
         """`name` is the file's in DST, and in SRC if it lies there."""
         super().__init__()
         data = read_file(file, file.only, name).removeprefix(codecs.BOM_UTF8)
@@ -64,7 +66,7 @@ class CocoSet(LabelSet):
         if annotations and annotations[0][0].segments_info:
             raise PixmillError(f"{name}: panoptic segments cannot be moved; give their PNG files to --masks")
         known = {str(each.id): _category(number, each) for number, (each, _) in enumerate(categories)}
-        self._catalogue = Catalogue(name, known, copies)
+        self._catalogue = Catalogue(name, known, settings.options.copies)
         self.legend = {"categories": [msgspec.json.decode(text) for _, text in categories]}
         owned: dict[str, list[Raw]] = defaultdict(list)
         for annotation, text in annotations:
@@ -135,7 +137,7 @@ class CocoSet(LabelSet):
 
     def _pieces(self, outputs: Outputs) -> Iterator[_Piece]:
         for source in self._tickets:
-            for output, text in zip(outputs.planned[source], outputs.pieces(source), strict=False):
+            for output, text in zip(outputs.names.get(source, ()), outputs.pieces(source), strict=False):
                 piece = msgspec.json.decode(text, type=_Piece)
                 piece.image["file_name"] = output.removeprefix(self._bridge.there)
                 yield piece

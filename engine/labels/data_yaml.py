@@ -7,8 +7,8 @@ from typing import Any, cast
 import yaml
 
 from ..errors import PixmillError
-from ..job.remote.urls import is_url
-from ..job.storage import Source
+from ..sources import Source
+from ..storage.urls import is_url
 from .base import is_yaml, read_text
 from .yolo import Schema
 

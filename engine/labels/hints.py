@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from ..job.storage import Listing, Source
+from ..sources import Listing, Source
 from .base import MASK_ENDINGS, stem
 
-_TEXTS = (".txt", ".json", ".yaml", ".yml")
+_TEXTS = (".txt", ".json", ".yaml", ".yml", ".names", ".data")
 _MASK_FOLDER = re.compile(r"/(?:masks?|segmentationclass|labels|annotations)/")
 _MASK_ENDING = re.compile(f"(?:{'|'.join(MASK_ENDINGS)})$")
 _MASK_SIGN = re.compile("|".join([_MASK_FOLDER.pattern, *MASK_ENDINGS]))

@@ -2,26 +2,18 @@
 
 import os
 import posixpath
-from collections import Counter
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
-import numpy as np
-
+from ..codecs.formats import CSV, format_of
 from ..errors import PixmillError, unknown
-from ..job.messages import Setup
-from ..job.places import open_source, relative
-from ..job.remote.urls import is_url, redacted
-from ..job.storage import Listing, Source, take
-from ..job.whole import WholeFiles
-from ..media.formats import CSV, format_of
-from ..media.picture import ReadOptions
-from ..media.stills import read_picture
-from ..samples import Samples, sample_seeds
+from ..settings import Settings
+from ..sources import Listing, Source, open_source
+from ..storage.places import relative
+from ..storage.urls import is_url, redacted
 from .base import MASK_ENDINGS, LabelSet, Outputs, Ticket, is_yaml, read_text, stem
-from .motion import motions
 
 if TYPE_CHECKING:
-    from .coco import CocoLabel
+    pass
 
 YOLO = "yolo"
 
@@ -29,10 +21,12 @@ YOLO = "yolo"
 class Labelling:
     """Making one takes the masks out of `images`. `texts` are SRC's other files that may hold labels."""
 
-    def __init__(self, setup: Setup, images: Listing, texts: Listing) -> None:
-        self._setup, self._options = setup, setup.settings.options
-        masks = [self._masks(os.fspath(self._options.masks), images)] if self._options.masks else []
-        labels = os.fspath(self._options.labels or "")
+    def __init__(
+        self, source: Source, settings: Settings, dst: str | None, images: Listing, texts: Listing
+    ) -> None:
+        self._source, self._settings, self._dst, self._options = source, settings, dst, settings.options
+        masks = [self._masks(path, images) for path in self._options.masks]
+        labels = next(iter(self._options.labels), "")
         is_yolo = labels.lower() == YOLO or is_yaml(labels)
         images.ignored += 0 if is_yolo else len(texts.names) + len(texts.unreadable)
         self.sets: list[LabelSet] = []
@@ -40,12 +34,15 @@ class Labelling:
             self.sets.append((self._yolo if is_yolo else self._coco)(labels, images, texts))
         self.sets += filter(None, masks)
         self.files = [name for each in self.sets for name in each.files]
+        self.has_pieces = any(each.has_pieces for each in self.sets)
+        if self.has_pieces and self._options.part.parts > 1:
+            raise PixmillError("--shard cannot split a COCO file, which all inputs go into; use --ray")
 
     def _yolo(self, path: str, images: Listing, texts: Listing) -> LabelSet:
         from .data_yaml import DataYaml, find_data_yaml
         from .yolo_set import YoloSet
 
-        source = self._setup.source
+        source = self._source
         description: DataYaml | None
         if is_yaml(path):
             file = self._open_file(path)
@@ -55,7 +52,7 @@ class Labelling:
             description = DataYaml(name, read_text(file, file.only))
         else:
             description = find_data_yaml(source, [*texts.names, *texts.unreadable])
-        return YoloSet(source, images, texts, description, self._setup.settings.chain.may_mirror)
+        return YoloSet(source, self._settings, images, texts, description)
 
     def _coco(self, path: str, images: Listing, texts: Listing) -> LabelSet:
         from .coco_set import CocoSet
@@ -65,29 +62,29 @@ class Labelling:
         file = self._open_file(path)
         name = self._name_in_dst(file.path(file.only))
         images.ignored -= name in texts.names
-        return CocoSet(file, name, self._setup.source, images, self._options.copies)
+        return CocoSet(file, name, self._source, self._settings, images)
 
     def _masks(self, path: str, images: Listing) -> LabelSet | None:
         from .masks import MaskSet
 
-        source, folder = self._setup.source, self._open(path)
+        source, folder = self._source, self._open(path)
         if folder.only or relative(source.root, folder.root):
             raise PixmillError(
                 f"{redacted(path)}: --masks takes the masks' folder, or SRC if they lie beside the images"
             )
         if relative(folder.root, source.root) == "":
-            name, masks = "", take(images, lambda each: stem(each).endswith(MASK_ENDINGS))
+            name, masks = "", images.take(lambda each: stem(each).endswith(MASK_ENDINGS))
         else:
-            name, masks = self._name_in_dst(folder.root), folder.scan(_is_mask, self._setup.destination)
+            name, masks = self._name_in_dst(folder.root), folder.scan(_is_mask, self._dst)
             if relative(folder.root, source.root):
-                take(images, lambda each: each.startswith(f"{name}/"))
+                images.take(lambda each: each.startswith(f"{name}/"))
         if not images.names:
             return None
         return MaskSet(folder, masks, name, images, self._options.mask_fill, self._options.max_pixels)
 
     def _open(self, path: str) -> Source:
         """As it is typed, or else inside SRC."""
-        source = self._setup.source
+        source = self._source
         if is_url(path) or os.path.exists(path) or os.path.isabs(path):
             return open_source(path)
         return open_source(source.path(path) if is_url(source.root) or source.has(path) else path)
@@ -98,36 +95,17 @@ class Labelling:
         return file
 
     def _name_in_dst(self, path: str) -> str:
-        name = relative(path, self._setup.source.root) or posixpath.basename(posixpath.normpath(path))
-        if relative(self._setup.destination.path(name), path) == "":
+        name = relative(path, self._source.root) or posixpath.basename(posixpath.normpath(path))
+        if self._dst and relative(f"{self._dst}/{name}", path) == "":
             raise PixmillError(f"{path}: would be replaced by its own output; choose another DST")
         return name
 
     def tickets(self, name: str) -> tuple[Ticket, ...]:
-        return tuple(each.ticket(name) for each in self.sets)
+        return tuple(ticket for each in self.sets if (ticket := each.ticket(name)) is not None)
 
-    def write(self, whole: WholeFiles, fingerprint: str, outputs: Outputs) -> None:
-        """The files that describe the whole set."""
-        with whole.writing(self.files, fingerprint) as draft:
-            for each in self.sets:
-                for name in each.files:
-                    each.write(name, draft(name), outputs)
-
-    def moved_again(self, name: str) -> list[bytes]:
-        """The pieces of a COCO file that a worker handed in when an earlier run did this input."""
-        settings, source, pieces = self._setup.settings, self._setup.source, []
-        label = cast("CocoLabel", self.sets[0].ticket(name).load(source))
-        if not (size := label.stated_size):
-            size = read_picture(source.read(name), ReadOptions()).pixels.shape[2:0:-1]
-        channels, sizes = max(settings.chain.channel_counts, default=1), [1, *size[::-1]]
-        for copy in range(self._options.copies):
-            seeds = sample_seeds(self._options.seed, [name], copy)
-            samples = Samples(
-                np.array([sizes]), channels, "volume" if self._options.volume else "image", seeds
-            )
-            (motion,) = motions(settings.chain.lower(samples), [sizes])
-            pieces.append(label.moved(motion, copy, Counter()).encoded())
-        return pieces
+    def write(self, name: str, path: str, outputs: Outputs) -> None:
+        """Fill `path` with one of `files`."""
+        next(each for each in self.sets if name in each.files).write(name, path, outputs)
 
 
 def _is_mask(name: str) -> bool:

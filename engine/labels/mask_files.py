@@ -10,12 +10,12 @@ from PIL import Image, ImageSequence
 from zlib_ng import zlib_ng
 
 from ...kernels.geometry import Array
-from ..media.arrays import encode_array, view_array
-from ..media.containers import PNG_SIGNATURE, png_chunk
-from ..media.formats import NPY, PNG, TIFF, Format
-from ..media.orientation import exif_orientation, upright
-from ..media.picture import ReadOptions
-from ..media.pillow_setup import size_limit
+from ..codecs.arrays import encode_array, view_array
+from ..codecs.containers import PNG_SIGNATURE, png_chunk
+from ..codecs.formats import NPY, PNG, TIFF, Format
+from ..codecs.orientation import exif_orientation, upright
+from ..codecs.picture import ReadOptions
+from ..codecs.pillow_setup import size_limit
 
 Looks: TypeAlias = dict[str, Any]
 """What gives the values their colours: a `palette` and a `transparency`, as Pillow has them."""

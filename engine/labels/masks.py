@@ -9,12 +9,13 @@ import numpy as np
 from PIL import UnidentifiedImageError
 
 from ...kernels.geometry import Array
+from ..codecs.formats import NPY, PNG, TIFF, Format, format_of
 from ..errors import PixmillError, naming
-from ..job.storage import Listing, Source
-from ..media.formats import NPY, PNG, TIFF, Format, format_of
+from ..motion import Motion
+from ..sources import Listing, Source
+from ..sources.base import ANYONE
 from .base import MASK_ENDINGS, Figure, LabelSet, read_file, some, stem, versions
 from .mask_files import Looks, decode_mask, encode_mask
-from .motion import Motion
 from .pairing import Bridge, best_bridges
 
 _MOST_CLASSES_DRAWN = 64
@@ -56,6 +57,18 @@ class MaskTicket(NamedTuple):
     def file(self) -> None:
         return None
 
+    @property
+    def mode(self) -> int:
+        return ANYONE
+
+    @property
+    def is_present(self) -> bool:
+        return bool(self.stamp)
+
+    @property
+    def is_positional(self) -> bool:
+        return True
+
     def output(self, image: str) -> str:
         place = self.place
         suffix = (
@@ -88,18 +101,22 @@ class Mask:
     looks: Looks
     fill: int
 
-    def moved(self, motion: Motion, copy: int, tally: Counter[str]) -> "Mask":
-        is_flat = list(self.values.shape[:3]) != motion.size and self.format == NPY
+    def moved(self, motion: Motion, tally: Counter[str]) -> "Mask":
+        is_flat = list(self.values.shape[:3]) != motion.before and self.format == NPY
         values = self.values[None] if is_flat else self.values
-        if list(values.shape[:3]) != motion.size:
+        if list(values.shape[:3]) != motion.before:
             mask, image = (
-                "x".join(map(str, s[2::-1])).removesuffix("x1") for s in (values.shape, motion.size)
+                "x".join(map(str, s[2::-1])).removesuffix("x1") for s in (values.shape, motion.before)
             )
             raise PixmillError(f"{self.name} is {mask}, but its image is {image}")
         if np.array(self.fill).astype(values.dtype) != self.fill:
             raise PixmillError(f"{self.name} holds {values.dtype}, which has no {self.fill} for --mask-fill")
         moved = motion.carry(values, self.fill)
         return replace(self, values=moved[0] if is_flat else moved)
+
+    @property
+    def has_objects(self) -> bool:
+        return bool(((self.values != 0) & (self.values != self.fill)).any())
 
     def encoded(self) -> bytes:
         return encode_mask(self.values, self.format, self.looks)

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple, TypeAlias
 
-from .motion import Motion
+from ..motion import Motion
 
 Point: TypeAlias = tuple[float, float]
 
@@ -122,10 +122,10 @@ class Mover:
     """A motion for coordinates in pixels or, if `is_relative`, in shares of the input. It gives pixels."""
 
     def __init__(self, motion: Motion, is_relative: bool = False) -> None:
-        x, y = motion.x, motion.y
-        self.view = Box(x.low, y.low, x.high, y.high)
-        self._x = x.scale * (x.before if is_relative else 1), x.shift
-        self._y = y.scale * (y.before if is_relative else 1), y.shift
+        (x_scale, _, x_shift), (_, y_scale, y_shift), _ = motion.matrix
+        _, height, width = motion.before if is_relative else (1, 1, 1)
+        self.view = Box(*motion.view)
+        self._x, self._y = (x_scale * width, x_shift), (y_scale * height, y_shift)
 
     def box(self, left: float, top: float, width: float, height: float) -> Box:
         (x_scale, x_shift), (y_scale, y_shift) = self._x, self._y

@@ -7,9 +7,10 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from ..errors import PixmillError
-from ..job.storage import Source
-from .base import CLIPPED, DROPPED, HIDDEN, KEPT, Figure, read_text, stem
-from .motion import Motion
+from ..motion import Motion
+from ..sources import Source
+from ..sources.base import ANYONE
+from .base import CLIPPED, DROPPED, HIDDEN, KEPT, Figure, check_single_frame, read_text, stem
 from .shapes import Box, Mover, Point, Polygon
 
 _BOX_SLACK, _POINT_SLACK = 0.1, 0.5
@@ -48,6 +49,18 @@ class YoloTicket(NamedTuple):
     @property
     def member(self) -> str:
         return "txt"
+
+    @property
+    def mode(self) -> int:
+        return ANYONE
+
+    @property
+    def is_present(self) -> bool:
+        return bool(self.file)
+
+    @property
+    def is_positional(self) -> bool:
+        return True
 
     def output(self, image: str) -> str:
         return label_name(image, self.is_beside)
@@ -132,7 +145,8 @@ class YoloLabel:
     schema: Schema
     rows: list[Row]
 
-    def moved(self, motion: Motion, copy: int, tally: Counter[str]) -> "YoloLabel":
+    def moved(self, motion: Motion, tally: Counter[str]) -> "YoloLabel":
+        check_single_frame(motion)
         mover, rows = Mover(motion, is_relative=True), []
         for kind, values in self.rows:
             is_box = self.schema.keypoints or len(values) == 4
@@ -186,6 +200,10 @@ class YoloLabel:
         seen = values[2::3] if step == 3 else [point not in ((0, 0), (-1, -1)) for point in points]
         return [point if is_seen > 0 else None for point, is_seen in zip(points, seen, strict=True)]
 
+    @property
+    def has_objects(self) -> bool:
+        return bool(self.rows)
+
     def encoded(self) -> bytes:
         lines = (" ".join([str(kind), *map(_spelled, values)]) + "\n" for kind, values in self.rows)
         return "".join(lines).encode()
@@ -210,7 +228,7 @@ class YoloLabel:
 
 
 def _shares(point: Point, motion: Motion) -> Point:
-    return min(max(0.0, point[0] / motion.x.after), 1), min(max(0.0, point[1] / motion.y.after), 1)
+    return min(max(0.0, point[0] / motion.after[2]), 1), min(max(0.0, point[1] / motion.after[1]), 1)
 
 
 def _spelled(value: float) -> str:

@@ -5,7 +5,8 @@ import posixpath
 from pathlib import Path
 
 from ..errors import PixmillError
-from ..job.storage import Listing, Source
+from ..settings import Settings
+from ..sources import Listing, Source
 from .base import LabelSet, Outputs, read_file, read_text, some, versions
 from .data_yaml import DataYaml
 from .yolo import Schema, YoloTicket, label_name
@@ -15,12 +16,22 @@ _CLASS_LIST = "classes.txt"
 
 class YoloSet(LabelSet):
     def __init__(
-        self, source: Source, images: Listing, texts: Listing, description: DataYaml | None, may_mirror: bool
+        self,
+        source: Source,
+        settings: Settings,
+        images: Listing,
+        texts: Listing,
+        description: DataYaml | None,
     ) -> None:
         super().__init__()
         self._source, self._texts, self._images = source, versions(texts), set(images.names)
         self._schema = description.schema if description else Schema({})
-        if description and self._schema.keypoints > 1 and may_mirror and not self._schema.flip_idx:
+        if (
+            description
+            and self._schema.keypoints > 1
+            and settings.chain.may_mirror
+            and not self._schema.flip_idx
+        ):
             raise PixmillError(
                 f"{description.name}: a flip must swap left and right keypoints; add flip_idx, "
                 f"which is {list(range(self._schema.keypoints))} if none has a twin"
@@ -41,7 +52,8 @@ class YoloSet(LabelSet):
     def _account(self, labels: set[str], images: Listing, is_described: bool) -> None:
         """For the text files that are left over."""
         unused = sorted(self._texts.keys() - labels - set(self.files))
-        images.ignored += len(unused)
+        for name in unused:
+            images.ignore(name)
         orphans = [name for name in unused if "/labels/" in f"/{name.lower()}" and name.endswith(".txt")]
         if not labels and (orphans or not is_described):
             raise PixmillError(
@@ -95,7 +107,7 @@ class YoloSet(LabelSet):
         for line in filter(None, map(str.strip, self._lists[name].splitlines())):
             image = _longest_ending(posixpath.join(folder, line), self._images)
             lines += (
-                f"./{posixpath.relpath(each, folder or '.')}\n" for each in outputs.planned.get(image, ())
+                f"./{posixpath.relpath(each, folder or '.')}\n" for each in outputs.names.get(image, ())
             )
         return lines
 

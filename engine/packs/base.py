@@ -6,16 +6,15 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..errors import PixmillError
+from ..errors import PixmillError, explain
 from ..job.agenda import Agenda
 from ..job.ledger import Ledger
 from ..job.messages import Setup
-from ..job.places import relative
 from ..job.record import Entry, Record
-from ..job.settings import GPU_DECODED, digest
-from ..job.tasks.base import explain
 from ..job.whole import Abandoned, WholeFiles
 from ..labels.labelling import Labelling
+from ..settings import GPU_DECODED, digest
+from ..storage.places import relative
 
 INDEX, VERSION = "index.json", 1
 NO_CLASS = -1

@@ -11,12 +11,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...kernels.stages import UINT8
+from ...kernels.ops import UINT8
 from ..chain import Lowered
+from ..codecs.arrays import encode_array, stored_shape
 from ..errors import PixmillError
 from ..job.outline import outlines
 from ..job.record import Entry
-from ..media.arrays import encode_array, stored_shape
 from .base import INDEX, Pack
 from .rows import Rows
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from ..job.storage import write_all
+from ..codecs.arrays import npy_header
 from ..job.tasks.base import Item, Sink
-from ..media.arrays import npy_header
+from ..storage.destination import write_all
 
 _MADV_POPULATE_WRITE = 23
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..job.storage import write_all
 from ..job.tasks.base import Item, Sink
+from ..storage.destination import write_all
 
 
 class Spooled(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from ...kernels.geometry import Array
-from ...kernels.stages import Stage
+from ...kernels.ops import Op
 from ..errors import PixmillError, naming
 from ..samples import Samples
 from .values import PerSample, Value
@@ -128,10 +128,15 @@ class PixelStep(Step):
         """Whether left and right may change places."""
         return False
 
+    @property
+    def may_cut(self) -> bool:
+        """Whether part of the picture may be lost."""
+        return False
+
     def check_for_volumes(self) -> None:
         """Refuse arguments that fit no volume."""
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         """The stages that do this step to `samples`. Raises PixmillError if it does not fit one of them."""
         raise NotImplementedError
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from ...kernels import weights
 from ...kernels.geometry import Border, Z
-from ...kernels.stages import Stage
+from ...kernels.ops import Op
 from ..samples import Samples
 from .base import PixelStep, argument, zyx
 from .stencils import ANCHOR_MEANING, BORDER_MEANING, FILL_MEANING, check_extent, resolve_anchor, stencil
@@ -39,5 +39,5 @@ class Blur(PixelStep):
     def needs_volume(self) -> bool:
         return self._kernel.extent[Z] > 1
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         yield stencil(samples, self._kernel, self.anchor, self.border, self.fill)

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...kernels.stages import Reflection
+from ...kernels.ops import Reflection
 from ..errors import PixmillError
 from .base import Step, argument
 from .values import SWITCH, choice, number, several

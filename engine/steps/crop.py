@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from ...kernels.geometry import Array, Region, Triples, Z
-from ...kernels.stages import UINT8, Stage, Window, store
+from ...kernels.ops import UINT8, Op, Window, store
 from ..errors import PixmillError
 from ..samples import Samples, describe_size
 from .base import PixelStep, argument, for_channels, zyx
@@ -40,6 +40,10 @@ class Cropping(PixelStep):
     def check(self) -> None:
         if self.at and self.pos != (0.5,):
             raise PixmillError("give pos or at, not both")
+
+    @property
+    def may_cut(self) -> bool:
+        return bool(self.size or self.at)
 
     def window(self, samples: Samples, fill: Array | None, mirror: Array | bool = False) -> Window:
         size = samples.sizes.copy()
@@ -84,7 +88,7 @@ class Crop(Cropping):
 
     size: tuple[int, ...] = argument(SIZE, SIZE_MEANING)
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         is_padded = self.outside == "pad"
         yield self.window(
             samples, store(for_channels("fill", self.fill, samples.channels), UINT8) if is_padded else None

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from ...kernels.geometry import Array
-from ...kernels.stages import Stage, store
+from ...kernels.ops import Op, store
 from ..samples import Samples
 from .base import PixelStep, argument, for_channels
 from .crop import Crop, Cropping
@@ -42,7 +42,7 @@ class CropMirrorNormalize(Normalize, Cropping):
         outside: Literal["error", "trim"] = "error" if self.outside == "error" else "trim"
         return [Crop(self.size, self.pos, self.at, self.rounding, outside)] if self.size else []
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         fill = self._fill(samples.channels) if self.outside == "pad" else None
         mirror = samples.uniform(3) < 0.5 if self.mirror == "random" else self.mirror
         yield self.lookup(samples.channels, 0 if fill is None else fill[samples.channels :])

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...kernels import stages
+from ...kernels import ops
 from ..samples import Samples
 from .base import PixelStep
 
@@ -17,5 +17,5 @@ class Equalize(PixelStep):
     name = "equalize"
     example = "equalize"
 
-    def lower(self, samples: Samples) -> Iterator[stages.Stage]:
-        yield stages.Equalize(per_plane=samples.kind != "volume", keep_alpha=samples.alpha)
+    def lower(self, samples: Samples) -> Iterator[ops.Op]:
+        yield ops.Equalize(per_plane=samples.kind != "volume", keep_alpha=samples.alpha)

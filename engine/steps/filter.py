@@ -10,9 +10,9 @@ import numpy as np
 
 from ...kernels import weights
 from ...kernels.geometry import Array, Border, Z
-from ...kernels.stages import Stage
+from ...kernels.ops import Op
+from ..codecs.kernel_files import KERNEL_SUFFIXES, read_kernel_file
 from ..errors import PixmillError, unknown
-from ..media.kernel_files import KERNEL_SUFFIXES, read_kernel_file
 from ..samples import Samples, describe_size
 from .base import PixelStep, argument, zyx
 from .stencils import ANCHOR_MEANING, BORDER_MEANING, FILL_MEANING, check_extent, resolve_anchor, stencil
@@ -110,6 +110,10 @@ class Filter(PixelStep):
         return self.dtype != "uint8"
 
     @property
+    def may_cut(self) -> bool:
+        return self.mode == "valid"
+
+    @property
     def needs_volume(self) -> bool:
         return not self.per_frame and any(array.ndim == 3 for array in _all(self.kernel))
 
@@ -126,7 +130,7 @@ class Filter(PixelStep):
             raise PixmillError("normalize cannot divide by a kernel's sum of 0")
         return weights.floating(array / divisor) if self.is_final else weights.fixed_point(array, divisor)
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         chosen = _choices(self.kernel, samples)
         if self.per_frame:
             self._check_frames(samples, chosen)

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ...kernels.stages import Stage, Window
+from ...kernels.ops import Op, Window
 from ..samples import Samples
 from .base import PixelStep, argument
 from .values import Value, number
@@ -35,7 +35,7 @@ class Flip(PixelStep):
     def may_mirror(self) -> bool:
         return self.p > 0 and ("x" in self.axis) != ("y" in self.axis)
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         is_flipped = samples.uniform(0) < self.p
         yield Window(
             samples.each(0), samples.sizes, is_flipped[:, None] & [axis in self.axis for axis in "zyx"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...kernels import weights
 from ...kernels.geometry import Array, Border, X, Y, Z
-from ...kernels.stages import Stage
+from ...kernels.ops import Op
 from ..errors import PixmillError
 from ..samples import Samples
 from .base import PixelStep, argument, zyx
@@ -65,7 +65,7 @@ class Gaussian(PixelStep):
     def _volume_kernel(self) -> weights.Kernel:
         return weights.separable(dict(enumerate(self._lines)))
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         kernel = self._volume_kernel if samples.kind == "volume" else self._plane_kernel
         yield stencil(samples, kernel, (-1,), self.border, self.fill)
 

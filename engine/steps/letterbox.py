@@ -4,8 +4,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...kernels.geometry import Y
+from ...kernels.ops import Op, Window
 from ...kernels.resampling import Method
-from ...kernels.stages import Stage, Window
 from ..samples import Samples
 from .base import PixelStep, argument, for_channels, zyx
 from .resize import resample
@@ -27,7 +27,7 @@ class Letterbox(PixelStep):
     fill: tuple[int, ...] = argument(LEVELS, "The value of the padding.", default=(114,))
     method: Method = argument(METHOD, "The filter, as for resize.", default="bilinear")
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         size, planes = samples.sizes.copy(), samples.sizes[:, Y:]
         size[:, Y:] = zyx(self.size, 1)[Y:]
         scale = (size[:, Y:] / planes).min(axis=1, keepdims=True)

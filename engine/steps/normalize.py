@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...kernels.stages import Layout, Lookup, Stage, store
+from ...kernels.ops import Layout, Lookup, Op, store
 from ..errors import PixmillError
 from ..samples import AXIS_LETTERS, Samples
 from .base import PixelStep, argument, for_channels
@@ -100,7 +100,7 @@ class Normalize(PixelStep):
             return f"{self.name}: mean and std look like levels up to 255, but unit=1; leave unit out"
         return None
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         yield self.lookup(samples.channels)
         yield from self.arrange(samples)
 

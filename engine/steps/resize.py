@@ -4,8 +4,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...kernels.geometry import Triples, Y
+from ...kernels.ops import Op, Resample
 from ...kernels.resampling import Method
-from ...kernels.stages import Resample, Stage
 from ..errors import PixmillError
 from ..samples import Samples
 from .base import PixelStep, argument, zyx
@@ -33,7 +33,7 @@ class Resize(PixelStep):
         if [self.size, self.short, self.long].count(None) != 2:
             raise PixmillError("give exactly one of size, short and long, as in resize:short=256")
 
-    def lower(self, samples: Samples) -> Iterator[Stage]:
+    def lower(self, samples: Samples) -> Iterator[Op]:
         planes = samples.sizes[:, Y:]
         if self.size:
             target = np.array(zyx(self.size, 1)[Y:])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...kernels.geometry import Border
-from ...kernels.stages import Stencil
+from ...kernels.ops import Stencil
 from ...kernels.weights import MAX_SIDE, MAX_TAPS, Kernel
 from ..errors import PixmillError
 from ..samples import Samples

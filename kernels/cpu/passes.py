@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import FILL, Array, Border, Region, Triples, Z, border_indices
+from ..ops import Reflection, Resample, Stencil
 from ..plan import Pass, Plan
-from ..stages import Reflection, Resample, Stencil
 from .flips import flipped
 from .resample import resample
 from .stencil import correlate

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..geometry import Array, Region, X, Y
+from ..ops import Resample
 from ..resampling import PRECISION, footprints, is_vertical_first
-from ..stages import Resample
 from .jit import compiled, inlined
 from .vectors import LANES, deinterleave, full, interleave, load, store
 

@@ -8,8 +8,7 @@ import cupy
 import numpy as np
 
 from ..geometry import Integers, Triples
-from ..plan import INTERLEAVED
-from ..stages import UINT8
+from ..ops import INTERLEAVED, UINT8
 from .runtime import DeviceArray, allocate, round_up
 
 ALIGNMENT = 256

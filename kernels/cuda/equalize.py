@@ -6,7 +6,7 @@ import cupy
 import numpy as np
 
 from ..geometry import Integers, Region, Triples, X, Y, Z
-from ..stages import Equalize
+from ..ops import Equalize
 from .batch import Batch, Grid
 from .channels import channel_groups, narrowed
 from .compiler import Program

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..geometry import Integers, Region, X, Y, Z
+from ..ops import Resample, Stencil, store
 from ..plan import Pass, Plan
-from ..stages import Resample, Stencil, store
 from . import copies
 from .batch import ALIGNMENT, Batch, Grid
 from .channels import channel_groups, narrowed

@@ -3,7 +3,7 @@
 import cupy
 import numpy as np
 
-from ..stages import Reflection
+from ..ops import Reflection
 from .compiler import Program
 from .runtime import DeviceArray, launch
 

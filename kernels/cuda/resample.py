@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..geometry import Integers, Region, Triples, X, Y
+from ..ops import Resample
 from ..resampling import RADII, Method, is_vertical_first
-from ..stages import Resample
 from .compiler import Program
 from .runtime import DeviceArray, allocate, launch, upload
 from .work import Work

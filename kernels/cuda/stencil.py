@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 
 from ..geometry import Array, Border, Integers, Z
-from ..stages import Stencil
+from ..ops import Stencil
 from ..weights import Kernel
 from . import copies
 from .methods import Method, Prepared, Room, division, for_tensor_cores

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..geometry import Array, Integers, Triples, X, Y, Z
-from ..stages import UINT8
+from ..ops import UINT8
 from .batch import Batch, Grid, with_channels
 from .compiler import Program
 from .runtime import launch, number_blocks, upload

@@ -1,4 +1,4 @@
-// 8-bit 4:2:0 to RGB and back, with the arithmetic of engine/media/video/yuv.py.
+// 8-bit 4:2:0 to RGB and back, with the arithmetic of engine/codecs/video/yuv.py.
 // A thread takes the four pixels that share one chroma sample. blockIdx.y is the frame.
 #include "types.cuh"
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..stages import Mixing
+from ..ops import Mixing
 from .compiler import Program
 from .runtime import DeviceArray, allocate, launch
 

@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 from pixmill.engine import run
-from pixmill.engine.job.gpu_requests import REFUSED
-from pixmill.engine.job.gpu_service import GpuService
-from pixmill.engine.media import gpu_jpeg
-from pixmill.engine.media.nvimgcodec import CUDA_BACKEND, Decoder, library_folder
+from pixmill.engine.codecs import gpu_jpeg
+from pixmill.engine.codecs.nvimgcodec import CUDA_BACKEND, Decoder, library_folder
+from pixmill.engine.devices.gpu.requests import REFUSED
+from pixmill.engine.devices.gpu.service import GpuService
 
 pytestmark = pytest.mark.gpu
 
@@ -108,7 +108,7 @@ def test_gpu_decoding_is_close_to_the_cpus(both, gpu_decoded, color):
 
 def test_a_gpu_without_the_hardware_decodes_with_cuda_kernels(both, gpu_decoded, monkeypatch):
     monkeypatch.setattr(gpu_jpeg, "_THREADS", {CUDA_BACKEND: gpu_jpeg._THREADS[CUDA_BACKEND]})
-    monkeypatch.setattr("pixmill.engine.job.gpu_service.open_decoder", gpu_jpeg.open_decoder.__wrapped__)
+    monkeypatch.setattr("pixmill.engine.devices.gpu.service.open_decoder", gpu_jpeg.open_decoder.__wrapped__)
     files = every_kind()
     _, on_cpu, on_gpu = both(files, format="npy")
     assert gpu_decoded == [True] * len(files)
@@ -117,7 +117,7 @@ def test_a_gpu_without_the_hardware_decodes_with_cuda_kernels(both, gpu_decoded,
 
 @pytest.mark.parametrize("missing", ["library_folder", "open_decoder"])
 def test_without_a_gpu_decoder_the_cpu_reads_jpeg(both, monkeypatch, missing):
-    monkeypatch.setattr(f"pixmill.engine.job.gpu_service.{missing}", lambda *_: None)
+    monkeypatch.setattr(f"pixmill.engine.devices.gpu.service.{missing}", lambda *_: None)
     files = every_kind()
     summary, on_cpu, on_gpu = both(files, ["equalize", "blur:3"])
     assert summary.done == len(files) and on_gpu == on_cpu

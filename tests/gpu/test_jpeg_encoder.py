@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pixmill.engine.media.jpeg import encode_jpeg
+from pixmill.engine.codecs.jpeg import encode_jpeg
 from pixmill.kernels.cuda.jpeg.image import image_table
 from pixmill.kernels.cuda.jpeg.template import Template
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import simplejpeg
 
-from pixmill.engine.media import nvimgcodec
-from pixmill.engine.media.jpeg import encode_jpeg
+from pixmill.engine.codecs import nvimgcodec
+from pixmill.engine.codecs.jpeg import encode_jpeg
 from pixmill.kernels.cuda.jpeg.image import image_table
 
 pytestmark = pytest.mark.skipif(not nvimgcodec.library_folder(), reason="nvImageCodec is not installed")

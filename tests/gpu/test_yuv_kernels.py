@@ -5,7 +5,7 @@ import pytest
 from av import VideoFrame
 from oracles import noise
 
-from pixmill.engine.media.video.colour import BT601, BT709, BT2020, Colour, View
+from pixmill.engine.codecs.video.colour import BT601, BT709, BT2020, Colour, View
 
 pytestmark = [
     pytest.mark.gpu,

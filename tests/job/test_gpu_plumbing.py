@@ -14,10 +14,10 @@ from PIL import Image, ImageCms, JpegImagePlugin
 from video.clips import make_clip, scene
 
 from pixmill.engine import Pipeline, PixmillError, run
-from pixmill.engine.job.arena import Arena, aligned
-from pixmill.engine.job.gpu_requests import JPEG, PIXELS, RAW, REFUSED, RESULT, Abilities, Reply
-from pixmill.engine.media.jpeg import encode_jpeg
-from pixmill.engine.media.video.colour import BT601, BT709, Colour, View
+from pixmill.engine.codecs.jpeg import encode_jpeg
+from pixmill.engine.codecs.video.colour import BT601, BT709, Colour, View
+from pixmill.engine.devices.gpu.arena import Arena, aligned
+from pixmill.engine.devices.gpu.requests import JPEG, PIXELS, RAW, REFUSED, RESULT, Abilities, Reply
 from pixmill.kernels import cpu
 from pixmill.kernels.cuda.probe import Gpu
 
@@ -26,7 +26,7 @@ MATRICES = [BT601, BT709]
 
 
 class StandIn:
-    abilities = Abilities(decodes_jpeg=True, encodes_jpeg=True, request_bytes=10**6)
+    abilities = Abilities(decodes_jpeg=True, request_bytes=10**6)
 
     def __init__(self):
         self.memory, self.refused_width, self.fails_after = 10**9, None, 10**9
@@ -94,8 +94,8 @@ class StandIn:
 def service(monkeypatch, tmp_path):
     stand_in = StandIn()
     module = SimpleNamespace(GpuService=stand_in.opened)
-    monkeypatch.setitem(sys.modules, "pixmill.engine.job.gpu_service", module)
-    monkeypatch.setattr("pixmill.engine.devices.find_gpus", lambda: (Gpu(0, "stand-in", 90, 0),))
+    monkeypatch.setitem(sys.modules, "pixmill.engine.devices.gpu.service", module)
+    monkeypatch.setattr("pixmill.engine.devices.choice.find_gpus", lambda: (Gpu(0, "stand-in", 90, 0),))
     return stand_in
 
 
@@ -210,7 +210,7 @@ def test_a_cuda_error_ends_the_run_with_finished_work_recorded(src, dst, service
 
 
 def test_only_auto_settles_for_the_cpu_when_the_gpu_does_not_start(src, dst, service):
-    sys.modules["pixmill.engine.job.gpu_service"].GpuService = None
+    sys.modules["pixmill.engine.devices.gpu.service"].GpuService = None
     with pytest.raises(PixmillError, match="gpu:0 does not start"):
         run(fill(src, "a.png"), dst, device="gpu")
     assert not dst.exists()

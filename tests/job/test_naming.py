@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from pixmill.engine.chain import Chain
 from pixmill.engine.job.naming import name_outputs, possible_outputs
-from pixmill.engine.job.settings import Options, Settings
+from pixmill.engine.options import Options
+from pixmill.engine.settings import Settings
 
 
 def names_for(sources, format=None, copies=1):

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from pixmill.engine import PixmillError
 from pixmill.engine.job.record import Entry, Record
-from pixmill.engine.job.shards import Shard
-from pixmill.engine.job.storage import Destination, Output
+from pixmill.engine.parts import Part
+from pixmill.engine.storage.destination import Destination, Output
 
 
 def opened(folder, shard="0/1"):
-    return Record(Destination(str(folder)), Shard.parse(shard))
+    return Record(Destination(str(folder)), Part.parse(shard))
 
 
 def finish(record, name):
@@ -86,7 +86,7 @@ def test_a_newer_version_is_refused_and_left_alone(tmp_path):
 
 
 def test_compacting_keeps_the_last_entries_and_the_lock(tmp_path):
-    (name,) = [name for name in "abcdefgh" if Shard(0, 2).holds(name)][:1]
+    (name,) = [name for name in "abcdefgh" if Part(0, 2).holds(name)][:1]
     with opened(tmp_path, "0/2") as record:
         *_, last = (finish(record, name) for _ in range(5))
     with opened(tmp_path), pytest.raises(PixmillError, match="another run"), opened(tmp_path):

@@ -9,9 +9,10 @@ from pixmill.engine import PixmillError, run
 from pixmill.engine.chain import Chain
 from pixmill.engine.job import hardware
 from pixmill.engine.job.record import Record
-from pixmill.engine.job.settings import Options, Settings
-from pixmill.engine.job.shards import Shard
-from pixmill.engine.job.storage import Destination
+from pixmill.engine.options import Options
+from pixmill.engine.parts import Part
+from pixmill.engine.settings import Settings
+from pixmill.engine.storage.destination import Destination
 
 
 def convert(src, dst, **options):
@@ -135,7 +136,7 @@ def test_shards_run_at_once_and_any_later_run_counts_their_work(src, dst, tmp_pa
 @pytest.mark.parametrize(("held", "asked"), [("0/1", "0/1"), ("0/1", "1/2"), ("1/3", "0/2"), ("1/2", "0/1")])
 def test_an_overlapping_run_is_refused(src, dst, held, asked):
     fill(src, "a.png")
-    with Record(Destination(str(dst)), Shard.parse(held)):
+    with Record(Destination(str(dst)), Part.parse(held)):
         before = os.listdir(dst)
         with pytest.raises(PixmillError, match="another run"):
             convert(src, dst, shard=asked)

@@ -8,7 +8,7 @@ from oracles import noise
 from PIL import Image
 
 from pixmill.engine.backends import open_backend
-from pixmill.engine.devices import choose_device
+from pixmill.engine.devices.choice import choose_device
 
 
 def run_on_picture(chain, picture, device):

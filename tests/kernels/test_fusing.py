@@ -6,7 +6,7 @@ from chains import Case, assert_same, random_case
 from oracles import noise
 
 from pixmill.engine.backends import open_backend
-from pixmill.engine.devices import choose_device
+from pixmill.engine.devices.choice import choose_device
 from pixmill.kernels.geometry import Region
 from pixmill.kernels.plan import plan
 

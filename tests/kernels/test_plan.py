@@ -5,7 +5,7 @@ import pytest
 from chains import BORDERS, Case
 
 from pixmill.kernels.geometry import FILL, Region, border_indices, border_reach
-from pixmill.kernels.stages import Resample, Stencil
+from pixmill.kernels.ops import Resample, Stencil
 
 
 def plan_of(chain, shapes=((100, 200, 3),), kind="image"):

@@ -7,7 +7,6 @@ import numpy as np
 from job.folders import noise, save
 
 from pixmill.engine.chain import Chain
-from pixmill.engine.labels.motion import motions
 from pixmill.engine.samples import Samples, sample_seeds
 
 WIDTH, HEIGHT = 100, 50
@@ -16,12 +15,12 @@ WIDTH, HEIGHT = 100, 50
 def motion_of(steps, width=WIDTH, height=HEIGHT):
     size = [1, height, width]
     samples = Samples(np.array([size]), 3, "image", sample_seeds(0, ["a"]))
-    return motions(Chain(steps).lower(samples), [size])[0]
+    return Chain(steps).lower(samples).motions([size])[0]
 
 
 def move(label, steps):
     tally = Counter()
-    return label.moved(motion_of(steps), 0, tally).encoded(), +tally
+    return label.moved(motion_of(steps), tally).encoded(), +tally
 
 
 def put(path, text):

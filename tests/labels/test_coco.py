@@ -170,7 +170,7 @@ def test_what_cannot_be_split_or_would_be_replaced_is_refused(src, dst):
     images(src, "a.png")
     file = coco_file(dst / "set.json", ["a.png"])
     with pytest.raises(PixmillError, match="--shard cannot split a COCO file"):
-        run(src, dst, device="cpu", labels=file, shard="0/2")
+        run(src, dst / "part", device="cpu", labels=file, shard="0/2")
     with pytest.raises(PixmillError, match="would be replaced by its own output"):
         run(src, dst, device="cpu", labels=file, overwrite=True)
 

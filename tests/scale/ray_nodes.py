@@ -7,7 +7,7 @@ import sys
 
 from ray.cluster_utils import Cluster
 
-from pixmill.engine.job.cluster.connection import private_ray
+from pixmill.engine.job.pools.cluster.connection import private_ray
 
 NODE = {"num_cpus": 1, "num_gpus": 0, "node_ip_address": "127.0.0.1", "include_dashboard": False}
 

@@ -13,7 +13,8 @@ from scale.servers import await_file, finish, refusal, start
 
 from pixmill.engine import PixmillError, run
 from pixmill.engine.chain import Chain
-from pixmill.engine.job.settings import Options, Settings
+from pixmill.engine.options import Options
+from pixmill.engine.settings import Settings
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
 
@@ -178,7 +179,7 @@ def test_ray_chooses_the_gpu(src, dst):
 )
 def test_each_gpu_gets_an_actor_with_its_part_of_the_cores(device, expected):
     pytest.importorskip("ray")
-    from pixmill.engine.job.cluster.crew import shares_of
+    from pixmill.engine.job.pools.cluster.crew import shares_of
 
     resources = {"big": (10, 3), "small": (2, 1), "plain": (8, 0), "head": (0, 0), "dead": (4, 4)}
     nodes = [

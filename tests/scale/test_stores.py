@@ -7,11 +7,12 @@ from job.folders import counts, fill, in_every_process, noise, numbered, save, t
 from scale.servers import KEY, SECRET, await_file, finish, refusal, start
 
 from pixmill.engine import PixmillError, run
-from pixmill.engine.job.places import open_destination, open_source
+from pixmill.engine.job import lease
+from pixmill.engine.job.places import open_destination
 from pixmill.engine.job.record import Record
-from pixmill.engine.job.remote import lease
-from pixmill.engine.job.remote.urls import redacted
-from pixmill.engine.job.shards import Shard
+from pixmill.engine.parts import Part
+from pixmill.engine.sources import open_source
+from pixmill.engine.storage.urls import redacted
 
 
 def convert(src, dst, **options):
@@ -110,7 +111,7 @@ def test_a_killed_run_resumes_to_the_same_objects(bucket, src, dst, tmp_path, mo
 
 def test_an_overlapping_run_is_refused_and_another_shard_is_not(bucket, src, short_leases):
     url = f"{bucket.url}/out"
-    with Record(open_destination(url, open_source(fill(src, *numbered(8))), False), Shard(0, 2)):
+    with Record(open_destination(url, open_source(fill(src, *numbered(8))), False), Part(0, 2)):
         with pytest.raises(PixmillError, match="another run"):
             convert(src, url)
         part = convert(src, url, shard="1/2")

@@ -4,15 +4,17 @@ from functools import cache
 from threading import Event
 
 from pixmill.engine.chain import Chain
-from pixmill.engine.devices import choose_device
-from pixmill.engine.job.arena import Arena
+from pixmill.engine.devices.choice import choose_device
+from pixmill.engine.devices.gpu.arena import Arena
 from pixmill.engine.job.compute import CpuCompute, GpuCompute
 from pixmill.engine.job.naming import name_outputs
-from pixmill.engine.job.settings import Options, Settings
-from pixmill.engine.job.storage import Destination, Source
 from pixmill.engine.job.tasks import find_task
 from pixmill.engine.job.tasks.base import Context, Item
-from pixmill.engine.job.timers import Timers
+from pixmill.engine.options import Options
+from pixmill.engine.settings import Settings
+from pixmill.engine.sources.folder import FolderSource as Source
+from pixmill.engine.storage.destination import Destination
+from pixmill.engine.timers import Timers
 
 
 def run_here(src, dst, steps, device, threads=2, **options):
@@ -22,7 +24,7 @@ def run_here(src, dst, steps, device, threads=2, **options):
     source, destination = Source(str(src)), Destination(str(dst))
     compute = CpuCompute(timers) if device == "cpu" else _gpu_compute()
     context = Context(settings, source, destination, compute, timers, lambda progress: None, threads)
-    listing = source.scan(settings.route, destination)
+    listing = source.scan(settings.route)
     routes = list(map(settings.route, listing.names))
     names = name_outputs(listing.names, routes, options.copies)
     formats = [route.format for route in routes]
@@ -34,7 +36,7 @@ def run_here(src, dst, steps, device, threads=2, **options):
 
 @cache
 def _gpu_compute():
-    from pixmill.engine.job.gpu_service import GpuService
+    from pixmill.engine.devices.gpu.service import GpuService
 
     service, arena = GpuService(choose_device("gpu").gpu, False, Event()), Arena()
     return GpuCompute(Timers(), service.abilities, arena, lambda request: service.serve(request, arena))

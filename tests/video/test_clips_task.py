@@ -20,7 +20,7 @@ from job.folders import tree
 from PIL import Image, ImageSequence
 
 from pixmill.engine import Filter, Pipeline, run
-from pixmill.engine.media.video.containers import H264
+from pixmill.engine.codecs.video.containers import H264
 
 VARYING = [Fraction(n, 25) for n in (0, 1, 2, 6, 7, 16, 17, 18, 22, 23)]
 AUDIO = {"mp4": "aac", "mov": "pcm_s16le", "mkv": "flac", "webm": "libopus", "avi": "libmp3lame", "ts": "ac3"}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pixmill.engine.media.video import frame_arrays
+from pixmill.engine.codecs.video import frame_arrays
 
 
 @pytest.mark.parametrize("block_bytes", [1, 3000, 10**6])

@@ -6,9 +6,9 @@ import pytest
 from clips import SUFFIXES, assert_looks_like, decoded, make_clip, scene
 
 from pixmill.engine import PixmillError
-from pixmill.engine.media.picture import ReadOptions
-from pixmill.engine.media.video.reading import Clip
-from pixmill.engine.media.video.timing import Selection
+from pixmill.engine.codecs.picture import ReadOptions
+from pixmill.engine.codecs.video.reading import Clip
+from pixmill.engine.codecs.video.timing import Selection
 
 ALL = Selection()
 NOISE = np.random.default_rng(0).integers(0, 256, (20, 48, 64, 3), dtype=np.uint8)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pixmill.engine import Filter, Pipeline
 from pixmill.engine.backends import open_backend
 from pixmill.engine.chain import Chain
-from pixmill.engine.devices import choose_device
+from pixmill.engine.devices.choice import choose_device
 from pixmill.engine.samples import Samples, sample_seeds
 from pixmill.engine.slabs import run_in_slabs
 

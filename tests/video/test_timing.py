@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import pytest
 
-from pixmill.engine.media.video.timing import Clock, ticks
+from pixmill.engine.codecs.video.timing import Clock, ticks
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from pixmill.engine.media.video import yuv
+from pixmill.engine.codecs.video import yuv
 
 BT601 = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112], [112, -93.786, -18.214]]) / 255
 OFFSETS = [16, 128, 128]

@@ -12,18 +12,20 @@ import numpy as np
 from ....kernels.geometry import Array, Triples
 from ....kernels.plan import Plan
 from ...chain import Lowered
-from ...errors import PixmillError
+from ...codecs.formats import Format
+from ...codecs.picture import STACK_FACTOR, Picture
+from ...codecs.stills import encode_picture
+from ...errors import PixmillError, explain
 from ...labels.base import Ticket
-from ...media.formats import Format
-from ...media.picture import STACK_FACTOR, Picture
-from ...media.stills import encode_picture
+from ...options import Options
 from ...samples import Samples, Seeds, describe_size, sample_seeds
+from ...settings import Settings
+from ...sources import Source
+from ...storage.destination import Destination, Output
+from ...timers import Timers
 from ..compute import Compute
 from ..messages import FAIL_FAST, Chunk, Progress
 from ..naming import numbered
-from ..settings import Options, Settings
-from ..storage import Destination, Output, Source
-from ..timers import Timers
 
 SLAB_BYTES = 512 << 20
 
@@ -142,7 +144,7 @@ class Context:
 
     def encode(self, item: Item, picture: Picture) -> bytes:
         with self.timers("encode"):
-            return encode_picture(picture, item.format, self.options.quality, self.options.subsampling)
+            return encode_picture(picture, item.format, self.options.quality, self.settings.subsampling)
 
     def write(self, item: Item, copy: int, *parts: Any) -> None:
         """Make the item's file of the buffers in `parts`."""
@@ -170,14 +172,3 @@ class Context:
 
     def advance(self, frames: int) -> None:
         self.send(Progress(frames, 0))
-
-
-def explain(error: BaseException) -> str:
-    match error:
-        case PixmillError():
-            return str(error)
-        case MemoryError():
-            return f"out of memory ({error})" if str(error) else "out of memory"
-        case OSError(strerror=str(cause)):
-            return cause
-    return f"{type(error).__name__}: {error}"

@@ -9,16 +9,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ....kernels.geometry import Array
-from ....kernels.stages import UINT8, Mixing
+from ....kernels.ops import UINT8, Mixing
+from ...codecs.colors import with_channels
+from ...codecs.formats import NPY
+from ...codecs.picture import Picture, ReadOptions
+from ...codecs.video.containers import CONTAINERS
+from ...codecs.video.frame_arrays import write_frames
+from ...codecs.video.reading import Clip
+from ...codecs.video.timing import Timed
+from ...codecs.video.writing import Timeline, VideoWriter
 from ...errors import PixmillError
-from ...media.colors import with_channels
-from ...media.formats import NPY
-from ...media.picture import Picture, ReadOptions
-from ...media.video.containers import CONTAINERS
-from ...media.video.frame_arrays import write_frames
-from ...media.video.reading import Clip
-from ...media.video.timing import Timed
-from ...media.video.writing import Timeline, VideoWriter
 from .base import Context, Item
 
 Prepare: TypeAlias = Callable[[Array], Any]

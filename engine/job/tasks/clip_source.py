@@ -12,14 +12,14 @@ import numpy as np
 from av import VideoFrame
 
 from ....kernels.geometry import Array, Z
-from ....kernels.stages import Mixing, Stencil, Window
+from ....kernels.ops import Mixing, Stencil, Window
 from ...chain import Lowered
+from ...codecs.colors import in_color, with_channels
+from ...codecs.picture import Picture, ReadOptions
+from ...codecs.video import packed
+from ...codecs.video.reading import Clip
+from ...codecs.video.timing import Selection, Timed
 from ...errors import PixmillError
-from ...media.colors import in_color, with_channels
-from ...media.picture import Picture, ReadOptions
-from ...media.video import packed
-from ...media.video.reading import Clip
-from ...media.video.timing import Selection, Timed
 from ...samples import Kind, Samples
 from ...steps.values import MAX_LENGTH
 from .base import Context, Item

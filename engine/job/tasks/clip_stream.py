@@ -12,14 +12,14 @@ import numpy as np
 from av import VideoFrame
 
 from ....kernels.geometry import Array, Triples, Z
-from ....kernels.plan import INTERLEAVED, Plan
-from ....kernels.stages import UINT8, Mixing
+from ....kernels.ops import INTERLEAVED, UINT8, Mixing
+from ....kernels.plan import Plan
 from ...chain import Lowered
-from ...media.picture import damaged
-from ...media.video import packed
-from ...media.video.overlap import ahead, in_order
-from ...media.video.timing import Timed, excerpt
-from ...media.video.writing import Timeline
+from ...codecs.picture import damaged
+from ...codecs.video import packed
+from ...codecs.video.overlap import ahead, in_order
+from ...codecs.video.timing import Timed, excerpt
+from ...codecs.video.writing import Timeline
 from ...slabs import Slab, run_in_slabs
 from ..compute import GpuCompute
 from .base import Context

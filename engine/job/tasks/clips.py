@@ -9,11 +9,11 @@ import numpy as np
 
 from ....kernels.geometry import Array
 from ...chain import Lowered
-from ...media.contents import is_clip
-from ...media.picture import Size
-from ...media.video.colour import Colour
-from ...media.video.timing import Timed
-from ...media.video.writing import Timeline
+from ...codecs.contents import is_clip
+from ...codecs.picture import Size
+from ...codecs.video.colour import Colour
+from ...codecs.video.timing import Timed
+from ...codecs.video.writing import Timeline
 from . import stills
 from .base import Context, Item
 from .clip_outputs import Footage, Prepare, write_footage
@@ -77,8 +77,3 @@ def write_clip(context: Context, item: Item, copy: int, pixels: Array, delays: S
 
     timeline = Timeline(Fraction(1, 1000), rate=1 / min(seconds))
     write_footage(context, item, copy, Footage(frames, pixels.shape[1:], timeline))
-
-
-def is_picture(path: str) -> bool:
-    """Kept for programs that import it from here."""
-    return not is_clip(path)

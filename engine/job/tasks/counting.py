@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from ....kernels.geometry import Array
-from ...media.picture import Size
+from ...codecs.picture import Size
 from .base import Context, Item, Sink
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from ...errors import PixmillError
 from ...labels.base import Label
-from ...labels.motion import Motion
+from ...motion import Motion
 from ..naming import numbered
 from .base import Context, Item
 
@@ -21,11 +21,11 @@ def following(
     context: Context, item: Item, labels: Sequence[Label], motion: Motion, copy: int
 ) -> Iterator[None]:
     """Around the writing of an image. Its labels move first, so that a fault in them leaves no output."""
-    if motion.size[0] > 1 and (context.options.labels or item.folder):
-        raise PixmillError(f"has {motion.size[0]} frames, and its labels do not say which they belong to")
+    if motion.before[0] > 1 and item.folder and any(ticket.is_positional for ticket in item.tickets):
+        raise PixmillError(f"has {motion.before[0]} frames, and its labels do not say which they belong to")
     item.tally = item.tally or Counter()
     with context.timers("compute"):
-        contents = [label.moved(motion, copy, item.tally).encoded() for label in labels]
+        contents = [label.moved(motion, item.tally).encoded() for label in labels]
     yield
     image = numbered(item.target, copy, context.options.copies)
     with context.timers("write"):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...backends import CpuBackend
 from ...chain import Chain
-from ...media.points import encode_points, read_points
+from ...codecs.points import encode_points, read_points
 from ...steps import CoordFlip
 from .base import Context, Item
 

@@ -9,22 +9,21 @@ from functools import lru_cache
 import numpy as np
 
 from ....kernels.geometry import Array, Z
-from ....kernels.stages import Window
+from ....kernels.ops import Window
 from ...chain import Chain, Lowered
+from ...codecs import jpeg
+from ...codecs.arrays import npy_header, stored_shape
+from ...codecs.colors import CHANNELS, fitting_icc
+from ...codecs.formats import JPG, NPY
+from ...codecs.picture import Picture, ReadOptions, Size
+from ...codecs.stills import map_picture, read_picture
+from ...devices.gpu.requests import JpegSettings
 from ...labels.base import Label
-from ...labels.motion import motions
-from ...media import jpeg
-from ...media.arrays import npy_header, stored_shape
-from ...media.colors import CHANNELS, fitting_icc
-from ...media.formats import JPG, NPY
-from ...media.picture import Picture, ReadOptions, Size
-from ...media.stills import map_picture, read_picture
 from ...samples import Samples
+from ...settings import Settings
 from ...slabs import run_in_slabs
 from ...steps import Letterbox, Resize
 from ..compute import GpuCompute, Result, StagedJpeg
-from ..gpu_requests import JpegSettings
-from ..settings import Settings
 from .base import Context, Item
 from .counting import Counting, count_levels
 from .labels import following, load_labels
@@ -203,8 +202,8 @@ def _compute(context: Context, group: list[Still], lowered: Lowered) -> Sequence
         return [still.picture.pixels for still in group]  # converting needs no Numba
     fits_jpeg = result.kind == "image" and result.channels in (1, 3) and result.sizes.max() <= JPG.max_side
     item, options, settings, room = group[0].item, context.options, None, RESULT_BYTES
-    if gpu and gpu.encodes_jpeg and fits_jpeg and item.format == JPG and item.target:
-        settings = JpegSettings(options.quality or jpeg.DEFAULT_QUALITY, options.subsampling)
+    if gpu and fits_jpeg and item.format == JPG and item.target:
+        settings = JpegSettings(options.quality or jpeg.DEFAULT_QUALITY, context.settings.subsampling)
         room = 2 * gpu.request_bytes
     if len(group) > 1 and last.shapes.prod(axis=1).sum() * last.dtype.itemsize > room:
         raise MemoryError
@@ -214,7 +213,7 @@ def _compute(context: Context, group: list[Still], lowered: Lowered) -> Sequence
 def _finish(
     context: Context, group: list[Still], lowered: Lowered, results: Sequence[Result], copy: int
 ) -> None:
-    refused, moves = [], motions(lowered, [still.size for still in group]) if group[0].labels else []
+    refused, moves = [], lowered.motions([still.size for still in group]) if group[0].labels else []
     for index, (still, result) in enumerate(zip(group, results, strict=True)):
         with context.attempt(still.item):
             if result is None:
@@ -225,7 +224,7 @@ def _finish(
                 context.sink.count(still.item, np.asarray(result))
                 context.sink.finish(still.item, still.size, lowered.result.sizes[index].tolist())
             elif still.labels:
-                with following(context, still.item, still.labels, moves[index], copy):
+                with following(context, still.item, still.labels, moves[index]._replace(copy=copy), copy):
                     _write(context, still, result, lowered, index, copy)
             else:
                 _write(context, still, result, lowered, index, copy)

@@ -1,0 +1,1 @@
+"""What computes a batch: the CPU, or a GPU."""

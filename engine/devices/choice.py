@@ -1,0 +1,42 @@
+"""Which device does the work, and why."""
+
+import re
+from dataclasses import dataclass
+
+from ...kernels.cuda.probe import Gpu, NoGpu, find_gpus
+from ..errors import PixmillError, unknown
+
+
+@dataclass(frozen=True)
+class Device:
+    gpu: Gpu | None
+    reason: str = ""
+    """Why `auto` took the CPU."""
+
+    def __str__(self) -> str:
+        return f"gpu:{self.gpu.index}" if self.gpu else "cpu"
+
+    def describe(self) -> str:
+        detail = self.gpu.name if self.gpu else self.reason
+        return f"{self} ({detail})" if detail else str(self)
+
+
+def choose_device(name: str) -> Device:
+    """`auto`, `cpu`, `gpu` or `gpu:N`. Only `auto` may settle for the CPU. No GPU is started."""
+    spelled = re.fullmatch(r"auto|cpu|(?:gpu|cuda)(?::([0-9]{1,4}))?", name.lower())
+    if not spelled:
+        raise unknown("device", name, ["auto", "cpu", "gpu", "gpu:N"])
+    if spelled[0] == "cpu":
+        return Device(None)
+    try:
+        gpus = find_gpus()
+    except NoGpu as cause:
+        if spelled[0] == "auto":
+            return Device(None, str(cause))
+        raise PixmillError(f"no usable GPU: {cause}; or use --device cpu") from None
+    index = int(spelled[1] or 0)
+    if index >= len(gpus):
+        raise PixmillError(
+            f"there is no gpu:{index}; choose from {', '.join(f'gpu:{gpu.index}' for gpu in gpus)}"
+        )
+    return Device(gpus[index])

@@ -1,0 +1,1 @@
+"""One process holds the GPU, and serves the requests of all the workers."""

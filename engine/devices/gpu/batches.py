@@ -1,0 +1,99 @@
+"""One request's way through the GPU, on the current stream: decode, compute, encode, and back."""
+
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import cupy
+import numpy as np
+
+from ....kernels.cuda import passes, yuv
+from ....kernels.cuda.batch import Batch
+from ....kernels.cuda.equalize import histograms
+from ....kernels.cuda.jpeg.audit import audit
+from ....kernels.cuda.jpeg.encoder import Files, encode
+from ....kernels.cuda.jpeg.image import image_table
+from ....kernels.cuda.jpeg.template import Template
+from ....kernels.cuda.runtime import DeviceArray, allocate, round_up
+from ....kernels.geometry import Array
+from ...codecs.gpu_jpeg import GpuJpegDecoder
+from ...codecs.jpeg import encode_jpeg
+from .arena import ALIGNMENT
+from .requests import JPEG, PIXELS, RAW, REFUSED, RESULT, JpegSettings, Reply, Request
+from .streams import Transfers
+
+
+def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder | None) -> Reply:
+    marks = [_mark()]
+    batch, accepted, is_whole = _bring_in(request, transfers, decoder)
+    marks.append(_mark())
+    batch = passes.run(request.plan, batch)
+    marks.append(_mark())
+    results = np.empty(len(accepted), RESULT)
+    if request.counts_only:
+        memory, form = histograms(batch), RAW
+        results["length"] = memory.nbytes // len(results)
+        starts = results["length"].cumsum() - results["length"]
+    elif request.to_yuv:
+        memory = yuv.from_rgb(batch.addresses[0], batch.shapes[0, :3].tolist(), request.to_yuv)
+        form, starts, results["length"] = RAW, 0, memory.nbytes
+    elif request.jpeg is None:
+        memory, form, starts = batch.memory, RAW, batch.addresses - batch.memory.data.ptr
+        results["length"] = request.plan[-1].shapes.prod(axis=1) * request.plan[-1].dtype.itemsize
+    else:
+        memory, offsets = _encode(batch, request)
+        form, starts, results["length"] = JPEG, offsets[:-1], np.diff(offsets)
+    transfers.download(memory, request.free_offset)
+    marks.append(_mark())
+    marks[-1].synchronize()
+    if is_whole is not None:
+        accepted[request.sources["orientation"] != PIXELS] &= is_whole.get()
+    results["offset"], results["form"] = request.free_offset + starts, np.where(accepted, form, REFUSED)
+    decode, compute, out = (cupy.cuda.get_elapsed_time(*span) / 1000 for span in pairwise(marks))
+    if form == JPEG:
+        return Reply(results, {"decode": decode, "compute": compute, "encode": out})
+    return Reply(results, {"decode": decode, "compute": compute + out})
+
+
+def _mark() -> Any:
+    event = cupy.cuda.Event(block=True)
+    event.record()
+    return event
+
+
+def _bring_in(
+    request: Request, transfers: Transfers, decoder: GpuJpegDecoder | None
+) -> tuple[Batch, Array, DeviceArray | None]:
+    """The samples in device memory, which of them are there, and which of the files among them are whole."""
+    sources, channels = request.sources, request.plan[0].load.channels
+    is_file = sources["orientation"] != PIXELS
+    files, accepted, is_whole = sources[is_file], ~is_file, None
+    spans = round_up(files["size"].prod(axis=1) * channels, ALIGNMENT)
+    # The sources lie side by side in the arena, so one copy brings them all. The decoded files follow.
+    first, stop = sources["offset"].min(), (sources["offset"] + sources["length"]).max()
+    copied = round_up(stop - first, ALIGNMENT)
+    memory = allocate(copied + spans.sum())
+    transfers.upload(first, memory[: stop - first])
+    addresses = memory.data.ptr + sources["offset"] - first
+    if request.from_yuv:
+        pixels = yuv.to_rgb(addresses[0], sources["size"][0].tolist(), request.from_yuv)
+        return Batch.of([pixels], request.origins), accepted, None
+    coded = addresses[is_file]
+    addresses[is_file] = memory.data.ptr + copied + spans.cumsum() - spans
+    if decoder:
+        is_whole = audit(coded, files["length"])
+        images = image_table(addresses[is_file], files["size"][:, -1] * channels, files["size"])
+        on_host = transfers.address(0, stop) + files["offset"]
+        accepted[is_file] = decoder.decode(on_host, files["length"], files["orientation"], images, channels)
+    return Batch.packed(memory, addresses, sources["size"], channels, request.origins), accepted, is_whole
+
+
+def _encode(batch: Batch, request: Request) -> Files:
+    last = request.plan[-1]
+    images = image_table(batch.addresses, last.kept.size[:, -1] * last.channels, last.kept.size)
+    return encode(images, _template(last.channels, request.jpeg))
+
+
+@cache
+def _template(channels: int, settings: JpegSettings) -> Template:
+    return Template.of(encode_jpeg(np.zeros((1, 1, channels), np.uint8), *settings))

@@ -1,0 +1,1 @@
+"""Who does a job's work."""

@@ -1,0 +1,83 @@
+"""Where a chain takes the positions in one sample: all its operations, folded into one transform."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.geometry import FILL, Array, Integers, X, Y, Z
+from ..kernels.ops import Form, Op
+
+
+class Motion(NamedTuple):
+    before: list[int]
+    after: list[int]
+    """The `(z, y, x)` sizes of the upright input and of the result."""
+    matrix: list[list[float]]
+    """3x3, from `(x, y, 1)` in the input to the result. Pixel `i` spans `i` to `i + 1`."""
+    view: list[float]
+    """The left, top, right and bottom of what shows the input in the result. The rest is padding."""
+    ops: Sequence[Op]
+    row: int
+    """The sample's, in the operations."""
+    copy: int = 0
+    tile: str = ""
+    """What a tile adds to its input's name, such as `_640_0`."""
+    orientation: int = 1
+    """The EXIF orientation that made the input upright."""
+
+    @property
+    def is_mirror(self) -> bool:
+        """Whether left and right change places. Two flips make a half turn, which is no mirror."""
+        (a, b, _), (c, d, _), _ = self.matrix
+        return a * d - b * c < 0
+
+    def sources(self, axis: int) -> Integers:
+        """The input pixel that each result pixel takes by nearest neighbour, or FILL."""
+        taken = np.arange(self.before[axis])
+        for op in self.ops:
+            picks = op.picks(self.row, axis, len(taken))
+            taken = np.where((picks >= 0) & (picks < len(taken)), taken.take(picks, mode="clip"), FILL)
+        return taken
+
+    def carry(self, values: Array, fill: int = 0) -> Array:
+        """Move `[D, H, W, ...]` values as the pixels move, without ever mixing two."""
+        sources = [self.sources(axis) for axis in (Z, Y, X)]
+        spans = list(map(_span, sources))
+        values = values[tuple(spans)]  # a tile needs little of its mask
+        for axis in (Z, X, Y):  # columns are the slow part, and rows are often added
+            values = values.take(sources[axis] - spans[axis].start, axis, mode="clip")  # the quickest mode
+            values[(slice(None),) * axis + (sources[axis] == FILL,)] = fill
+        return values
+
+
+def motions(ops: Sequence[Op], forms: Sequence[Form]) -> list[Motion]:
+    """For each sample. `forms` are the batch's before the first operation, and after each."""
+    count = len(forms[0].sizes)
+    matrices = np.broadcast_to(np.eye(3), (count, 3, 3))
+    low, high = np.zeros((count, 2)), forms[0].sizes[:, :Z:-1]
+    for op, before, after in zip(ops, forms, forms[1:], strict=False):
+        transforms = op.transform(before.sizes)
+        matrices = transforms @ matrices
+        corners = transforms[:, :2] @ _corners(low, high)
+        low, high = np.maximum(corners.min(axis=2), 0), np.minimum(corners.max(axis=2), after.sizes[:, :Z:-1])
+        high = np.maximum(low, high)
+    columns = forms[0].sizes, forms[-1].sizes, matrices, np.hstack([low, high])
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [
+        Motion(before, after, matrix, view, ops, row)
+        for row, (before, after, matrix, view) in enumerate(rows)
+    ]
+
+
+def _span(sources: Integers) -> slice:
+    """Of one pixel, where all is padding."""
+    last = max(int(sources.max()), 0)
+    return slice(int(sources.min(where=sources != FILL, initial=last)), last + 1)
+
+
+def _corners(low: Array, high: Array) -> Array:
+    """`[N, 3, 4]`: each box's corners as columns of `(x, y, 1)`."""
+    is_high = np.array([[False, True, False, True], [False, False, True, True]])
+    points = np.where(is_high, high[..., None], low[..., None])
+    return np.concatenate([points, np.ones((len(points), 1, 4))], axis=1)

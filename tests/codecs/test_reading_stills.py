@@ -1,0 +1,239 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+import tifffile
+from made_files import chunk, exif_turned, gradient, image_of, mean_error, noise, npy, raw_png, read, saved
+from PIL import Image, ImageOps
+
+from pixmill.engine import PixmillError
+from pixmill.engine.codecs.picture import ReadOptions
+from pixmill.engine.codecs.stills import map_picture
+
+
+def tiff(*pages, **settings):
+    """Each page is an array, or an array and its own settings."""
+    stream = io.BytesIO()
+    with tifffile.TiffWriter(stream, byteorder=settings.pop("byteorder", "<")) as writer:
+        for page in pages:
+            array, own = page if isinstance(page, tuple) else (page, {})
+            writer.write(array, **settings, **own)
+    return stream.getvalue()
+
+
+def turned(pixels, orientation):
+    image = image_of(pixels)
+    image.getexif()[0x0112] = orientation
+    return np.atleast_3d(ImageOps.exif_transpose(image))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_orientation_is_applied_once(format, orientation, channels):
+    pixels = gradient(channels=channels)
+    picture = read(saved(pixels, format, exif=exif_turned(orientation)))
+    assert mean_error(picture.pixels[0, ..., :channels], turned(pixels, orientation)) < 3
+    assert picture.pixels.flags.c_contiguous
+
+
+@pytest.mark.parametrize("orientation", [2, 6, 7])
+def test_heic_is_turned_once(orientation):
+    file, stream = pytest.importorskip("pillow_heif").from_pillow(image_of(gradient())), io.BytesIO()
+    file.save(stream, quality=95, exif=exif_turned(orientation))
+    assert mean_error(read(stream.getvalue()).pixels[0], turned(gradient(), orientation)) < 3
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+@pytest.mark.parametrize("exif", [b"Exif\0\0nonsense", exif_turned(6)[:20], exif_turned(0), exif_turned(9)])
+def test_unreadable_exif_is_ignored(format, exif):
+    assert mean_error(read(saved(gradient(), format, exif=exif)).pixels[0], gradient()) < 3
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("format", ["png", "<", ">"])
+def test_16_bits_are_scaled(format, channels):
+    samples = noise(9, 11, channels, dtype=np.uint16)
+    if format == "png":
+        data = raw_png(11, 16, {1: 0, 3: 2, 4: 6}[channels], [r.astype(">u2").tobytes() for r in samples])
+    else:
+        data = tiff(samples.squeeze(), byteorder=format)
+    picture = read(data)
+    assert np.abs(picture.pixels[0] - np.rint(samples / 257)).max() <= (channels > 1)
+    assert picture.notes == ("16 bits scaled to 8",)
+
+
+@pytest.mark.parametrize(
+    ("bits", "color_type", "row", "key"),
+    [
+        (1, 0, b"\x80", (1,)),
+        (2, 0, b"\x90", (2,)),
+        (4, 0, b"\x56", (5,)),
+        (8, 0, b"\7\x08", (7,)),
+        (16, 0, b"\1\2\1\3", (0x0102,)),
+        (8, 2, b"\1\2\3\1\2\4", (1, 2, 3)),
+        (16, 2, b"\1\2\3\4\5\6\1\2\3\4\5\7", (0x0102, 0x0304, 0x0506)),
+    ],
+)
+def test_transparent_colour_is_matched_at_the_files_depth(bits, color_type, row, key):
+    picture = read(raw_png(2, bits, color_type, [row], chunk(b"tRNS", struct.pack(f">{len(key)}H", *key))))
+    assert picture.alpha
+    assert picture.pixels[0, 0, :, -1].tolist() == [0, 255]
+
+
+def test_palette_with_alpha():
+    data = raw_png(2, 8, 3, [b"\0\1"], chunk(b"PLTE", b"\1\2\3\4\5\6"), chunk(b"tRNS", b"\x80"))
+    assert read(data).pixels[0, 0].tolist() == [[1, 2, 3, 128], [4, 5, 6, 255]]
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        chunk(b"zTXt", b"history\0\0" + zlib.compress(bytes(3_000_000))),
+        chunk(b"tEXt", b"a\0b")[:-4] + b"oops",
+        chunk(b"iCCP", b"name\0\0not deflate"),
+    ],
+    ids=["long text", "bad checksum", "bad profile"],
+)
+def test_png_metadata_cannot_spoil_sound_pixels(metadata):
+    assert read(raw_png(2, 8, 0, [b"\1\2"], metadata)).pixels.ravel().tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("keep_alpha", [True, False])
+@pytest.mark.parametrize("color", ["auto", "gray", "rgb", "rgba"])
+def test_colour_options_agree_with_pillow(channels, color, keep_alpha):
+    pixels = noise(200, 170, channels)
+    image = image_of(pixels)
+    mode = {"auto": image.mode, "gray": "L", "rgb": "RGB", "rgba": "RGBA"}[color]
+    mode = mode if keep_alpha else mode.rstrip("A")
+    if "A" not in mode:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    picture = read(saved(pixels, "PNG", compress_level=0), color=color, keep_alpha=keep_alpha)
+    assert np.array_equal(picture.pixels[0], np.atleast_3d(image.convert(mode)))
+    assert picture.alpha == ("A" in mode)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_tiff_in_which_zero_is_white(dtype):
+    samples = np.array([[0, np.iinfo(dtype).max]], dtype)
+    assert read(tiff(samples, photometric="miniswhite")).pixels.ravel().tolist() == [255, 0]
+
+
+def test_float_tiff_is_scaled_from_one():
+    assert read(tiff(np.array([[0, 0.2, 1]], np.float32))).pixels.ravel().tolist() == [0, 51, 255]
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [
+        (np.full((4, 5), 300, np.float32), "run from 300 to 300"),
+        (np.full((4, 5), np.nan, np.float32), "run from nan"),
+        (np.ones((4, 5), np.int8), "signed"),
+        (np.ones((4, 5), np.int16), "signed"),
+        (np.ones((4, 5), np.uint32), "32-bit"),
+        (np.ones((4, 5), np.float64), "8 or 16 bits"),
+    ],
+)
+def test_tiff_without_a_known_range_is_refused(samples, cause):
+    with pytest.raises(PixmillError, match=cause):
+        read(tiff(samples))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("layout", [{"tile": (16, 16)}, {"planarconfig": "separate"}])
+def test_tiled_and_planar_tiff(layout, compression, dtype):
+    pixels = noise(20, 36, 3)
+    stored = pixels.astype(dtype) * (np.iinfo(dtype).max // 255)
+    stored = stored.transpose(2, 0, 1) if "planarconfig" in layout else stored
+    data = tiff(stored, photometric="rgb", compression=compression, **layout)
+    assert np.array_equal(read(data).pixels[0], pixels)
+
+
+def test_tiff_pages_are_kept_without_their_previews():
+    grey, rgb = noise(6, 8), noise(6, 8, 3)
+    data = tiff(grey, (noise(3, 4), {"subfiletype": 1}), rgb)
+    picture = read(data)
+    assert np.array_equal(picture.pixels, [np.dstack([grey] * 3), rgb])
+    assert (picture.kind, picture.delays, read(data, volume=True).kind) == ("frames", None, "volume")
+
+
+def test_tiff_stack_with_one_directory_is_not_cut_to_its_first_page():
+    stream = io.BytesIO()
+    tifffile.imwrite(stream, noise(5, 6, 8), imagej=True, truncate=True)
+    with pytest.raises(PixmillError, match="5 pages"):
+        read(stream.getvalue())
+
+
+def test_pages_of_different_sizes_are_refused():
+    with pytest.raises(PixmillError, match="page 2 is 9x6 but page 1 is 8x6"):
+        read(tiff(noise(6, 8), noise(6, 9)))
+
+
+def test_fallback_picture_of_an_animated_png_is_no_frame():
+    frames = list(noise(3, 5, 7, 3))
+    picture = read(saved(frames, "PNG", default_image=True, duration=[30, 70]))
+    assert np.array_equal(picture.pixels, frames[1:])
+    assert picture.delays == (30, 70)
+
+
+@pytest.mark.parametrize(
+    ("shape", "volume", "kind", "as_read"),
+    [
+        ((4, 5), False, "image", (1, 4, 5, 1)),
+        ((4, 5, 7), False, "image", (1, 4, 5, 7)),
+        ((4, 5, 7), True, "volume", (4, 5, 7, 1)),
+        ((2, 4, 5, 4), False, "frames", (2, 4, 5, 4)),
+    ],
+)
+@pytest.mark.parametrize("order", "CF")
+def test_arrays(tmp_path, shape, volume, kind, as_read, order):
+    data = npy(np.asarray(noise(*shape), order=order))
+    (tmp_path / "a.npy").write_bytes(data)
+    for picture in read(data, volume=volume), map_picture(tmp_path / "a.npy", ReadOptions(volume)):
+        assert np.array_equal(picture.pixels, noise(*shape).reshape(as_read))
+        assert (picture.kind, picture.alpha, picture.pixels.flags.c_contiguous) == (kind, False, True)
+
+
+def test_16_bit_grey_with_alpha_stays_grey():
+    assert read(raw_png(1, 16, 4, [b"\x10\x10\x80\x80"])).pixels.ravel().tolist() == [0x10, 0x80]
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("I;16", 1), ("RGB;16", 3), ("RGBA;16", 4)])
+def test_10_bit_heic_is_scaled(mode, channels):
+    pixels, stream = gradient(channels=channels), io.BytesIO()
+    file = pytest.importorskip("pillow_heif").from_bytes(mode, (56, 40), (pixels * np.uint16(257)).tobytes())
+    file.save(stream, quality=98)
+    picture = read(stream.getvalue())
+    assert mean_error(picture.pixels[0], pixels) < 3
+    assert picture.notes == ("10 bits scaled to 8",)
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize(
+    "kind", ["grey and alpha", "white is zero", "float", "float RGB", "float RGBA", "inks"]
+)
+def test_tiff_of_rare_samples(kind, compression, byteorder):
+    rgba = noise(9, 11, 4)
+    wide, floats = rgba * np.uint16(257), rgba / np.float32(255)
+    inks = np.dstack([~rgba[..., :3], np.zeros((9, 11), np.uint8), rgba[..., 3]])
+    stored, photometric, channels = {
+        "grey and alpha": (wide[..., :2], "minisblack", 2),
+        "white is zero": (~wide[..., 0], "miniswhite", 1),
+        "float": (floats[..., 0], "minisblack", 1),
+        "float RGB": (floats[..., :3], "rgb", 3),
+        "float RGBA": (floats, "rgb", 4),
+        "inks": (inks, "separated", 4),
+    }[kind]
+    settings = {"photometric": photometric, "compression": compression, "byteorder": byteorder}
+    extras = {"extrasamples": ["unassalpha"]} if channels in (2, 4) else {}
+    data = tiff(np.rot90(stored), extratags=[(274, "H", 1, 6)], **settings, **extras)
+    assert np.abs(read(data).pixels[0] - rgba[..., :channels].astype(int)).max() <= (kind == "inks")
+    with pytest.raises(PixmillError, match="truncated"):
+        read(data[:-9])
+    with pytest.raises(PixmillError, match="max-pixels"):
+        read(data, max_pixels=98)
