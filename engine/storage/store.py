@@ -86,9 +86,18 @@ class Store:
         with self._explained(name):
             return self._read(name)
 
-    def peek(self, name: str) -> None:
+    def read_range(self, name: str, start: int, stop: int) -> bytes:
+        """As `read(name)[start:stop]`, in one request. `start` must lie in the object; `stop` need not."""
+        if stop <= start:
+            return b""  # S3 would answer with the whole object
         with self._explained(name):
-            self._files.cat_file(self._path(name), start=0, end=1)
+            content = bytes(self._files.cat_file(self._path(name), start=start, end=stop))
+            if start and len(content) > stop - start:
+                raise OSError("the server does not send parts of a file")
+            return content[: stop - start]
+
+    def peek(self, name: str) -> None:
+        self.read_range(name, 0, 1)
 
     def download(self, name: str, file: Path) -> None:
         with self._explained(name):
