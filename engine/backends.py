@@ -53,10 +53,10 @@ class GpuBackend:
     def __init__(self, gpu: Gpu) -> None:
         import cupy
 
-        from ..kernels.cuda import batch, passes, points
+        from ..kernels.cuda import batch, passes
 
         self._cupy, self._gpu = cupy, gpu
-        self._batch, self._passes, self._points = batch.Batch, passes, points
+        self._batch, self._passes = batch.Batch, passes
 
     @contextmanager
     def session(self) -> Iterator[None]:
@@ -93,7 +93,7 @@ class GpuBackend:
         return self._passes.run(plan, self._batch.of_stack(batch), alignment=1).stack()
 
     def reflect(self, points: Any, reflection: Reflection) -> Any:
-        return self._points.reflect(points, reflection)
+        return self._passes.reflect(points, reflection)
 
 
 Backend: TypeAlias = CpuBackend | GpuBackend

@@ -95,7 +95,7 @@ class _Stretch:
             planes = planes[step:]
 
     def _equalizing_table(self, stage: Equalize) -> Array:
-        from ..kernels.cpu.tones import equalizing_table, histogram
+        from ..kernels.cpu import equalizing_table, histogram
 
         counts = np.sum([histogram(slab) for slab in self.slabs(range(self.depth))], axis=0)
         return equalizing_table(counts, stage.keep_alpha)

@@ -78,7 +78,7 @@ class CpuCompute:
             return backend.run(plan, samples, origins)
 
     def histograms(self, plan: Plan, samples: Sequence[Array | StagedJpeg]) -> list[Array | None]:
-        from ...kernels.cpu.tones import histogram
+        from ...kernels.cpu import histogram
 
         backend = self._backend
         with self._timers("compute"):

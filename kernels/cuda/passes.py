@@ -10,10 +10,13 @@ from ..plan import Pass, Plan
 from . import copies
 from .batch import ALIGNMENT, Batch, Grid
 from .channels import channel_groups, narrowed
-from .equalize import equalized
+from .equalize import equalized, histograms
+from .points import reflect
 from .resample import resample
 from .stencil import correlate
 from .work import JOB, Storing, Work
+
+__all__ = ["histograms", "reflect", "run"]
 
 _CHANNEL = 3
 

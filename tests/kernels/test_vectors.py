@@ -65,7 +65,7 @@ def compiles(cache):
     """Whether a fresh process needs Numba to count an image's levels."""
     script = """
 import sys, numpy
-from pixmill.kernels.cpu.tones import histogram
+from pixmill.kernels.cpu import histogram
 assert histogram(numpy.full((1, 2, 3, 1), 7, numpy.uint8))[0, 7] == 6
 print("numba" in sys.modules)"""
     environment = {**os.environ, "PIXMILL_CACHE_DIR": str(cache)}

@@ -9,11 +9,11 @@ import numpy as np
 
 from ....kernels.cuda import passes, yuv
 from ....kernels.cuda.batch import Batch
-from ....kernels.cuda.equalize import histograms
 from ....kernels.cuda.jpeg.audit import audit
 from ....kernels.cuda.jpeg.encoder import Files, encode
 from ....kernels.cuda.jpeg.image import image_table
 from ....kernels.cuda.jpeg.template import Template
+from ....kernels.cuda.passes import histograms
 from ....kernels.cuda.runtime import DeviceArray, allocate, round_up
 from ....kernels.geometry import Array
 from ...codecs.gpu_jpeg import GpuJpegDecoder

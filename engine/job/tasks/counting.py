@@ -62,7 +62,7 @@ class Counting(Sink):
 
 
 def count_levels(pixels: Array) -> Array:
-    from ....kernels.cpu.tones import histogram
+    from ....kernels.cpu import histogram
 
     return histogram(pixels)
 
