@@ -14,7 +14,7 @@ from numpy.lib import format as npy
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from ..samples import Kind, interpret_array
-from .colors import in_color
+from .colors import CHANNELS, in_color
 from .picture import Picture, ReadOptions, damaged, truncated
 
 SIGNATURE = b"\x93NUMPY"
@@ -68,6 +68,10 @@ def read_array(data: bytes | mmap.mmap, options: ReadOptions) -> Picture:
     array = view_array(data)
     kind, shape = interpret_array(array.shape, array.dtype, options.volume)
     options.check_size(shape[2], shape[1], shape[0])
+    if options.admit:  # the pixels are the file's own bytes, unless they must be reordered or converted
+        channels = CHANNELS.get(options.color, shape[3])
+        converted = 0 if channels == shape[3] and options.color != "rgba" else math.prod(shape[:3]) * channels
+        options.admit(converted if array.flags.c_contiguous else converted + array.nbytes)
     return in_color(Picture(np.ascontiguousarray(array).reshape(shape), kind), options)
 
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from ..options import Color
-from .picture import Picture, ReadOptions
+from .picture import Picture, Planes, ReadOptions
 
 CHANNELS: dict[Color, int] = {"gray": 1, "rgb": 3, "rgba": 4}
 _BLOCK = 1 << 15
 """Pixels converted at a time, so that wide intermediate values stay in the cache."""
 
 
-def in_color(picture: Picture, options: ReadOptions) -> Picture:
+def in_color(picture: Picture[Any], options: ReadOptions) -> Picture[Any]:
     """The picture with the channels that `options` ask for."""
     present: int = picture.pixels.shape[-1]
     wanted = CHANNELS.get(options.color, present)
@@ -25,7 +26,12 @@ def in_color(picture: Picture, options: ReadOptions) -> Picture:
         return picture
     if present > 4:
         raise PixmillError(f"{present} channels cannot become {options.color}; use --color auto")
-    pixels = with_channels(picture.pixels, wanted)
+    source = picture.pixels
+    pixels: Array | Planes
+    if isinstance(source, Planes):
+        pixels = Planes((*source.shape[:3], wanted), lambda: (with_channels(each, wanted) for each in source))
+    else:
+        pixels = with_channels(source, wanted)
     return replace(picture, pixels=pixels, alpha=wanted in (2, 4), icc=fitting_icc(picture.icc, wanted))
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ..errors import PixmillError
 from . import avif
 from .formats import AVIF, BMP, GIF, HEIC, PNG, TIFF, WEBP, Format
-from .picture import ReadOptions, damaged, truncated
+from .picture import ReadOptions, damaged, truncated, zeroed
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEAD_BYTES = 256
@@ -69,7 +69,11 @@ def check_structure(data: bytes, format: Format, options: ReadOptions) -> None:
 
 
 def _riff_end(data: bytes) -> int:
-    return 8 + int.from_bytes(data[4:8], "little")
+    """libwebp passes over zeros as chunks of an unknown kind, and so over the frames that they replace."""
+    end = 8 + int.from_bytes(data[4:8], "little")
+    if any(name == bytes(4) for name, _ in riff_chunks(memoryview(data)[:end])):
+        raise zeroed("WEBP")
+    return end
 
 
 def _count_gif_frames(data: bytes) -> int:

@@ -11,7 +11,7 @@ import simplejpeg
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
-from .colors import fitting_icc, in_blocks, in_color, multiply
+from .colors import CHANNELS, fitting_icc, in_blocks, in_color, multiply
 from .orientation import exif_orientation, upright
 from .picture import Picture, ReadOptions, Size, damaged, truncated
 
@@ -35,6 +35,7 @@ _SUBSAMPLINGS = {
     b"\x41\x11\x11": "411",
     b"\x11": "gray",
 }
+_COEFFICIENT_BYTES = {"444": 6, "420": 3, "411": 3, "gray": 2}
 _GPU_SUBSAMPLINGS = frozenset({"444", "422", "420", "440", "gray"})
 _ICC_LABEL = b"ICC_PROFILE\0"
 _ICC_PART = 65535 - 2 - len(_ICC_LABEL) - 2
@@ -146,6 +147,8 @@ def read_jpeg(data: bytes, options: ReadOptions, header: JpegHeader | None = Non
     if header.bits != 8:
         raise PixmillError(f"{header.bits}-bit JPEG is not supported; convert it to PNG or TIFF")
     shrink = _draft_factor(header, options)
+    if options.admit:
+        options.admit(_peak_bytes(header, shrink, options))
     pixels = _decode(data, header, shrink)
     if header.components == 4:
         pixels = in_blocks(_inks_to_rgb, pixels, 3)
@@ -157,8 +160,22 @@ def read_jpeg(data: bytes, options: ReadOptions, header: JpegHeader | None = Non
         icc=header.icc,
         notes=("CMYK converted to RGB",) if header.components == 4 else (),
         full_size=header.upright_size if pixels.shape[1::-1] != header.upright_size else None,
+        orientation=header.orientation,
     )
     return in_color(picture, options)
+
+
+def _peak_bytes(header: JpegHeader, shrink: int, options: ReadOptions) -> int:
+    area = header.width * header.height
+    decoded = area * header.components // shrink**2
+    if header.subsampling == "other":  # perhaps through Pillow, which knows no draft
+        return 12 * area
+    # Until its last scan, libjpeg holds every coefficient in 16 bits.
+    coefficients = 0 if header.one_scan else area * _COEFFICIENT_BYTES.get(header.subsampling, 4)
+    turned = 0 if header.orientation == 1 else decoded
+    channels = CHANNELS.get(options.color, header.components)
+    converted = 0 if channels == header.components else area * channels // shrink**2
+    return decoded + max(coefficients, turned, converted)
 
 
 def _draft_factor(header: JpegHeader, options: ReadOptions) -> int:

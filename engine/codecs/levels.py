@@ -38,8 +38,8 @@ def eight_bit_pixels(image: Any, bits: int, reopen: Callable[[], Any]) -> Array:
     elif image.mode in ("L", "LA", "RGB", "RGBA"):
         pixels = np.atleast_3d(image)
     else:
-        mode = ("L" if image.mode == "1" else "RGB") + "A" * image.has_transparency_data
-        return np.atleast_3d(image.convert(mode))
+        mode = "L" if image.mode == "1" else "RGB"
+        return np.atleast_3d(image.convert(mode + "A" if image.has_transparency_data else mode))
     if "transparency" not in image.info or image.mode in ("LA", "RGBA"):
         return pixels
     return np.dstack([pixels, _keyed_alpha(image, bits, reopen)])

@@ -1,8 +1,10 @@
 """A decoded file, and how it is asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
+
+import numpy as np
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
@@ -12,16 +14,64 @@ from ..samples import Kind
 Size: TypeAlias = tuple[int, int]
 """Width and height."""
 
+Frame: TypeAlias = tuple[Array, int | None]
+"""`[H, W, C]` pixels, and how many milliseconds they show if that is known."""
+
 STACK_FACTOR = 32
 """A stack of frames may hold this many times the pixels of one frame."""
 
 
+class Planes:
+    """uint8 `[D, H, W, C]` pixels that are decoded as they are sliced, by one thread at a time.
+
+    The planes of the last slice are kept for the next to overlap. Going back further decodes from the start.
+    """
+
+    def __init__(self, shape: tuple[int, ...], decode: Callable[[], Iterator[Array]]) -> None:
+        self.shape, self._decode = shape, decode
+        self._coming: Iterator[tuple[int, Array]] = iter(())
+        self._kept: dict[int, Array] = {}
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return self._decode()
+
+    def __getitem__(self, planes: slice) -> Array:
+        numbers = range(len(self))[planes]
+        result = np.empty((len(numbers), *self.shape[1:]), np.uint8)
+        for plane, number in zip(result, numbers, strict=True):
+            if number not in self._kept:
+                self._decode_up_to(number, keep_from=numbers.start)
+            plane[:] = self._kept[number]
+        return result
+
+    def _decode_up_to(self, wanted: int, keep_from: int) -> None:
+        if not self._kept or wanted < next(reversed(self._kept)):
+            self._coming, self._kept = enumerate(self._decode()), {}
+        # Nothing counts as kept meanwhile, so that the slice after an error starts again.
+        kept, self._kept = self._kept, {}
+        while kept and (oldest := next(iter(kept))) < keep_from:
+            del kept[oldest]
+        kept[wanted] = next(plane for number, plane in self._coming if number == wanted)
+        self._kept = kept
+
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    Pixels = typing_extensions.TypeVar("Pixels", bound=Array | Planes, default=Array, covariant=True)
+else:  # before Python 3.13, a type variable takes no default
+    Pixels = TypeVar("Pixels")
+
+
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Picture(Generic[Pixels]):
     """Pixels with what travels beside them. `dataclasses.replace` puts a result's pixels in their place."""
 
-    pixels: Array
-    """uint8 `[D, H, W, C]`, upright and C-contiguous; perhaps read-only."""
+    pixels: Pixels
+    """uint8 `[D, H, W, C]`, upright and C-contiguous; perhaps read-only. `Planes` only on request."""
     kind: Kind = "image"
     alpha: bool = False
     """Whether the last channel is an image file's transparency."""
@@ -36,6 +86,8 @@ class Picture:
     """Whether WebP output is lossless unless a quality is given."""
     full_size: Size | None = None
     """The upright size in the file, where a draft decoded fewer pixels."""
+    orientation: int = 1
+    """The EXIF orientation by which the stored pixels were turned."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +99,10 @@ class ReadOptions:
     """From the upright width and height to the smallest size that the decode must keep."""
     keep_alpha: bool = True
     """False where the output has no transparency: it is composited over white, and grey stays grey."""
+    lazy_bytes: int | None = None
+    """Frames or pages that would take more memory than this come as `Planes`."""
+    admit: Callable[[int], None] | None = None
+    """Called once before decoding, with the most bytes that it will hold beside the file. It may wait."""
 
     def check_size(self, width: int, height: int, frames: int = 1) -> None:
         """Refuse what a header announces, before any memory is spent on it."""
@@ -67,3 +123,7 @@ def truncated(what: str) -> PixmillError:
 
 def damaged(what: str, cause: object) -> PixmillError:
     return PixmillError(f"damaged {what}: {cause}")
+
+
+def zeroed(what: str) -> PixmillError:
+    return damaged(what, "its end is all zeros, as an unfinished copy leaves it; copy or download it again")

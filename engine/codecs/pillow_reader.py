@@ -2,7 +2,9 @@
 
 import io
 import zlib
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from PIL import Image, UnidentifiedImageError
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from . import avif
-from .colors import fitting_icc, in_color, with_channels, without_alpha
+from .colors import fitting_icc, in_color
 from .containers import (
     PNG_SIGNATURE,
     check_png_rows,
@@ -22,9 +24,10 @@ from .containers import (
     riff_chunks,
 )
 from .formats import AVIF, GIF, HEIC, PNG, TIFF, WEBP, Format
+from .frames import admit_frames, stack_frames
 from .levels import eight_bit_pixels, source_bits
-from .orientation import exif_orientation, upright
-from .picture import Picture, ReadOptions, damaged, truncated
+from .orientation import exif_orientation, heif_orientation, known_orientation
+from .picture import Frame, Picture, ReadOptions, damaged, truncated
 from .pillow_setup import heif_plugin, size_limit
 from .rare_tiff import read_rare_tiff
 from .tiff import mend_tiles, shown_pages
@@ -32,6 +35,10 @@ from .tiff import mend_tiles, shown_pages
 _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"IEND")
 _PNG_COLOR_AT, _GREY_WITH_ALPHA = 25, 4
 _LARGEST_PROFILE = 1 << 24
+_ORIENTATION_TAG = 274
+_HEIC_CACHE_PIXELS = 1 << 20
+_DECODER_BYTES = {WEBP: 12, AVIF: 10, HEIC: 12}
+"""Measured, for each pixel of a frame, beside Pillow's own image."""
 
 
 @dataclass
@@ -40,6 +47,7 @@ class _Source:
 
     data: bytes
     format: Format
+    options: ReadOptions
     metadata: dict[str, Any] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
 
@@ -49,25 +57,35 @@ class _Source:
             return heif_plugin().HeifImageFile(stream)
         return Image.open(stream, formats=[self.format.name.upper()])
 
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Around every call of Pillow: our limit holds, and its errors become ours."""
+        name = self.format.name.upper()
+        try:
+            with size_limit(self.options):
+                yield
+        except (PixmillError, MemoryError):
+            raise
+        except UnidentifiedImageError:
+            raise damaged(name, "its header cannot be read") from None
+        except Exception as error:  # damaged files raise almost anything inside the codecs
+            cause = " ".join(str(error).split())
+            is_cut = "truncated" in cause.lower() or "not enough image data" in cause
+            raise (truncated(name) if is_cut else damaged(name, cause)) from None
 
-def read_with_pillow(data: bytes, options: ReadOptions) -> Picture:
+
+def read_with_pillow(data: bytes, options: ReadOptions) -> Picture[Any]:
     format = identify(data)
     check_structure(data, format, options)
-    source = _png_source(data, options) if format == PNG else _Source(data, format)
-    try:
-        with size_limit(options), source.open() as image:
-            picture = _read(source, image, options)
-    except (PixmillError, MemoryError):
-        raise
-    except UnidentifiedImageError:
-        if format != TIFF:
-            raise damaged(format.name.upper(), "its header cannot be read") from None
-        picture = read_rare_tiff(data, options)
-    except Exception as error:  # damaged files raise almost anything inside the codecs
-        name, cause = format.name.upper(), " ".join(str(error).split())
-        is_cut = "truncated" in cause.lower() or "not enough image data" in cause
-        raise (truncated(name) if is_cut else damaged(name, cause)) from None
-    return in_color(picture, options)
+    source = _png_source(data, options) if format == PNG else _Source(data, format, options)
+    with source.decoding():
+        try:
+            image = source.open()
+        except UnidentifiedImageError:
+            if format != TIFF:
+                raise
+            image = None
+    return in_color(read_rare_tiff(data, options) if image is None else _read(source, image), options)
 
 
 def decode_unusual_jpeg(data: bytes) -> Array:
@@ -94,7 +112,7 @@ def _png_source(data: bytes, options: ReadOptions) -> _Source:
             metadata["exif"] = bytes(content)
         elif name == b"iCCP":
             metadata["icc_profile"] = _inflate_profile(bytes(content).partition(b"\0")[2][1:])
-    return _Source(b"".join(parts), PNG, metadata)
+    return _Source(b"".join(parts), PNG, options, metadata)
 
 
 def _inflate_profile(compressed: bytes) -> bytes:
@@ -106,63 +124,87 @@ def _inflate_profile(compressed: bytes) -> bytes:
     return profile if inflater.eof else b""
 
 
-def _read(source: _Source, image: Any, options: ReadOptions) -> Picture:
-    width, height = image.size
-    options.check_size(width, height)
-    indices = _frame_indices(source, image)
-    options.check_size(width, height, len(indices))
-    image.seek(indices[0])
-    metadata = image.info | source.metadata
-    pixels, delays = _read_frames(source, image, indices)
-    is_animation = len(indices) > 1 and source.format in (GIF, PNG, WEBP, AVIF)
-    # These use transparency to mean "as in the frame before", which is not the picture's own.
-    if source.format in (GIF, WEBP) and is_animation and pixels.shape[3] == 4 and pixels[..., 3].min() == 255:
-        pixels = pixels[..., :3]
-    if source.format not in (TIFF, HEIC):  # those arrive upright
-        pixels = upright(pixels, exif_orientation(metadata.get("exif") or b""))
+def _read(source: _Source, image: Any) -> Picture[Any]:
+    format, options = source.format, source.options
+    with source.decoding():
+        options.check_size(*image.size)
+        indices = _frame_indices(source, image)
+        options.check_size(image.width, image.height, len(indices))
+        image.seek(indices[0])
+        metadata = image.info | source.metadata
+        orientation = _orientation(source, image, metadata)
+        shape = len(indices), image.height, image.width, _announced_channels(image)
+        decoder_bytes = _decoder_bytes(source, image, shape)
+    admit_frames(shape, decoder_bytes, options)
+    picture = stack_frames(
+        _frames(source, indices, image),
+        lambda: _frames(source, indices),
+        shape,
+        options,
+        orientation=1 if format in (TIFF, HEIC) else orientation,  # those arrive upright
+        # These use transparency to mean "as in the frame before", which is not the picture's own.
+        drop_opaque_alpha=format in (GIF, WEBP) and len(indices) > 1,
+    )
     icc = metadata.get("icc_profile")
-    return Picture(
-        np.ascontiguousarray(pixels),
-        "volume" if options.volume else "frames" if len(indices) > 1 else "image",
-        alpha=pixels.shape[3] in (2, 4),
-        icc=fitting_icc(icc, pixels.shape[3]) if isinstance(icc, bytes) else None,
-        delays=delays if is_animation else None,
+    return replace(
+        picture,
+        icc=fitting_icc(icc, picture.pixels.shape[3]) if isinstance(icc, bytes) else None,
+        delays=None if format in (TIFF, HEIC) else picture.delays,
         loop=_plays(source, metadata.get("loop")),
         notes=tuple(source.notes),
-        lossless=source.format == GIF or (source.format == WEBP and _is_lossless_webp(source.data)),
+        lossless=format == GIF or (format == WEBP and _is_lossless_webp(source.data)),
+        orientation=orientation,
     )
 
 
-def _frame_indices(source: _Source, image: Any) -> range | list[int]:
+def _frame_indices(source: _Source, image: Any) -> Sequence[int]:
     """The frames that a viewer shows: not a PNG's fallback picture, nor a TIFF's previews."""
     if source.format == TIFF:
         return shown_pages(image, len(source.data))
     count = getattr(image, "n_frames", 1)
-    return range(bool(image.info.get("default_image")) and count > 1, count)
+    return range(1 if image.info.get("default_image") and count > 1 else 0, count)
 
 
-def _read_frames(source: _Source, image: Any, indices: range | list[int]) -> tuple[Array, tuple[int, ...]]:
-    first = _read_frame(source, image)
-    if len(indices) == 1:
-        last_row = (0, image.height - 1, *image.size)
-        if source.format == PNG and not image.crop(last_row).tobytes().strip(b"\0"):
-            check_png_rows(source.data)  # Pillow leaves rows that never came at zero
-        return first[None], ()
-    stack, delays = np.empty((len(indices), *first.shape), np.uint8), []
-    for number, index in enumerate(indices):
-        image.seek(index)
-        frame = _read_frame(source, image) if number else first
-        if frame.shape[:2] != first.shape[:2]:
-            raise PixmillError(
-                f"page {number + 1} is {frame.shape[1]}x{frame.shape[0]} but page 1 is "
-                f"{first.shape[1]}x{first.shape[0]}; save pages of different sizes as separate files"
-            )
-        counts = stack.shape[3], frame.shape[2]
-        channels = max(map(without_alpha, counts)) + any(count in (2, 4) for count in counts)
-        stack = with_channels(stack, channels)
-        stack[number] = with_channels(frame, channels)
-        delays.append(round(image.info.get("duration") or 0))
-    return stack, tuple(delays)
+def _orientation(source: _Source, image: Any, metadata: dict[str, Any]) -> int:
+    if source.format == TIFF:
+        return known_orientation(image.getexif().get(_ORIENTATION_TAG))
+    if source.format == HEIC:
+        return heif_orientation(source.data)
+    return exif_orientation(metadata.get("exif") or b"")
+
+
+def _announced_channels(image: Any) -> int:
+    """Those of the first frame; a later one may have more."""
+    colors = 1 if Image.getmodebase(image.mode) == "L" else 3
+    return colors + 1 if image.has_transparency_data else colors
+
+
+def _decoder_bytes(source: _Source, image: Any, shape: tuple[int, ...]) -> int:
+    """What Pillow and the codec hold while they decode one frame."""
+    frames, height, width, channels = shape
+    per_pixel = (1 if channels == 1 else 4) + _DECODER_BYTES.get(source.format, 0)
+    if image.mode not in ("L", "RGB", "RGBA") or "transparency" in image.info:
+        per_pixel += 12 if image.mode == "F" else 4  # for its conversion
+    if frames > 1:
+        per_pixel += 16  # the frame before, what replaces it when it is disposed of, and their blend
+    return per_pixel * height * width + 2 * len(source.data)
+
+
+def _frames(source: _Source, indices: Sequence[int], image: Any = None) -> Iterator[Frame]:
+    decoded = 0
+    for index in indices:
+        with source.decoding():
+            # pillow-heif keeps every page that it has decoded.
+            if image is None or (source.format == HEIC and decoded > _HEIC_CACHE_PIXELS):
+                image, decoded = source.open(), 0
+            image.seek(index)
+            pixels = _read_frame(source, image)
+            last_row = (0, image.height - 1, *image.size)
+            if source.format == PNG and len(indices) == 1 and not image.crop(last_row).tobytes().strip(b"\0"):
+                check_png_rows(source.data)  # Pillow leaves rows that never came at zero
+            delay = round(image.info.get("duration") or 0)
+        decoded += image.width * image.height
+        yield pixels, delay
 
 
 def _read_frame(source: _Source, image: Any) -> Array:
@@ -185,7 +227,9 @@ def _plays(source: _Source, loop: int | None) -> int:
         return avif.count_plays(source.data)
     if source.format != GIF:
         return loop or 0
-    return 1 if loop is None else loop and loop + 1
+    if loop is None:
+        return 1
+    return loop + 1 if loop else 0
 
 
 def _is_lossless_webp(data: bytes) -> bool:

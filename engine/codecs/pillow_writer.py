@@ -1,78 +1,126 @@
 """Every image format but JPEG, encoded by Pillow."""
 
 import io
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO, Any
 
 from PIL import Image
+from PIL.TiffImagePlugin import AppendingTiffWriter
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from . import animations, avif
-from .colors import with_channels
+from .colors import fitting_icc, with_channels
 from .formats import AVIF, GIF, HEIC, PNG, TIFF, WEBP, Format
 from .jpeg import DEFAULT_QUALITY
-from .picture import Picture
+from .picture import Frame, Picture
 from .pillow_setup import heif_plugin
+from .spool import Spool
 
-DEFAULT_DELAY = 100
 _CLASSIC_TIFF_BYTES = 2**31
 _HEVC_LONG, _HEVC_THIN, _HEVC_TILE = 4222, 32, 512
 """A longer picture needs level 5 of HEVC, whose blocks do not fit a thinner one. Tiles are padded."""
 
 
-def write_with_pillow(
-    picture: Picture, pixels: Array, icc: bytes | None, format: Format, quality: int | None
-) -> bytes:
-    """`pixels` and `icc` are the picture's, made to fit the format."""
-    settings = _settings(picture, format, quality)
-    try:
-        if format == GIF or (format in (PNG, WEBP) and len(pixels) > 1):
-            return _animate(picture, pixels, icc, format, settings)
-        if format == AVIF and pixels.shape[3] == 2:  # Pillow widens it to RGBA, which no grey profile fits
-            pixels, icc = with_channels(pixels, 4), None
-        data = _save(pixels, format, settings | ({"icc_profile": icc} if icc else {}))
-        return avif.with_plays(data, picture.loop) if format == AVIF else data
-    except (OSError, ValueError, RuntimeError) as error:
-        raise PixmillError(f"cannot be written as {format.name}: {error}; try --format png") from None
+def encode_whole(frames: list[Frame], like: Picture[Any], format: Format, quality: int | None) -> bytes:
+    """A still, or the frames of an AVIF or HEIC. They have channels that the format holds."""
+    planes = [pixels for pixels, _ in frames]
+    icc, settings = fitting_icc(like.icc, planes[0].shape[2]), _settings(like, format, quality)
+    if format == GIF:
+        stream = io.BytesIO()
+        animations.write_gif(stream, iter(frames), [], like.loop, is_animated=False)
+        return stream.getvalue()
+    if format == TIFF:
+        settings["big_tiff"] = planes[0].nbytes > _CLASSIC_TIFF_BYTES
+    if format == AVIF:
+        settings["duration"] = [animations.shown_for(delay) for _, delay in frames]
+        if planes[0].shape[2] == 2:  # Pillow widens it to RGBA, which no grey profile fits
+            planes, icc = [with_channels(plane, 4) for plane in planes], None
+    if icc:
+        settings["icc_profile"] = icc
+    data = _save(planes, format, settings)
+    return avif.with_plays(data, like.loop) if format == AVIF else data
 
 
-def _settings(picture: Picture, format: Format, quality: int | None) -> dict[str, Any]:
+def write_in_turn(
+    file: IO[bytes],
+    frames: Iterator[Frame],
+    waiting: list[Frame] | Spool,
+    shape: tuple[int, ...],
+    like: Picture[Any],
+    format: Format,
+    quality: int | None,
+) -> None:
+    """Several frames of `shape` as GIF, PNG, WebP or TIFF. Any that are held back go to `waiting`."""
+    icc, settings = fitting_icc(like.icc, shape[2]), _settings(like, format, quality)
+    if format == GIF:
+        animations.write_gif(file, frames, waiting, like.loop, is_animated=True)
+    elif format == TIFF:
+        _write_pages(file, frames, waiting, icc)
+    else:
+        stills = (
+            (_save([pixels], format, settings), animations.shown_for(delay)) for pixels, delay in frames
+        )
+        join = animations.join_png if format == PNG else animations.join_webp
+        join(file, stills, shape, like.loop, icc)
+
+
+def _settings(like: Picture[Any], format: Format, quality: int | None) -> dict[str, Any]:
     lossy = {"quality": DEFAULT_QUALITY if quality is None else quality}
-    if format == WEBP and (quality == 100 or (quality is None and picture.lossless)):
+    if format == WEBP and (quality == 100 or (quality is None and like.lossless)):
         return {"lossless": True, "exact": True, "quality": 50}  # here, quality is effort
     if format == AVIF:
         # The bytes depend on the number of threads, and files are already written side by side.
-        return lossy | {"duration": list(_delays(picture)), "max_threads": 1}
-    if format == TIFF:
-        return {"big_tiff": picture.pixels.nbytes > _CLASSIC_TIFF_BYTES}
+        return lossy | {"max_threads": 1}
     return lossy if format in (WEBP, HEIC) else {}
 
 
-def _delays(picture: Picture) -> Sequence[int]:
-    """Where frames were dropped or added without their delays, each gets the mean."""
-    delays, count = picture.delays or (DEFAULT_DELAY,), len(picture.pixels)
-    return delays if len(delays) == count else [round(sum(delays) / len(delays))] * count
+class _PageWriter(AppendingTiffWriter):
+    _last_link: int | None = None
+
+    def skipIFDs(self) -> None:
+        """Pillow would walk through all the pages before each new one."""
+        if self._last_link:
+            self.f.seek(self._last_link)
+        super().skipIFDs()
+        self._last_link = self.whereToWriteNewIFDOffset
+
+    def close(self) -> None:
+        """Called when the writer is collected, by when its file may be closed."""
 
 
-def _animate(
-    picture: Picture, pixels: Array, icc: bytes | None, format: Format, settings: dict[str, Any]
-) -> bytes:
-    delays = _delays(picture)
-    if format == GIF:
-        return animations.write_gif(pixels, delays, picture.loop)
-    stills = (_save(frame[None], format, settings) for frame in pixels)
-    join = animations.join_png if format == PNG else animations.join_webp
-    return join(stills, pixels.shape, delays, picture.loop, icc)
+def _write_pages(
+    file: IO[bytes], frames: Iterator[Frame], waiting: list[Frame] | Spool, icc: bytes | None
+) -> None:
+    """Pages wait until it is known whether they need BigTIFF."""
+    total = 0
+    for pixels, delay in frames:
+        waiting.append((pixels, delay))
+        total += pixels.nbytes
+        if total > _CLASSIC_TIFF_BYTES:
+            break
+    writer = _PageWriter(file)
+    for pixels, _ in chain(waiting, frames):
+        _image(pixels).save(writer, "TIFF", big_tiff=total > _CLASSIC_TIFF_BYTES, icc_profile=icc)
+        writer.newFrame()
 
 
-def _save(pixels: Array, format: Format, settings: dict[str, Any]) -> bytes:
-    images = [Image.fromarray(frame[..., 0] if frame.shape[2] == 1 else frame) for frame in pixels]
-    stream = io.BytesIO()
-    if format == HEIC:
-        _save_heic(images, stream, settings)
-    else:
-        images[0].save(stream, format.name, save_all=len(images) > 1, append_images=images[1:], **settings)
+def _image(pixels: Array) -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+
+def _save(planes: list[Array], format: Format, settings: dict[str, Any]) -> bytes:
+    images, stream = [_image(plane) for plane in planes], io.BytesIO()
+    try:
+        if format == HEIC:
+            _save_heic(images, stream, settings)
+        else:
+            images[0].save(
+                stream, format.name, save_all=len(images) > 1, append_images=images[1:], **settings
+            )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise PixmillError(f"cannot be written as {format.name}: {error}; try --format png") from None
     return stream.getvalue()
 
 
@@ -84,4 +132,4 @@ def _save_heic(images: list[Image.Image], stream: io.BytesIO, settings: dict[str
     for image in images:
         image.info["icc_profile"] = settings.get("icc_profile")
         file.add_from_pillow(image)
-    file.save(stream, quality=settings["quality"], tile_size=_HEVC_TILE * is_strip)
+    file.save(stream, quality=settings["quality"], tile_size=_HEVC_TILE if is_strip else 0)

@@ -10,7 +10,7 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 from ..errors import PixmillError
 from .colors import fitting_icc
 from .levels import scaled
-from .orientation import upright
+from .orientation import known_orientation, upright
 from .picture import Picture, ReadOptions, damaged
 from .tiff import check_extents
 
@@ -33,6 +33,8 @@ def read_rare_tiff(data: bytes, options: ReadOptions) -> Picture:
     tags, (dtype, channels) = _recognise(data)
     options.check_size(tags[_WIDTH], tags[_HEIGHT])
     check_extents(tags, len(data))
+    if options.admit:  # FFmpeg's frame, two more while it is scaled, and the file in a packet
+        options.admit(3 * tags[_WIDTH] * tags[_HEIGHT] * channels * np.dtype(dtype).itemsize + len(data))
     try:
         (frame,) = av.VideoCodecContext.create("tiff", "r").decode(av.Packet(data))
     except (av.FFmpegError, ValueError):
@@ -40,12 +42,14 @@ def read_rare_tiff(data: bytes, options: ReadOptions) -> Picture:
     plane, order = frame.planes[0], ">" if frame.format.is_big_endian else "<"
     rows = np.frombuffer(cast(bytes, plane), order + dtype).reshape(frame.height, -1)
     samples, bits = rows[:, : frame.width * channels].reshape(1, frame.height, -1, channels), tags[_BITS][0]
+    orientation = known_orientation(tags.get(_ORIENTATION))
     return Picture(
-        np.ascontiguousarray(upright(scaled(samples, bits), tags.get(_ORIENTATION, 1))),
+        np.ascontiguousarray(upright(scaled(samples, bits), orientation)),
         "volume" if options.volume else "image",
         alpha=channels in (2, 4),
         icc=fitting_icc(tags.get(_ICC), channels),
         notes=("CMYK converted to RGB" if tags[_PHOTOMETRIC] == _CMYK else f"{bits} bits scaled to 8",),
+        orientation=orientation,
     )
 
 

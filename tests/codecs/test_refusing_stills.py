@@ -135,3 +135,10 @@ def test_an_avif_past_its_decoders_own_limit_names_the_option():
     data = saved(noise(40, 56, 3), "AVIF").replace(struct.pack(">II", 56, 40), (30_000).to_bytes(4) * 2)
     with pytest.raises(PixmillError, match=r"30000x30000 .* --max-pixels"):
         read(data)
+
+
+def test_an_animation_with_a_zeroed_tail_fails():
+    data = saved(list(noise(8, 32, 32, 3)), "WEBP")
+    for percent in range(5, 80):
+        with pytest.raises(PixmillError, match=r"truncated|damaged"):
+            read(data[: len(data) * percent // 100].ljust(len(data), b"\0"))
