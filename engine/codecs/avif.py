@@ -1,5 +1,6 @@
-"""What an AVIF file's boxes say and Pillow does not pass on: size, depth, and how often it plays."""
+"""What the boxes of an AVIF or HEIC say and Pillow does not pass on: size, depth, plays and extents."""
 
+import io
 import re
 import struct
 from collections.abc import Iterator
@@ -46,6 +47,50 @@ def with_plays(data: bytes, plays: int) -> bytes:
         if name == b"elst":
             content[3] = plays != 1
     return bytes(file)
+
+
+def pixels_end(data: bytes) -> int:
+    """Where the last coded picture ends. Metadata or padding may follow it."""
+    pictures = {
+        int.from_bytes(number) for number in re.findall(rb"infe\x02...(..)..(?:av01|hvc1)", data, re.DOTALL)
+    }
+    extents = list(_extent_ends(data))
+    ends = [end for item, end in extents if item in pictures]
+    at = 0
+    while (length := int.from_bytes(data[at : at + 4])) >= 8:
+        name, at = data[at + 4 : at + 8], at + length
+        # The frames of a sequence are no items: they fill the box that holds the data.
+        if name == b"mdat" and data.startswith(b"avis", 8) and all(end != at for _, end in extents):
+            ends.append(at)
+    return max(ends, default=0)
+
+
+def _extent_ends(data: bytes) -> Iterator[tuple[int, int]]:
+    """Each item's number, with where a part of it ends in the file, as the `iloc` box lists them."""
+    if b"iloc" not in data:
+        return
+    stream = io.BytesIO(data)
+    stream.seek(data.index(b"iloc") + 4)
+
+    def take(size: int) -> int:
+        field = stream.read(size)
+        if len(field) < size:
+            raise IndexError("the box ends early")
+        return int.from_bytes(field)
+
+    version = take(4) >> 24
+    offset_size, length_size = divmod(take(1), 16)
+    base_size, index_size = divmod(take(1), 16)
+    number_size = 4 if version == 2 else 2
+    for _ in range(take(number_size) if length_size else 0):
+        item, method = take(number_size), take(2) if version else 0
+        take(2)  # which file it is in
+        base = take(base_size)
+        for _ in range(take(2)):
+            take(index_size if version else 0)
+            end = base + take(offset_size) + take(length_size)
+            if method == 0:
+                yield item, end
 
 
 def _boxes(view: memoryview, depth: int = 3) -> Iterator[tuple[bytes, memoryview]]:

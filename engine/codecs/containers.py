@@ -34,6 +34,9 @@ _IMPOSTORS = {
 }
 _GIF_FRAME, _GIF_EXTENSION, _GIF_TRAILER = b",!;"
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
+_WEBP_PADDING, _HEIF_PADDING = 16, 64
+"""More zeros than an encoder leaves after a frame."""
+_ZEROS_TO_END = re.compile(rb"\0*+\Z")
 _TIFF_LAYOUT_TAGS = frozenset({258, 273, 279, 320, 324, 325})
 _TIFF_INTEGER_SIZES = {3: 2, 4: 4, 16: 8}
 
@@ -61,6 +64,8 @@ def check_structure(data: bytes, format: Format, options: ReadOptions) -> None:
             options.check_size(width, height, _count_gif_frames(data))
         if format == AVIF:  # libavif has a limit of its own, and calls a file over it damaged
             options.check_size(*avif.announced_size(data))
+        if format in (AVIF, HEIC):
+            _check_coded_end(data, format)
         is_whole = measure is None or measure(data) <= len(data)
     except (IndexError, OverflowError, struct.error):
         is_whole = False
@@ -68,10 +73,35 @@ def check_structure(data: bytes, format: Format, options: ReadOptions) -> None:
         raise truncated(format.name.upper())
 
 
+def _check_coded_end(data: bytes, format: Format) -> None:
+    """AV1 and HEVC decode zeros to something, but a sound picture ends in a set bit and little padding."""
+    if data.endswith(bytes(_HEIF_PADDING)):
+        last_written = len(data.rstrip(b"\0"))
+        if last_written + _HEIF_PADDING <= avif.pixels_end(data) <= len(data):
+            raise zeroed(format.name.upper())
+
+
+def webp_without_last_zeros(data: bytes) -> bytes | None:
+    """If the last frame ends in zeros, a still of it that lacks some of them.
+
+    Flat colour is coded as zeros too. But an encoder writes none to spare, so a sound frame then fails.
+    """
+    spare = bytes(_WEBP_PADDING)
+    if not data.endswith(spare):
+        return None
+    *_, (name, content) = riff_chunks(memoryview(data)[: _riff_end(data)])
+    if name == b"ANMF":
+        *_, (name, content) = riff_chunks(content, 16)
+    if name not in (b"VP8 ", b"VP8L") or content[-len(spare) :] != spare:
+        return None
+    return riff_chunk(b"RIFF", b"WEBP" + riff_chunk(name, content[: -len(spare)]))
+
+
 def _riff_end(data: bytes) -> int:
     """libwebp passes over zeros as chunks of an unknown kind, and so over the frames that they replace."""
     end = 8 + int.from_bytes(data[4:8], "little")
-    if any(name == bytes(4) for name, _ in riff_chunks(memoryview(data)[:end])):
+    names = (name for name, _ in riff_chunks(memoryview(data)[:end]))
+    if data.startswith(b"VP8X", 12) and bytes(4) in names:
         raise zeroed("WEBP")
     return end
 
@@ -85,8 +115,10 @@ def _count_gif_frames(data: bytes) -> int:
     at, frames = 13 + palette_length(data[10]), 0
     while data[at] != _GIF_TRAILER:
         if data[at] in (_GIF_FRAME, _GIF_EXTENSION):
-            frames += data[at] == _GIF_FRAME
-            at += 11 + palette_length(data[at + 9]) if data[at] == _GIF_FRAME else 2
+            if data[at] == _GIF_FRAME:
+                frames += 1
+                at += 9 + palette_length(data[at + 9])
+            at += 2
             while data[at]:
                 at += 1 + data[at]
         at += 1
@@ -95,7 +127,7 @@ def _count_gif_frames(data: bytes) -> int:
 
 def _tiff_end(data: bytes) -> int:
     """The end of the pages' directories, and of the lists in which they place the pixels."""
-    order = "<" if data.startswith(b"II") else ">"
+    order = "<" if data[:2] == b"II" else ">"
     count, pointer, link = ("Q", "Q", 8) if b"+" in data[2:4] else ("H", "I", 4)
     entry, seen, end = struct.Struct(f"{order}HH2{pointer}"), {0}, 0
     while (page := struct.unpack_from(order + pointer, data, link)[0]) not in seen:
@@ -103,6 +135,8 @@ def _tiff_end(data: bytes) -> int:
         start = page + struct.calcsize(count)
         link = start + entry.size * struct.unpack_from(order + count, data, page)[0]
         for tag, kind, length, offset in entry.iter_unpack(data[start:link]):
+            if tag == kind == 0 and _ZEROS_TO_END.match(data, link):  # the link to the next page is lost
+                raise zeroed("TIFF")
             size = length * _TIFF_INTEGER_SIZES.get(kind, 0)
             if tag in _TIFF_LAYOUT_TAGS and size > struct.calcsize(pointer):
                 end = max(end, offset + size)

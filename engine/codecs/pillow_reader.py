@@ -1,11 +1,14 @@
 """Every image format but JPEG, decoded by Pillow and put right where it differs from a viewer."""
 
+import errno
 import io
+import weakref
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -22,12 +25,13 @@ from .containers import (
     png_chunk,
     png_chunks,
     riff_chunks,
+    webp_without_last_zeros,
 )
 from .formats import AVIF, GIF, HEIC, PNG, TIFF, WEBP, Format
 from .frames import admit_frames, stack_frames
 from .levels import eight_bit_pixels, source_bits
 from .orientation import exif_orientation, heif_orientation, known_orientation
-from .picture import Frame, Picture, ReadOptions, damaged, truncated
+from .picture import Frame, Picture, ReadOptions, damaged, truncated, zeroed
 from .pillow_setup import heif_plugin, size_limit
 from .rare_tiff import read_rare_tiff
 from .tiff import mend_tiles, shown_pages
@@ -50,9 +54,11 @@ class _Source:
     options: ReadOptions
     metadata: dict[str, Any] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
+    file: IO[bytes] | None = None
+    """Read in place of `data`, where that is only mapped."""
 
     def open(self) -> Any:
-        stream = io.BytesIO(self.data)
+        stream = self.file or io.BytesIO(self.data)
         if self.format == HEIC:
             return heif_plugin().HeifImageFile(stream)
         return Image.open(stream, formats=[self.format.name.upper()])
@@ -69,15 +75,21 @@ class _Source:
         except UnidentifiedImageError:
             raise damaged(name, "its header cannot be read") from None
         except Exception as error:  # damaged files raise almost anything inside the codecs
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+                raise  # the disk failed; a wild offset gives EINVAL
             cause = " ".join(str(error).split())
             is_cut = "truncated" in cause.lower() or "not enough image data" in cause
             raise (truncated(name) if is_cut else damaged(name, cause)) from None
 
 
-def read_with_pillow(data: bytes, options: ReadOptions) -> Picture[Any]:
+def read_with_pillow(data: bytes, options: ReadOptions, path: Path | None = None) -> Picture[Any]:
+    """With the `path` of a TIFF, `data` may be its mapping, and the pages are read one by one."""
     format = identify(data)
     check_structure(data, format, options)
     source = _png_source(data, options) if format == PNG else _Source(data, format, options)
+    if path:
+        source.file = path.open("rb")
+        weakref.finalize(source, source.file.close)  # lazy planes go on reading it
     with source.decoding():
         try:
             image = source.open()
@@ -85,7 +97,7 @@ def read_with_pillow(data: bytes, options: ReadOptions) -> Picture[Any]:
             if format != TIFF:
                 raise
             image = None
-    return in_color(read_rare_tiff(data, options) if image is None else _read(source, image), options)
+    return in_color(read_rare_tiff(data[:], options) if image is None else _read(source, image), options)
 
 
 def decode_unusual_jpeg(data: bytes) -> Array:
@@ -136,6 +148,8 @@ def _read(source: _Source, image: Any) -> Picture[Any]:
         shape = len(indices), image.height, image.width, _announced_channels(image)
         decoder_bytes = _decoder_bytes(source, image, shape)
     admit_frames(shape, decoder_bytes, options)
+    if format == WEBP:
+        _check_webp_end(source)
     picture = stack_frames(
         _frames(source, indices, image),
         lambda: _frames(source, indices),
@@ -155,6 +169,18 @@ def _read(source: _Source, image: Any) -> Picture[Any]:
         lossless=format == GIF or (format == WEBP and _is_lossless_webp(source.data)),
         orientation=orientation,
     )
+
+
+def _check_webp_end(source: _Source) -> None:
+    with source.decoding():
+        still = webp_without_last_zeros(source.data)
+        if still is None:
+            return
+        try:
+            Image.open(io.BytesIO(still), formats=["WEBP"]).load()
+        except OSError:
+            return
+    raise zeroed("WEBP")
 
 
 def _frame_indices(source: _Source, image: Any) -> Sequence[int]:
@@ -187,7 +213,8 @@ def _decoder_bytes(source: _Source, image: Any, shape: tuple[int, ...]) -> int:
         per_pixel += 12 if image.mode == "F" else 4  # for its conversion
     if frames > 1:
         per_pixel += 16  # the frame before, what replaces it when it is disposed of, and their blend
-    return per_pixel * height * width + 2 * len(source.data)
+    file_copy = len(source.data) if source.format in (PNG, WEBP, AVIF, HEIC) else 0
+    return per_pixel * height * width + file_copy
 
 
 def _frames(source: _Source, indices: Sequence[int], image: Any = None) -> Iterator[Frame]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ...kernels.geometry import Array
 from ..errors import PixmillError
 from . import arrays, jpeg
 from .colors import fitting_icc, with_channels, without_alpha
+from .containers import HEAD_BYTES, signed_format
 from .contents import holds_video
 from .formats import CSV, GIF, JPG, NPY, PNG, TIFF, WEBP, Format
 from .picture import Frame, Picture, ReadOptions
@@ -38,10 +39,14 @@ def read_picture(data: bytes, options: ReadOptions) -> Picture[Array | Any]:
 
 
 def map_picture(path: Path | str, options: ReadOptions) -> Picture[Any]:
-    """As `read_picture`, but the pixels of a .npy stay on disk until they are touched."""
+    """As `read_picture`, but a .npy stays on disk until it is touched, and a TIFF is read by pages."""
     data = arrays.map_file(path)
     if data[: len(arrays.SIGNATURE)] == arrays.SIGNATURE:
         return arrays.read_array(data, options)
+    if signed_format(data[:HEAD_BYTES]) == TIFF:
+        from .pillow_reader import read_with_pillow
+
+        return read_with_pillow(cast(bytes, data), options, Path(path))
     return read_picture(data[:], options)
 
 

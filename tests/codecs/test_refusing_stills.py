@@ -1,15 +1,18 @@
 import contextlib
+import io
 import struct
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from made_files import noise, npy, opened, raw_png, read, saved
+import tifffile
+from made_files import exif_turned, image_of, noise, npy, opened, raw_png, read, saved
 from PIL import Image
 
 from pixmill.engine import PixmillError
-from pixmill.engine.codecs.formats import HEIC
+from pixmill.engine.codecs.animations import join_webp
+from pixmill.engine.codecs.formats import HEIC, find_format
 from pixmill.engine.codecs.picture import Picture
 from pixmill.engine.codecs.stills import encode_picture
 
@@ -137,8 +140,45 @@ def test_an_avif_past_its_decoders_own_limit_names_the_option():
         read(data)
 
 
-def test_an_animation_with_a_zeroed_tail_fails():
-    data = saved(list(noise(8, 32, 32, 3)), "WEBP")
-    for percent in range(5, 80):
+@pytest.mark.parametrize("frames", [1, 4])
+@pytest.mark.parametrize("name", ["gif", "png", "webp", "lossless webp", "avif", "heic"])
+def test_a_zeroed_tail_fails(name, frames):
+    picture = Picture(noise(frames, 48, 48, 3), lossless="lossless" in name)
+    data = encode_picture(picture, find_format(name.split()[-1]))
+    for zeros in np.geomspace(300, len(data) - 40, 40, dtype=int):
         with pytest.raises(PixmillError, match=r"truncated|damaged"):
-            read(data[: len(data) * percent // 100].ljust(len(data), b"\0"))
+            read(data[:-zeros] + bytes(zeros))
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+@pytest.mark.parametrize("settings", [{}, {"lossless": True, "method": 0, "quality": 0}])
+def test_a_webp_whose_flat_colour_is_coded_as_zeros_is_sound(settings, frames):
+    pixels = np.pad(noise(40, 40, 3), ((0, 700), (0, 700), (0, 0)))
+    still = saved(pixels, "WEBP", **settings)
+    assert still.endswith(bytes(32))
+    stream = io.BytesIO()
+    join_webp(stream, [(still, 10)] * frames, pixels.shape, 0, None)
+    for data in still, stream.getvalue(), still + bytes(100):
+        assert np.array_equal(read(data).pixels[-1], opened(still))
+
+
+def test_zeros_after_the_pixels_of_a_heic_or_avif_do_no_harm():
+    heic = io.BytesIO()
+    pytest.importorskip("pillow_heif").from_pillow(image_of(STILL)).save(
+        heic, exif=exif_turned(1) + bytes(500)
+    )
+    assert heic.getvalue().endswith(bytes(500))
+    for data in heic.getvalue(), SOUND["AVIF"] + bytes(500), SOUND["AVIF frames"] + bytes(500):
+        assert read(data).pixels.shape[1:] == STILL.shape
+
+
+def test_a_tiff_whose_last_directories_are_zeros_fails():
+    stream = io.BytesIO()
+    tifffile.imwrite(stream, noise(9, 20, 20))
+    data = stream.getvalue()
+    with tifffile.TiffFile(io.BytesIO(data)) as file:
+        start = file.pages[5].offset
+        last_entry = start + 2 + 12 * (len(file.pages[5].tags) - 1)
+    for at in range(start, last_entry + 1):
+        with pytest.raises(PixmillError):
+            read(data[:at].ljust(len(data), b"\0"))

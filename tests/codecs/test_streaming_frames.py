@@ -13,8 +13,8 @@ from made_files import exif_turned, gradient, image_of, noise, npy, profile, rea
 from pixmill.engine import PixmillError
 from pixmill.engine.codecs import pillow_writer
 from pixmill.engine.codecs.formats import find_format
-from pixmill.engine.codecs.picture import Picture, Planes
-from pixmill.engine.codecs.stills import encode_picture, write_planes
+from pixmill.engine.codecs.picture import Picture, Planes, ReadOptions
+from pixmill.engine.codecs.stills import encode_picture, map_picture, write_planes
 
 RGB, RGBA = noise(5, 16, 24, 3), noise(5, 16, 24, 4)
 LATE_ALPHA = np.concatenate([RGBA[:3] | np.uint8([0, 0, 0, 255]), RGBA[3:]])
@@ -105,6 +105,21 @@ def test_a_long_gif_goes_through_with_the_memory_of_a_few_frames(tmp_path):
         tracemalloc.stop()
         assert peak < 12 * 300 * 300 * 4
         assert len(read((tmp_path / name).read_bytes(), lazy_bytes=0).pixels) == 60
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_a_tiff_on_disk_is_read_by_pages(tmp_path, compression):
+    pages, path = noise(100, 128, 128), tmp_path / "a.tif"
+    tifffile.imwrite(path, pages, compression=compression)
+    assert np.array_equal(map_picture(path, ReadOptions()).pixels[..., 0], pages)
+    tracemalloc.start()
+    planes = map_picture(path, ReadOptions(lazy_bytes=0)).pixels
+    path.unlink()
+    for part in np.s_[50:52, :2, 98:]:
+        assert np.array_equal(planes[part][..., 0], pages[part])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < pages.nbytes / 3
 
 
 def test_memory_is_asked_for_once_and_first():

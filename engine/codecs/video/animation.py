@@ -14,7 +14,7 @@ from ..picture import Frame, Picture, ReadOptions
 from .reading import Clip
 
 _NOTE = "a video under an image's name read as an animation, without sound"
-_DECODER_BYTES = 32
+_DECODER_BYTES = 48
 """For each pixel of a frame: the frames that others refer to, and those that threads work on."""
 
 
