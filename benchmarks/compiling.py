@@ -15,14 +15,17 @@ sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "te
 from chains import Case
 from dry_gpu import HOPPER, dry_gpu
 
-JPEG = [Program.of("jpeg/audit.cu", THREADS=1024), Program.of("jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=True)]
+JPEG = [
+    Program.of("cuda/jpeg/audit.cu", THREADS=1024),
+    Program.of("cuda/jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=True),
+]
 
 
 def programs_of(steps: list, is_volume: bool = False) -> list[Program]:
     sample = np.broadcast_to(np.uint8(0), (256, 1024, 1024, 1) if is_volume else (1080, 1920, 3))
     case = Case(tuple(steps), [sample], "volume" if is_volume else "image")
     with dry_gpu(HOPPER) as programs:
-        return list(programs(case.lowered(), [case.blocks[0].shape]))
+        return list(programs(case.lowered().plan, [case.blocks[0].shape]))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The CPU reference on one thread and one 1080p photograph, beside OpenCV and Pillow.
+"""The CPU kernels on one thread and one 1080p photograph, beside OpenCV and Pillow.
 
 python benchmarks/cpu.py [CASE]...
 """

@@ -62,6 +62,22 @@ class Region:
         return Region(size - self.stop, size - self.start).where(flip, self)
 
 
+@dataclass(frozen=True)
+class Part:
+    """The part of one sample that is in memory: its pixels from `origin` on."""
+
+    pixels: Array
+    origin: Array
+
+    @property
+    def region(self) -> Region:
+        return Region(self.origin, self.origin + self.pixels.shape[:3])
+
+    def __getitem__(self, region: Region) -> Array:
+        start, stop = (region.start - self.origin).tolist(), (region.stop - self.origin).tolist()
+        return self.pixels[tuple(map(slice, start, stop))]
+
+
 def border_indices(positions: Integers, length: int, border: Border) -> Integers:
     """The pixel that stands at each position of an axis, however far outside the image it lies."""
     match border:
@@ -89,3 +105,13 @@ def border_reach(wanted: Region, size: Triples, border: Border) -> Region:
         case "reflect101" | "reflect1001":
             start = np.minimum(wanted.start, 2 * size - 1 - wanted.stop)
             return Region(start, np.maximum(wanted.stop, 1 - wanted.start)) & image
+
+
+def extended(sample: Array, region: Region, border: Border, fill: Array | None) -> Array:
+    """`region` of a sample that `border` continues without end."""
+    for axis in (Z, Y, X):
+        shown = border_indices(np.arange(region.start[axis], region.stop[axis]), sample.shape[axis], border)
+        sample = sample.take(shown, axis)
+        if FILL in shown:
+            np.moveaxis(sample, axis, 0)[shown == FILL] = fill
+    return sample

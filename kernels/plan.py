@@ -1,9 +1,9 @@
-"""From stages to fused passes, and the region that each must compute. Fusing never changes a byte.
+"""From operations to fused passes, and the region that each must compute. Fusing never changes a byte.
 
 A pass reads memory once and writes it once:
 
     load    a crop of the previous result, through equalize's table
-    compute one stencil or one resize, or nothing
+    compute any one other operation, such as a stencil or a resize, or nothing
     store   cropped, padded, mirrored, through a table, in any layout
 """
 
@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .geometry import Array, Region, Triples
-from .ops import INTERLEAVED, UINT8, Equalize, Layout, Lookup, Op, Resample, Stencil, Window, look_up
+from .ops import INTERLEAVED, UINT8, Equalize, Form, Layout, Lookup, Op, Window, look_up
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +42,16 @@ class Store:
     size: Triples
     flip: NDArray[np.bool_]
     inside: Region
+    channels: int
+    dtype: np.dtype[Any]
     fill: Array | None = None
     table: Array | None = None
     axes: tuple[int, ...] = INTERLEAVED
 
     @classmethod
-    def plain(cls, size: Triples) -> "Store":
-        return cls(np.zeros_like(size), size, np.zeros(size.shape, bool), Region.whole(size))
+    def plain(cls, form: Form) -> "Store":
+        whole, flip = Region.whole(form.sizes), np.zeros(form.sizes.shape, bool)
+        return cls(whole.start, form.sizes, flip, whole, form.channels, form.dtype)
 
     def source_of(self, region: Region) -> Region:
         return region.mirrored(self.flip, self.size) + self.start
@@ -68,6 +71,8 @@ class Store:
     def then_lookup(self, table: Array) -> "Store":
         return replace(
             self,
+            channels=len(table),
+            dtype=table.dtype,
             table=table if self.table is None else look_up(table, self.table),
             fill=None if self.fill is None else look_up(table, self.fill),
         )
@@ -76,7 +81,7 @@ class Store:
 @dataclass(frozen=True, eq=False)
 class Pass:
     load: Load
-    operation: Stencil | Resample | None
+    operation: Op | None
     store: Store
     kept: Region
     """The part of the result that later passes need; only this is allocated."""
@@ -117,13 +122,11 @@ class Pass:
 
     @property
     def channels(self) -> int:
-        return self.load.channels if self.store.table is None else len(self.store.table)
+        return self.store.channels
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        if self.store.table is not None:
-            return self.store.table.dtype
-        return self.operation.dtype if isinstance(self.operation, Stencil) else UINT8
+        return self.store.dtype
 
     @cached_property
     def shapes(self) -> Array:
@@ -135,20 +138,24 @@ class Pass:
 Plan = tuple[Pass, ...]
 
 
-def plan(stages: Sequence[Op], sizes: Triples, channels: int, wanted: Region | None = None) -> Plan:
-    """Passes that apply `stages` to samples of `sizes`, and yield all of the result or the part `wanted`.
+def plan(ops: Sequence[Op], sizes: Triples, channels: int, wanted: Region | None = None) -> Plan:
+    """Passes that apply `ops` to samples of `sizes`, and yield all of the result or the part `wanted`.
 
     The samples need only hold `plan[0].reads`, which is how clips and huge volumes go in slabs.
     """
+    if strangers := [op for op in ops if not isinstance(op, Op)]:
+        raise TypeError(f"only an Op can be planned, not {strangers[0]!r}")
     passes = [_copy(sizes, channels)]
-    for stage, following in zip_longest(stages, stages[1:]):
+    for op, following in zip_longest(ops, ops[1:]):
         last = passes[-1]
-        if fused := _fuse(last, stage, following):
+        if fused := _fuse(last, op, following):
             passes[-1] = fused
-        else:
-            fresh = _fuse(_copy(last.store.size, last.channels), stage, following)
-            assert fresh, "an empty pass takes any stage"
+        elif last.dtype == UINT8:
+            fresh = _fuse(_copy(last.store.size, last.channels), op, following)
+            assert fresh, "an empty pass takes any operation"
             passes.append(fresh)
+        else:
+            raise TypeError(f"{type(op).__name__} takes uint8, but would be given {last.dtype}")
 
     needed = wanted or Region.whole(passes[-1].store.size)
     for index in reversed(range(len(passes))):
@@ -159,26 +166,30 @@ def plan(stages: Sequence[Op], sizes: Triples, channels: int, wanted: Region | N
 
 
 def _copy(sizes: Triples, channels: int) -> Pass:
-    return Pass(Load(Region.whole(sizes), channels), None, Store.plain(sizes), Region.whole(sizes))
+    whole = Region.whole(sizes)
+    return Pass(Load(whole, channels), None, Store.plain(Form(sizes, channels)), whole)
 
 
-def _fuse(current: Pass, stage: Op, following: Op | None) -> Pass | None:
-    """`current` followed by `stage` as one pass, if one pass can do both."""
+def _fuse(current: Pass, op: Op, following: Op | None) -> Pass | None:
+    """`current` followed by `op` as one pass, if one pass can do both."""
     load, store = current.load, current.store
     only_loads = not current.operation and store.table is None and store.fill is None and not store.flip.any()
     taken = Region(store.start, store.start + store.size) + load.view.start
-    match stage:
-        case Window() if stage.fill is None or store.fill is None or np.array_equal(stage.fill, store.fill):
-            return replace(current, store=store.then_window(stage))
-        # Passes take uint8, so one that a second fill would end must end before the table.
-        case Lookup() if store.fill is None or not isinstance(following, Window) or following.fill is None:
-            return replace(current, store=store.then_lookup(stage.table))
+    match op:
+        case Window():
+            if op.fill is None or store.fill is None or np.array_equal(op.fill, store.fill):
+                return replace(current, store=store.then_window(op))
+        case Lookup():
+            # Passes take uint8, so one that a second fill would end must end before the table.
+            refills = store.fill is not None and isinstance(following, Window) and following.fill is not None
+            if store.dtype == UINT8 and not refills:
+                return replace(current, store=store.then_lookup(op.table))
         case Layout():
-            return replace(current, store=replace(store, axes=stage.axes))
-        case Equalize() if only_loads and not load.equalize:
-            return replace(current, load=replace(load, equalize=stage, counted=taken))
-        case Stencil() | Resample() if only_loads:
-            return replace(
-                current, load=replace(load, view=taken), operation=stage, store=Store.plain(stage.size)
-            )
+            return replace(current, store=replace(store, axes=op.axes))
+        case Equalize():
+            if only_loads and not load.equalize:
+                return replace(current, load=replace(load, equalize=op, counted=taken))
+        case _ if only_loads:
+            result = Store.plain(op.result(Form(store.size, load.channels)))
+            return replace(current, load=replace(load, view=taken), operation=op, store=result)
     return None

@@ -14,6 +14,7 @@ Method: TypeAlias = Literal["nearest", "box", "bilinear", "bicubic", "lanczos"]
 
 PRECISION = 22
 """Weights are whole multiples of 2 to the minus this."""
+HALF = 1 << (PRECISION - 1)
 
 
 def _box(t: Array) -> Array:

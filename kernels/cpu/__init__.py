@@ -1,6 +1,7 @@
-"""The reference: plain loops that read like the formulas, compiled by Numba."""
+"""What the operations' CPU kernels share: the compiler, vectors, and the pass that loads and stores."""
 
+from ..ops.equalize import equalizing_table
+from .counting import histogram
 from .passes import reflect, run
-from .tones import equalizing_table, histogram
 
 __all__ = ["equalizing_table", "histogram", "reflect", "run"]

@@ -12,13 +12,15 @@ from numba.core.typing.templates import AbstractTemplate, infer_global, signatur
 from numba.extending import lower_builtin, models, register_model
 
 from . import vectors
-from .vectors import LANES
+from .vectors import VECTOR
 
 Type: TypeAlias = Any
 Value: TypeAlias = Any
 
 INDEX = ir.IntType(64)
-BYTES, INTEGERS, FLOATS = (ir.VectorType(of, LANES) for of in (ir.IntType(8), ir.IntType(32), ir.FloatType()))
+BYTES, INTEGERS, FLOATS = (
+    ir.VectorType(of, VECTOR) for of in (ir.IntType(8), ir.IntType(32), ir.FloatType())
+)
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -30,7 +32,7 @@ class Vector(types.Type):  # type: ignore[misc]
 @register_model(Vector)
 class _InRegisters(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Vector) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager[kind.dtype].get_value_type(), LANES))
+        super().__init__(manager, kind, ir.VectorType(manager[kind.dtype].get_value_type(), VECTOR))
 
 
 class Emitter:
@@ -71,16 +73,16 @@ class Emitter:
     def rounded(self, vector: Value) -> Value:
         if vector.type != FLOATS:
             return vector
-        kind, name = ir.FunctionType(FLOATS, [FLOATS]), f"llvm.rint.v{LANES}f32"
+        kind, name = ir.FunctionType(FLOATS, [FLOATS]), f"llvm.rint.v{VECTOR}f32"
         rint = cgutils.get_or_insert_function(self._builder.module, kind, name)
         return self._builder.fptosi(self._builder.call(rint, [vector]), INTEGERS)
 
     def interleave(self, evens: Value, odds: Value) -> Value:
-        order = [lane + side for lane in range(LANES) for side in (0, LANES)]
+        order = [place + side for place in range(VECTOR) for side in (0, VECTOR)]
         return self._shuffled(evens, odds, order)
 
     def deinterleave(self, first: Value, second: Value) -> Value:
-        return self._shuffled(first, second, [*range(0, 2 * LANES, 2), *range(1, 2 * LANES, 2)])
+        return self._shuffled(first, second, [*range(0, 2 * VECTOR, 2), *range(1, 2 * VECTOR, 2)])
 
     def calculate(self, on_integers: str, on_floats: str, left: Value, right: Value) -> Value:
         common = _common(*self._kinds)
@@ -109,7 +111,7 @@ class Emitter:
         return vector
 
     def _shuffled(self, left: Value, right: Value, order: list[int]) -> Value:
-        halves = INTEGERS(order[:LANES]), INTEGERS(order[LANES:])
+        halves = INTEGERS(order[:VECTOR]), INTEGERS(order[VECTOR:])
         return cgutils.pack_array(
             self._builder, [self._builder.shuffle_vector(left, right, h) for h in halves]
         )
@@ -126,7 +128,9 @@ class Emitter:
 
     @contextmanager
     def _whole_or_part(self, count: Value) -> Iterator[Any]:
-        with self._builder.if_else(self._builder.icmp_signed(">=", count, INDEX(LANES)), likely=True) as ways:
+        with self._builder.if_else(
+            self._builder.icmp_signed(">=", count, INDEX(VECTOR)), likely=True
+        ) as ways:
             yield ways
 
     def _as(self, address: Value, kind: Type) -> Value:
@@ -164,8 +168,9 @@ def _define_operator(name: str, on_integers: str, on_floats: str = "") -> None:
 
     result = _common if on_floats else lambda *_: Vector(types.int32)
     forms = (Vector, Vector), (Vector, types.Number), (types.Number, Vector)
-    for function in filter(None, [getattr(operator, name), getattr(operator, f"i{name}", None)]):
-        _define(function, emit, result, *forms)
+    _define(getattr(operator, name), emit, result, *forms)
+    if in_place := getattr(operator, f"i{name}", None):
+        _define(in_place, emit, result, *forms)
 
 
 _define(vectors.full, Emitter.full, _common, [types.Number])

@@ -103,8 +103,8 @@ def _machine_code(function: Callable[..., Any], forms: tuple[Form, ...]) -> byte
 @cache
 def _fingerprint(file: str) -> str:
     """Of all that decides the code of a file's functions, the constants that it imports included."""
-    here = Path(__file__).parent
-    sources = {Path(file), *here.glob("*.py"), *here.parent.glob("*.py")}
+    own, here = Path(file), Path(__file__).parent
+    sources = {own, *own.parent.glob("__init__.py"), *here.glob("*.py"), *here.parent.glob("*.py")}
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()
     return f"{digest} {llvmlite.__version__} {llvm.get_process_triple()} {_processor()}"
 

@@ -10,23 +10,24 @@ import numpy as np
 
 from ..geometry import Array
 
-LANES = 64
+VECTOR = 64
+"""How many values a vector holds."""
 
 
 def full(value: Any) -> Array:
-    return np.full(LANES, value, np.float32 if isinstance(value, float | np.floating) else np.int32)
+    return np.full(VECTOR, value, np.float32 if isinstance(value, float | np.floating) else np.int32)
 
 
 def load(array: Array, at: int) -> Array:
     """The values from flat index `at` on, with zeros past the array's end."""
-    vector, values = full(array.dtype.type(0)), array.reshape(-1)[at : at + LANES]
+    vector, values = full(array.dtype.type(0)), array.reshape(-1)[at : at + VECTOR]
     vector[: len(values)] = values
     return vector
 
 
 def store(array: Array, at: int, vector: Array) -> None:
     """Write as many values as fit from flat index `at` on. For uint8 they are clamped, then `rounded`."""
-    target = array.reshape(-1)[at : at + LANES]
+    target = array.reshape(-1)[at : at + VECTOR]
     target[:] = (rounded(vector.clip(0, 255)) if array.dtype == np.uint8 else vector)[: len(target)]
 
 
@@ -38,7 +39,7 @@ def rounded(vector: Array) -> Array:
 def interleave(evens: Array, odds: Array) -> tuple[Array, Array]:
     """`abcd` and `ABCD` give `aAbB` and `cCdD`."""
     both = np.column_stack([evens, odds]).reshape(-1)
-    return both[:LANES], both[LANES:]
+    return both[:VECTOR], both[VECTOR:]
 
 
 def deinterleave(first: Array, second: Array) -> tuple[Array, Array]:

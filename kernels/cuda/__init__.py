@@ -1,1 +1,1 @@
-"""CUDA kernels, the constants that specialise them, and the only code that launches them."""
+"""What the operations' CUDA kernels share, and the JPEG and YUV kernels."""

@@ -35,7 +35,7 @@ class Grid:
         """The same box of `size`, with the flagged axes running backwards."""
         strides = self.strides.copy()
         strides[:, :3] *= np.where(flip, -1, 1)
-        return Grid(self.at(flip * (size - 1)).corners, strides)
+        return Grid(self.at(np.where(flip, size - 1, 0)).corners, strides)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,14 @@ import hashlib
 import os
 from dataclasses import dataclass
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ..cache import cached
 
-SOURCES = Path(__file__).parent
+SOURCES = Path(__file__).parents[1]
+"""Where the names of programs and of included files begin."""
 
 # Float results are defined product by product, so nothing may be contracted.
 OPTIONS = ("--std=c++17", "--fmad=false", "--device-as-default-execution-space")
@@ -31,6 +33,10 @@ class Program:
         return cls(file, tuple(sorted(constants.items())))
 
     @property
+    def name(self) -> str:
+        return Path(self.file).stem
+
+    @property
     def text(self) -> str:
         defines = (f"#define {name} {int(v) if isinstance(v, bool) else v}\n" for name, v in self.constants)
         return "".join(defines) + f'#include "{self.file}"\n'
@@ -38,8 +44,10 @@ class Program:
 
 def cubin(program: Program, architecture: int) -> bytes:
     """The program for `sm_<architecture>`, compiled once per machine."""
-    name, key = f"{Path(program.file).stem}-sm{architecture}", f"{_sources_digest()}{OPTIONS}{program.text}"
-    return cached("cuda", name, key, lambda: compile_cubin(program, architecture))
+    key = f"{_nvrtc_version()} {_sources_digest()} {OPTIONS} {program.text}"
+    return cached(
+        "cuda", f"{program.name}-sm{architecture}", key, lambda: compile_cubin(program, architecture)
+    )
 
 
 def compile_cubin(program: Program, architecture: int) -> bytes:
@@ -67,6 +75,18 @@ def compile_cubin(program: Program, architecture: int) -> bytes:
 
 
 @cache
+def _nvrtc_version() -> str:
+    """Its package's, where pip installed it: loading the library to ask would slow every start."""
+    try:
+        is_cuda_12 = metadata.version("cuda-bindings").startswith("12.")
+        return metadata.version("nvidia-cuda-nvrtc-cu12" if is_cuda_12 else "nvidia-cuda-nvrtc")
+    except metadata.PackageNotFoundError:
+        from cuda.bindings import nvrtc
+
+        return str(nvrtc.nvrtcVersion()[1:])
+
+
+@cache
 def _sources_digest() -> str:
-    files = sorted([*SOURCES.rglob("*.cu"), *SOURCES.rglob("*.cuh")])
+    files = sorted(file for file in SOURCES.rglob("*.cu*") if file.suffix in (".cu", ".cuh"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,12 +1,12 @@
 // A pass that computes nothing: loading and storing do all of it.
-#include "load.cuh"
-#include "store.cuh"
+#include "cuda/load.cuh"
+#include "cuda/store.cuh"
 
 constexpr int CHUNKS_IN_FLIGHT = HAS_TABLE ? 4 : 2;
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) copy(TILE_PARAMETERS) {
     const Tile tile(jobs, owners, tiles_each);
-    stage_table(tile.job);
+    load_table(tile.job);
     load_tile<RESULT_PITCH, CHUNKS_IN_FLIGHT>(tile, results);
     store_tile(tile);
 }

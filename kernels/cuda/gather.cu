@@ -1,9 +1,9 @@
 // Picks a few channels out of pixels of SOURCE_CHANNELS. Those past LAST_CHANNEL repeat it.
-#include "store.cuh"
+#include "cuda/store.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) gather(TILE_PARAMETERS) {
     const Tile tile(jobs, owners, tiles_each);
-    stage_table(tile.job);
+    load_table(tile.job);
     const u8* corner = tile.corner(SOURCE_CHANNELS);
     for (int i = threadIdx.x; i < tile.rows * TILE_VALUES; i += THREADS) {
         const int row = i / TILE_VALUES, column = i % TILE_VALUES;

@@ -1,6 +1,6 @@
 // Brings a tile and the halo of its window into shared memory, with the borders resolved.
 #pragma once
-#include "tones.cuh"
+#include "cuda/tones.cuh"
 
 constexpr int PLANE_ROWS = ROWS + WINDOW_HEIGHT - 1, LOADED_ROWS = WINDOW_DEPTH * PLANE_ROWS;
 constexpr int LOADED_CHUNKS = ceil_div(TILE_VALUES + (WINDOW_WIDTH - 1) * CHANNELS, CHUNK);
@@ -111,7 +111,7 @@ template <int ROW_BYTES, int MOST_IN_FLIGHT>
 __forceinline__ void load_tile(const Tile& tile, u8* loaded) {
     const Reach reach(tile);
     const bool has_outside = reach.first > 0 || reach.stop < reach.width, has_fill = reach.has_fill_rows();
-    stage_tones(tile);
+    load_tones(tile);
     find_rows(reach);
     __syncthreads();
     load_inside<ROW_BYTES, MOST_IN_FLIGHT>(reach, loaded);

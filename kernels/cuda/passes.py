@@ -1,20 +1,17 @@
 """Run a plan on the GPU: each pass takes a few launches for the whole batch, whatever its sizes."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from ..geometry import Integers, Region, X, Y, Z
-from ..ops import Resample, Stencil, store
+from ..geometry import X
+from ..ops.equalize.cuda import equalized, histograms
+from ..ops.lookup.cuda import through
+from ..ops.reflection.cuda import reflect
+from ..ops.window.cuda import pad
 from ..plan import Pass, Plan
-from . import copies
 from .batch import ALIGNMENT, Batch, Grid
 from .channels import channel_groups, narrowed
-from .equalize import equalized, histograms
-from .points import reflect
-from .resample import resample
-from .stencil import correlate
-from .work import JOB, Storing, Work
+from .copies import copy
+from .work import JOB, Share, Storing, Work
 
 __all__ = ["histograms", "reflect", "run"]
 
@@ -28,7 +25,7 @@ def run(plan: Plan, batch: Batch, alignment: int = ALIGNMENT) -> Batch:
         for group in channel_groups(current.channels):
             target = result.grid.at_channel(group.start)
             if current.store.fill is not None:
-                _pad(current, target, group)
+                pad(current, target, current.store.fill[group], _storing(current, group))
             _compute(current, narrowed(batch, current.reads, group), target, group)
         batch = result
     return batch
@@ -43,52 +40,13 @@ def _compute(current: Pass, source: Batch, target: Grid, group: range) -> None:
     work = work.reading(grid.at(view.start)).writing(target)
     work = work.setting(bounds=view.size, start=computed.start, size=computed.size)
     if current.store.table is not None:
-        work = copies.through(work, current.store.table[group])
+        work = through(work, current.store.table[group])
     if current.load.equalize:
-        work = equalized(work, grid, current.counted[shown], view, current.load.equalize)
-
-    match current.operation:
-        case None:
-            copies.copy(work)
-        case Resample() as stage:
-            resample(work, stage, stage.size[shown], current.loaded[shown] - view.start)
-        case Stencil() as stage:
-            fill = stage.fill.take(np.arange(group.start, group.start + channels), mode="clip")
-            correlate(work, stage, shown, fill)
-            if stage.keep_alpha:
-                _restore_alpha(work, current, shown)
-
-
-def _restore_alpha(work: Work, current: Pass, shown: Integers) -> None:
-    """Overwrite the filtered alpha by the source's."""
-    stage, table, jobs, alpha = current.operation, current.store.table, work.jobs, work.channels - 1
-    assert isinstance(stage, Stencil)
-    work = work.setting(
-        source=jobs["source"] + alpha,
-        target=jobs["target"] + alpha * jobs["target_strides"][:, _CHANNEL],
-        start=jobs["start"] + stage.shift[shown],
-    )
-    work = replace(
-        work, channels=1, equalizes=False, storing=Storing(1, current.dtype.itemsize, layout="SCATTERED")
-    )
-    levels = store(np.arange(256)[None], current.dtype) if table is None else table[alpha : alpha + 1]
-    copies.gather(copies.through(work, levels), alpha + 1, 0)
-
-
-def _pad(current: Pass, target: Grid, group: range) -> None:
-    """Fill the six boxes around the pixels."""
-    assert current.store.fill is not None
-    rest = current.kept
-    pixels = Region(rest.start, rest.start).where(current.is_blank[:, None], current.placed)
-    boxes = []
-    for axis in (Z, Y, X):
-        along = np.arange(3) == axis
-        boxes.append(Region(rest.start, pixels.start).where(along, rest))
-        boxes.append(Region(pixels.stop, rest.stop).where(along, rest))
-        rest = pixels.where(along, rest)
-    blank = Work(np.zeros(len(rest.start), JOB), len(group), False, _storing(current, group))
-    jobs = np.concatenate([blank.writing(target.at(box.start)).setting(size=box.size).jobs for box in boxes])
-    copies.pad(replace(blank, jobs=jobs[jobs["size"].all(axis=1)]), current.store.fill[group])
+        work = equalized(current.load.equalize, work, grid, current.counted[shown], view)
+    if current.operation:
+        current.operation.on_gpu(work, Share(current, shown, group))
+    else:
+        copy(work)
 
 
 def _storing(current: Pass, group: range) -> Storing:

@@ -1,6 +1,6 @@
 // The instructions that CUDA C++ has no name for. All of them exist from Turing on.
 #pragma once
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 // Four sums, each clamped to 0..255, as the bytes of a word.
 __forceinline__ u32 pack_saturated(int a, int b, int c, int d) {

@@ -35,10 +35,10 @@ def upload(*arrays: Array) -> tuple[DeviceArray, Array]:
     sizes = np.array([array.nbytes for array in arrays], np.int64)
     spans = round_up(sizes, 16)
     offsets = spans.cumsum() - spans
-    staged = np.empty(spans.sum(), np.uint8)
+    packed = np.empty(spans.sum(), np.uint8)
     for array, offset in zip(arrays, offsets.tolist(), strict=True):
-        staged[offset : offset + array.nbytes] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    memory = cupy.asarray(staged)
+        packed[offset : offset + array.nbytes] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    memory = cupy.asarray(packed)
     return memory, memory.data.ptr + offsets
 
 

@@ -1,5 +1,5 @@
 #pragma once
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 // The sum of `value` over the threads before this one; `total` gets the sum over all.
 template <int BLOCK_THREADS, class T>

@@ -1,6 +1,6 @@
 // Wide loads from any address: rows of interleaved pixels are seldom aligned.
 #pragma once
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 // Pointers that come out of a table are generic, and slower, until the compiler is told.
 template <class T>

@@ -1,7 +1,7 @@
 // Writes a tile of results: mirrored, through a table, and in any layout.
 #pragma once
-#include "span.cuh"
-#include "tile.cuh"
+#include "cuda/span.cuh"
+#include "cuda/tile.cuh"
 
 enum Layout { INTERLEAVED, PLANAR, SCATTERED };
 
@@ -19,7 +19,7 @@ constexpr int ROW_LINES = LAYOUT == INTERLEAVED ? 1 : OUT_CHANNELS, PIXEL_ELEMEN
 constexpr int LINE_CHUNKS = TILE_PIXELS * PIXEL_ELEMENTS / CHUNK_ELEMENTS;
 
 // Needs a barrier before `store_tile`.
-__forceinline__ void stage_table(const Job& job) {
+__forceinline__ void load_table(const Job& job) {
     if (!HAS_TABLE) return;
     for (int i = threadIdx.x; i < sizeof table / CHUNK; i += THREADS)
         reinterpret_cast<uint4*>(table)[i] = __ldg(static_cast<const uint4*>(job.table) + i);

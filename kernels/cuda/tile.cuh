@@ -1,6 +1,6 @@
 // A thread block computes one tile of one job: ROWS rows of TILE_VALUES interleaved values.
 #pragma once
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 constexpr int WARPS = THREADS / WARP;
 constexpr int TILE_VALUES = 384;  // whole pixels of 1 to 4 channels, and whole chunks
@@ -13,7 +13,7 @@ struct Triple {
 
 enum Border : u8 { REFLECT_101, REFLECT_1001, CLAMP, WRAP, CONSTANT };
 
-// One sample's share of a launch. JOB in work.py has the same fields, and says what they mean.
+// One sample's part of a launch. JOB in work.py has the same fields, and says what they mean.
 struct Job {
     const u8* source;
     i64 source_plane, source_pitch;

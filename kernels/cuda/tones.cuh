@@ -1,12 +1,12 @@
 // Equalize's table, applied to pixels as they are loaded.
 #pragma once
-#include "span.cuh"
-#include "tile.cuh"
+#include "cuda/span.cuh"
+#include "cuda/tile.cuh"
 
 __shared__ __align__(16) u8 tones[EQUALIZES ? CHANNELS * 256 : 16];
 
 // Needs a barrier before the first lookup.
-__forceinline__ void stage_tones(const Tile& tile) {
+__forceinline__ void load_tones(const Tile& tile) {
     if (!EQUALIZES) return;
     const u8* table = tile.job.tones + i64(tile.job.start.z + tile.z) * tile.job.tones_plane;
     for (int i = threadIdx.x; i < sizeof tones / CHUNK; i += THREADS)

@@ -1,12 +1,13 @@
 """What the tiled kernels are given: a table with a job for each sample, and how they load and store."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..geometry import Array, Integers, Triples, X, Y, Z
 from ..ops import UINT8
+from ..plan import Pass
 from .batch import Batch, Grid, with_channels
 from .compiler import Program
 from .runtime import launch, number_blocks, upload
@@ -38,6 +39,14 @@ JOB = np.dtype(
 )
 
 
+class Share(NamedTuple):
+    """The samples and channels of a pass that one Work computes."""
+
+    of: Pass
+    rows: Integers
+    channels: range
+
+
 @dataclass(frozen=True)
 class Storing:
     """The form of the results: see store.cuh."""
@@ -60,10 +69,9 @@ class Work:
     @property
     def table_bytes(self) -> int:
         """The shared memory that equalize's table and the store's take."""
-        storing = self.storing
-        return 256 * (
-            self.equalizes * self.channels + storing.has_table * storing.channels * storing.itemsize
-        )
+        loading = self.channels if self.equalizes else 0
+        storing = self.storing.channels * self.storing.itemsize if self.storing.has_table else 0
+        return 256 * (loading + storing)
 
     def __getitem__(self, chosen: Any) -> "Work":
         return replace(self, jobs=self.jobs[chosen])
@@ -86,9 +94,8 @@ class Work:
         grid = scratch.grid
         first = self.writing(grid, scratch).setting(size=size)
         second = self.reading(grid, scratch).setting(start=0, bounds=size)
-        return replace(first, storing=Storing(self.channels, dtype.itemsize)), replace(
-            second, equalizes=False
-        )
+        plainly = Storing(self.channels, dtype.itemsize)
+        return replace(first, storing=plainly), replace(second, equalizes=False)
 
     def by_plane(self) -> tuple["Work", Integers]:
         """A job for each plane, and the job that each came from."""
@@ -99,11 +106,11 @@ class Work:
         jobs["size"][:, Z] = 1
         return replace(self, jobs=jobs), owners
 
-    def launch(self, entry: str, rows: int, resident: int, shared: int = 0, **constants: int | str) -> None:
-        """Queue `<entry>.cu` on tiles of `rows` rows, with registers for `resident` blocks at a time."""
+    def launch(self, file: str, rows: int, resident: int, shared: int = 0, **constants: int | str) -> None:
+        """Queue the file's kernel on tiles of `rows` rows, with registers for `resident` blocks."""
         storing, jobs = self.storing, _copied(self.jobs)
         program = Program.of(
-            f"{entry}.cu",
+            file,
             THREADS=THREADS,
             BLOCKS=resident,
             ROWS=rows,
@@ -119,8 +126,8 @@ class Work:
         tiles = size[:, Z] * -(-size[:, Y] // rows) * -(-size[:, X] // (TILE_VALUES // self.channels))
         jobs["first_tile"], owners = number_blocks(tiles)
         tiles_each = np.uint32(tiles[0] if len(tiles) and (tiles == tiles[0]).all() else 0)
-        _memory, addresses = upload(jobs, owners[:0] if tiles_each else owners)
-        launch(program, entry, len(owners), THREADS, *addresses, tiles_each, shared=shared)
+        _memory, addresses = upload(jobs, np.empty(0) if tiles_each else owners)
+        launch(program, program.name, len(owners), THREADS, *addresses, tiles_each, shared=shared)
 
 
 def _copied(jobs: Array) -> Array:

@@ -1,6 +1,6 @@
 // 8-bit 4:2:0 to RGB and back, with the arithmetic of engine/codecs/video/yuv.py.
 // A thread takes the four pixels that share one chroma sample. blockIdx.y is the frame.
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 struct Mixing {
     float weights[3][3];

@@ -30,4 +30,4 @@ def _convert(entry: str, address: int, out: DeviceArray, size: list[int], mixing
     count, height, width = size
     blocks = math.ceil(height * width / 4 / THREADS), count
     arguments = np.int64(address), out, np.int32(height), np.int32(width), np.array([mixing], _MIXING)
-    launch(Program("yuv.cu"), entry, blocks, THREADS, *arguments)
+    launch(Program("cuda/yuv.cu"), entry, blocks, THREADS, *arguments)

@@ -1,11 +1,14 @@
-"""What every operation must say of itself. Nothing has a default, so that nothing can be forgotten."""
+"""What every operation must say of itself. Only the fast kernels are optional."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from ..geometry import Array, Integers, Region, Triples
+from ..geometry import Array, Integers, Part, Region, Triples
+
+if TYPE_CHECKING:
+    from ..cuda.work import Share, Work
 
 UINT8: np.dtype[Any] = np.dtype(np.uint8)
 INTERLEAVED = (0, 1, 2, 3)
@@ -28,6 +31,10 @@ class Op(ABC):
     """One kind of work on a whole ragged batch. Fields that differ by sample have a row for each."""
 
     @abstractmethod
+    def formula(self, sample: Array, row: int) -> Array:
+        """The result for the whole `[D, H, W, C]` sample of that row. This defines every kernel's bytes."""
+
+    @abstractmethod
     def result(self, given: Form) -> Form: ...
 
     @abstractmethod
@@ -45,6 +52,20 @@ class Op(ABC):
     @abstractmethod
     def take(self, rows: Integers) -> Self:
         """The same work for those samples, which may repeat."""
+
+    def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
+        """`region` of one result. `source` holds the part that it reads of a sample of `size`."""
+        sample = np.zeros((*size, source.pixels.shape[-1]), source.pixels.dtype)
+        Part(sample, np.zeros_like(size))[source.region][...] = source.pixels
+        result = self.formula(sample, row)
+        form = self.take(np.array([row])).result(Form(size[None], sample.shape[-1]))
+        if (result.shape, result.dtype) != ((*form.sizes[0], form.channels), form.dtype):
+            raise TypeError(f"the formula of {type(self).__name__} does not give what its `result` says")
+        return Part(result, np.zeros_like(size))[region]
+
+    def on_gpu(self, work: "Work", share: "Share") -> None:
+        """Queue the kernels for `work`, which has a job for each of the share's rows."""
+        raise NotImplementedError(f"{type(self).__name__} has no GPU kernel; run it on the CPU")
 
 
 class InPlace(Op):
@@ -67,3 +88,11 @@ def scaled_and_shifted(scales: Array, shifts: Array) -> Array:
     matrices[:, :2, 2] = shifts[:, :0:-1]
     matrices[:, 2, 2] = 1
     return matrices
+
+
+def store(values: Array, dtype: np.dtype[Any]) -> Array:
+    """Convert real values: integers round to nearest with ties to even, and saturate."""
+    if dtype.kind != "f":
+        values = np.clip(np.rint(values), np.iinfo(dtype).min, np.iinfo(dtype).max)
+    with np.errstate(over="ignore"):
+        return values.astype(dtype)

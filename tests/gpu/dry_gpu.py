@@ -1,5 +1,6 @@
 """A GPU that only notes which programs a plan would launch. Needs neither a device nor CuPy."""
 
+import re
 import sys
 from contextlib import contextmanager
 from importlib import import_module
@@ -11,6 +12,7 @@ import numpy as np
 from pixmill.kernels.cuda.probe import Gpu
 
 TURING, HOPPER = Gpu(0, "T4", 75, 64 << 10), Gpu(0, "H100", 90, 227 << 10)
+_LAUNCHERS = re.compile(r"pixmill\.kernels\.(cuda\.(?!compiler|probe).+|ops\.\w+\.cuda)")
 
 
 def _memory(*_):
@@ -19,7 +21,7 @@ def _memory(*_):
 
 @contextmanager
 def dry_gpu(gpu):
-    """Yields a function from a lowered chain and its samples' shapes to `{program: dynamic shared bytes}`."""
+    """Yields a function from a plan and its samples' shapes to `{program: dynamic shared bytes}`."""
     launched = {}
 
     def note(program, entry, shared, gpu):
@@ -30,15 +32,14 @@ def dry_gpu(gpu):
     cupy.cuda.runtime.getDevice.return_value = 0
     cuda = import_module("pixmill.kernels.cuda")
     with mock.patch.dict(sys.modules, cupy=cupy), mock.patch.dict(vars(cuda)):
-        for name in [name for name in sys.modules if name.startswith(f"{cuda.__name__}.")]:
-            if not name.endswith((".compiler", ".probe")):
-                del sys.modules[name]
+        for name in list(filter(_LAUNCHERS.fullmatch, sys.modules)):
+            del sys.modules[name]
         runtime, passes = (import_module(f"{cuda.__name__}.{name}") for name in ("runtime", "passes"))
         runtime._function, runtime.find_gpus = note, lambda: [gpu]
 
-        def programs(lowered, shapes):
+        def programs(plan, shapes):
             launched.clear()
-            passes.run(lowered.plan, passes.Batch.empty(np.array(shapes)))
+            passes.run(plan, passes.Batch.empty(np.array(shapes)))
             return dict(launched)
 
         yield programs

@@ -5,12 +5,12 @@ import pytest
 from pixmill.kernels.cuda.compiler import Program, compile_cubin
 
 PROGRAMS = [
-    Program.of("jpeg/encoder.cu", CHANNELS=1, SUBSAMPLED=False),
-    Program.of("jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=False),
-    Program.of("jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=True),
-    Program.of("jpeg/audit.cu", THREADS=1024),
-    Program.of("jpeg/turn.cu", CHANNELS=1),
-    Program.of("jpeg/turn.cu", CHANNELS=3),
+    Program.of("cuda/jpeg/encoder.cu", CHANNELS=1, SUBSAMPLED=False),
+    Program.of("cuda/jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=False),
+    Program.of("cuda/jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=True),
+    Program.of("cuda/jpeg/audit.cu", THREADS=1024),
+    Program.of("cuda/jpeg/turn.cu", CHANNELS=1),
+    Program.of("cuda/jpeg/turn.cu", CHANNELS=3),
 ]
 
 

@@ -9,8 +9,11 @@ from chains import assert_same, random_case
 from dry_gpu import TURING
 from kernel_cases import CASES
 from oracles import noise
+from random_ops import Job, random_job, run_plan
 
 from pixmill.engine import Pipeline
+from pixmill.kernels import cpu
+from pixmill.kernels.ops import Window
 
 pytestmark = pytest.mark.gpu
 
@@ -34,6 +37,36 @@ def test_with_turings_instructions_and_shared_memory(name, monkeypatch):
 def test_random_chains(seed):
     case = random_case(seed, longest_side=200)
     assert_same(case.fused("gpu"), case.step_by_step("cpu"), case)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_copies_that_share_a_source_equal_the_formulas(seed):
+    job = random_job(seed, longest_side=150)
+    copies = job.take(np.random.default_rng(seed).integers(0, len(job.samples), 7))
+    assert_same(run_plan(copies.plan(), copies.samples, "gpu"), copies.by_formula(), f"seed {seed}")
+
+
+@pytest.mark.parametrize("seed", range(30, 50))
+def test_overlapping_tiles_of_one_source_equal_the_formulas(seed):
+    rng, tiles = np.random.default_rng(seed), random_job(seed, longest_side=150)
+    sizes, channels = tiles.form.sizes, tiles.form.channels
+    start = rng.integers(0, np.array([4, 160, 160]) - sizes + 1)
+    cut = Window(start, sizes, np.zeros(sizes.shape, bool))
+    job = Job([cut, *tiles.ops], [noise(4, 160, 160, channels)] * len(sizes))
+    assert_same(run_plan(job.plan(), job.samples, "gpu"), job.by_formula(), f"seed {seed}")
+
+
+@pytest.mark.parametrize("channels", [3, 5])
+def test_histograms_of_samples_that_share_a_source(channels):
+    import cupy
+
+    from pixmill.kernels.cuda.batch import Batch
+    from pixmill.kernels.cuda.passes import histograms
+
+    samples, rows = [noise(1, 70, 131, channels), noise(2, 9, 5, channels)], [1, 0, 1, 1, 0]
+    uploaded = [cupy.asarray(sample) for sample in samples]
+    counts = histograms(Batch.of([uploaded[row] for row in rows])).get()
+    assert np.array_equal(counts, [cpu.histogram(samples[row]) for row in rows])
 
 
 @pytest.mark.parametrize("steps", ["equalize flip:xy", "blur:3", "gaussian:2", "resize:150x41"])

@@ -1,12 +1,16 @@
 """Every kind of kernel compiles for the oldest GPU and a recent one. Needs NVRTC, but no device."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from chains import Case
 from dry_gpu import HOPPER, TURING, dry_gpu
 from kernel_cases import CASES, case
+from random_ops import Job, random_job
 
 from pixmill.kernels.cuda.compiler import SOURCES, Program, compile_cubin
+from pixmill.kernels.ops.base import InPlace
 
 KINDS = [
     "dense, 1 channels",
@@ -25,15 +29,18 @@ ALPHA = case("resize:9:method=lanczos", channels=4)
 
 def programs_of(gpu, cases, alpha=False):
     with dry_gpu(gpu) as programs:
-        return set().union(*(programs(each.lowered(alpha), [b.shape for b in each.blocks]) for each in cases))
+        return set().union(
+            *(programs(each.lowered(alpha).plan, [b.shape for b in each.blocks]) for each in cases)
+        )
 
 
 @pytest.mark.parametrize("gpu", [TURING, HOPPER], ids=lambda gpu: f"sm_{gpu.architecture}")
 def test_every_source_compiles(gpu):
     pytest.importorskip("cuda.bindings.nvrtc")
     programs = programs_of(gpu, map(CASES.get, KINDS)) | programs_of(gpu, [ALPHA], alpha=True)
-    programs |= {Program("points.cu"), Program("yuv.cu")}
-    assert {program.file for program in programs} == {file.name for file in SOURCES.glob("*.cu")}
+    programs |= {Program("ops/reflection/points.cu"), Program("cuda/yuv.cu")}
+    sources = {file for file in SOURCES.rglob("*.cu") if file.parent.name != "jpeg"}
+    assert {SOURCES / program.file for program in programs} == sources
     for program in programs:
         assert compile_cubin(program, gpu.architecture).startswith(b"\x7fELF")
 
@@ -47,3 +54,27 @@ def test_ten_thousand_sizes_take_the_programs_of_one(chain):
     batch = [np.broadcast_to(np.uint8(0), (*size, 3)) for size in sizes]
     one, many = (Case(tuple(chain.split()), samples, "image") for samples in (batch[:1], batch))
     assert programs_of(HOPPER, [many]) == programs_of(HOPPER, [one])
+
+
+def test_every_plan_of_known_operations_has_its_launches():
+    with dry_gpu(HOPPER) as programs:
+        for seed in range(100):
+            job = random_job(seed)
+            assert programs(job.plan(), [sample.shape for sample in job.samples])
+
+
+def test_an_operation_without_a_launcher_is_an_error():
+    @dataclass(frozen=True)
+    class Invert(InPlace):
+        def formula(self, sample, row):
+            return 255 - sample
+
+        def result(self, given):
+            return given
+
+        def reads(self, region, source_size):
+            return region
+
+    passes = Job([Invert()], [np.zeros((1, 4, 4, 3), np.uint8)]).plan()
+    with dry_gpu(HOPPER) as programs, pytest.raises(NotImplementedError, match="Invert has no GPU kernel"):
+        programs(passes, [(1, 4, 4, 3)])

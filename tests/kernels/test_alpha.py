@@ -6,16 +6,12 @@ import pytest
 from chains import Case, assert_same
 from oracles import noise
 from PIL import Image
-
-from pixmill.engine.backends import open_backend
-from pixmill.engine.devices.choice import choose_device
+from random_ops import run_plan
 
 
 def run_on_picture(chain, picture, device):
-    case, backend = Case(tuple(chain.split()), [picture], "image"), open_backend(choose_device(device))
-    with backend.session():
-        results = backend.run(case.lowered(alpha=True).plan, backend.receive(case.blocks))
-        return backend.hand_back(results, case.blocks)[0][0]
+    case = Case(tuple(chain.split()), [picture], "image")
+    return run_plan(case.lowered(alpha=True).plan, case.blocks, device)[0][0]
 
 
 def test_equalize_and_filter_leave_it_alone(device):

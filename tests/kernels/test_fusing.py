@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 from chains import Case, assert_same, random_case
 from oracles import noise
+from random_ops import random_job, run_plan
 
-from pixmill.engine.backends import open_backend
-from pixmill.engine.devices.choice import choose_device
 from pixmill.kernels.geometry import Region
-from pixmill.kernels.plan import plan
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -38,24 +36,19 @@ def test_usual_chains_equal_the_cpu_step_by_step(device, chain):
     assert_same(case.fused(device), case.step_by_step("cpu"), case)
 
 
-def run_on_parts(case, rng, device):
-    """A random box of each result, computed from what the plan reads, and cut from the whole."""
-    lowered = case.lowered()
-    start = rng.integers(0, lowered.result.sizes)
-    wanted = Region(start, rng.integers(start, lowered.result.sizes) + 1)
-    passes = plan(lowered.stages, lowered.states[0].sizes, lowered.states[0].channels, wanted)
-    reads = passes[0].reads
-    parts = [block[box(reads[index])].copy() for index, block in enumerate(case.blocks)]
-
-    backend = open_backend(choose_device(device))
-    with backend.session():
-        results = backend.hand_back(backend.run(passes, backend.receive(parts), reads.start), parts)
-    axes = passes[-1].store.axes
-    wholes = open_backend(choose_device("cpu")).run(lowered.plan, case.blocks)
-    boxes = [(*box(wanted[index]), slice(None)) for index in range(len(wholes))]
-    return results, [
-        whole[tuple(cut[axis] for axis in axes)] for whole, cut in zip(wholes, boxes, strict=True)
+def run_on_parts(job, rng, device):
+    """A random box of each result, computed from what the plan reads, and cut from the formulas' whole."""
+    sizes = job.plan()[-1].store.size
+    start = rng.integers(0, sizes)
+    wanted = Region(start, rng.integers(start, sizes) + 1)
+    passes = job.plan(wanted)
+    reads, axes = passes[0].reads, passes[-1].store.axes
+    parts = [sample[box(reads[row])].copy() for row, sample in enumerate(job.samples)]
+    boxes = [(*box(wanted[row]), slice(None)) for row in range(len(parts))]
+    cuts = [
+        whole[tuple(cut[axis] for axis in axes)] for whole, cut in zip(job.by_formula(), boxes, strict=True)
     ]
+    return run_plan(passes, parts, device, reads.start), cuts
 
 
 def box(region):
@@ -64,12 +57,10 @@ def box(region):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_part_needs_only_what_the_plan_reads(device, seed):
-    case = random_case(seed, longest_side=150)
-    assert_same(*run_on_parts(case, np.random.default_rng(seed), device), case)
+    assert_same(*run_on_parts(random_job(seed, longest_side=150), np.random.default_rng(seed), device))
 
 
 @pytest.mark.parametrize("first", range(1000, 1200, 50))
 def test_many_random_parts(first):
     for seed in range(first, first + 50):
-        case = random_case(seed)
-        assert_same(*run_on_parts(case, np.random.default_rng(seed), "cpu"), f"seed {seed}: {case}")
+        assert_same(*run_on_parts(random_job(seed), np.random.default_rng(seed), "cpu"), f"seed {seed}")

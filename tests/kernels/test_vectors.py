@@ -10,22 +10,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pixmill.kernels.cpu.jit import compiled
-from pixmill.kernels.cpu.stencil import _store_quotient
-from pixmill.kernels.cpu.vectors import LANES, deinterleave, full, interleave, load, rounded, store
+from pixmill.kernels.cpu.vectors import VECTOR, deinterleave, full, interleave, load, rounded, store
+from pixmill.kernels.ops.stencil.cpu import _store_quotient
 
 
 @compiled
 def arithmetic(values, out):
-    for x in range(0, len(out) + LANES, LANES):
+    for x in range(0, len(out) + VECTOR, VECTOR):
         here, ahead = load(values, x), load(values, x + 3)
         store(out, x, here * 0.5 - 3 * ahead + (rounded(here * 1.5) >> 1) + (rounded(ahead) & 6) + full(400))
 
 
 @pytest.mark.parametrize(("source", "target"), [("u1", "u1"), ("u1", "f4"), ("i4", "f4"), ("f4", "u1")])
 def test_compiled_arithmetic_is_numpys_and_stays_inside_its_arrays(source, target):
-    for length in (1, LANES - 1, LANES, LANES + 2, 3 * LANES + 7):
-        values = np.random.default_rng(length).integers(1, 256, length + 2 * LANES).astype(source)[:length]
-        got, wanted = np.full((2, length + 2 * LANES), 99, target)
+    for length in (1, VECTOR - 1, VECTOR, VECTOR + 2, 3 * VECTOR + 7):
+        values = np.random.default_rng(length).integers(1, 256, length + 2 * VECTOR).astype(source)[:length]
+        got, wanted = np.full((2, length + 2 * VECTOR), 99, target)
         arithmetic(values, got[:length])
         arithmetic.__wrapped__(values, wanted[:length])
         assert np.array_equal(got, wanted) and (got[length:] == 99).all()
@@ -33,14 +33,14 @@ def test_compiled_arithmetic_is_numpys_and_stays_inside_its_arrays(source, targe
 
 @compiled
 def shuffles(values, mixed, parted):
-    first, second = load(values, 0), load(values, LANES)
+    first, second = load(values, 0), load(values, VECTOR)
     for n in range(2):
-        store(mixed, n * LANES, interleave(first, second)[n])
-        store(parted, n * LANES, deinterleave(first, second)[n])
+        store(mixed, n * VECTOR, interleave(first, second)[n])
+        store(parted, n * VECTOR, deinterleave(first, second)[n])
 
 
 def test_shuffles_are_transpositions():
-    values, mixed, parted = np.tile(np.arange(2 * LANES, dtype=np.uint8), (3, 1))
+    values, mixed, parted = np.tile(np.arange(2 * VECTOR, dtype=np.uint8), (3, 1))
     shuffles(values, mixed, parted)
     assert np.array_equal(mixed, values.reshape(2, -1).T.ravel())
     assert np.array_equal(parted, values.reshape(-1, 2).T.ravel())
@@ -48,7 +48,7 @@ def test_shuffles_are_transpositions():
 
 @compiled
 def divide(totals, divisor, out):
-    for x in range(0, len(out), LANES):
+    for x in range(0, len(out), VECTOR):
         _store_quotient(out, x, load(totals, x), divisor)
 
 

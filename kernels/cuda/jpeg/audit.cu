@@ -3,8 +3,8 @@
 //
 // A thread block takes a file, and each thread a stretch of its scan. Huffman codes soon fall into step
 // wherever they are entered, so a thread starts from a guess, and again whenever its neighbour knows better.
-#include "jpeg/header.cuh"
-#include "scan.cuh"
+#include "cuda/jpeg/header.cuh"
+#include "cuda/scan.cuh"
 
 constexpr int COEFFICIENTS = 64, SIXTEEN_ZEROS = 0xF0;
 constexpr int SHORTEST_STRETCH = 512, MOST_ROUNDS = 64;

@@ -1,6 +1,6 @@
 // What a file's header says of its scan. The file is one that `suits_gpu`, so its segments can be followed.
 #pragma once
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 enum Marker : u8 {
     STUFFING = 0x00,

@@ -1,5 +1,5 @@
 #pragma once
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 // A row of the table that image.py describes.
 struct Image {

@@ -42,7 +42,7 @@ class Template:
 
     @property
     def program(self) -> Program:
-        return Program.of("jpeg/encoder.cu", CHANNELS=self.channels, SUBSAMPLED=self.subsampled)
+        return Program.of("cuda/jpeg/encoder.cu", CHANNELS=self.channels, SUBSAMPLED=self.subsampled)
 
 
 def _segments(file: bytes) -> Iterator[tuple[int, int, bytes]]:

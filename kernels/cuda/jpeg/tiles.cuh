@@ -3,8 +3,8 @@
 // A unit is JPEG's minimum coded unit: the 8x8 blocks of all components that cover one square of pixels.
 // A tile is TILE consecutive blocks of one image, in the order of the file, with one thread for each.
 #pragma once
-#include "jpeg/image.cuh"
-#include "scan.cuh"
+#include "cuda/jpeg/image.cuh"
+#include "cuda/scan.cuh"
 
 constexpr int TILE = 192;
 constexpr int LUMA_BLOCKS = SUBSAMPLED ? 4 : 1;

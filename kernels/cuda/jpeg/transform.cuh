@@ -1,6 +1,6 @@
 // From pixels to quantised coefficients, rounding at every step as libjpeg's accurate integer path does.
 #pragma once
-#include "jpeg/tiles.cuh"
+#include "cuda/jpeg/tiles.cuh"
 
 // The seventeenth word puts neighbouring blocks into different banks.
 struct Samples {

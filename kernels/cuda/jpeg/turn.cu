@@ -1,5 +1,5 @@
 // Copies images upright by their EXIF orientations. Needs CHANNELS.
-#include "jpeg/image.cuh"
+#include "cuda/jpeg/image.cuh"
 
 // A thread block moves squares of pixels, which are compact in both images however they are turned.
 constexpr int SIDE = 16;

@@ -13,4 +13,4 @@ def turn(stored: Array, upright: Array, orientations: Array, channels: int) -> N
     """Copy between two tables of IMAGE, so that each shows as a viewer would show it."""
     _tables, addresses = upload(stored, upright, orientations.astype(np.int64))
     blocks = len(upright), -(-int(upright["height"].max()) // SIDE)
-    launch(Program.of("jpeg/turn.cu", CHANNELS=channels), "turn", blocks, SIDE * SIDE, *addresses)
+    launch(Program.of("cuda/jpeg/turn.cu", CHANNELS=channels), "turn", blocks, SIDE * SIDE, *addresses)

@@ -1,5 +1,5 @@
 // A 2D or 3D correlation on the tensor cores: pixels times a band matrix, for each row of the window.
-#include "products.cuh"
+#include "ops/stencil/products.cuh"
 
 constexpr int CHUNKS_IN_FLIGHT = 7;
 constexpr int WINDOW_ROWS = WINDOW_DEPTH * WINDOW_HEIGHT, ROW_PAIRS = ceil_div(WINDOW_ROWS, 2);
@@ -39,7 +39,7 @@ __forceinline__ void add_rows(Strip& strip, const u8* corner, u32 first_row, con
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) dense(TILE_PARAMETERS) {
     const Tile tile(jobs, owners, tiles_each);
-    stage_table(tile.job);
+    load_table(tile.job);
     load_tile<PITCH, CHUNKS_IN_FLIGHT>(tile, shared_memory);
 
     const Divider<DIVISION> divide(tile.job.divisors[0]);

@@ -1,15 +1,18 @@
 // What both stencils on the tensor cores share. bands.py says how a correlation becomes a matrix product.
 #pragma once
-#include "divide.cuh"
-#include "load.cuh"
-#include "ptx.cuh"
-#include "store.cuh"
+#include "ops/stencil/divide.cuh"
+#include "cuda/load.cuh"
+#include "cuda/ptx.cuh"
+#include "cuda/store.cuh"
 
 constexpr int BLOCK_ROWS = 16;
 
 extern __shared__ __align__(16) u8 shared_memory[];
 
 // This lane's share of 16 rows by one chunk: two products, whose columns interleave in pairs.
+// For lane 4g + t:   column       4t            4t + 1        4t + 2        4t + 3
+//                    row g        halves[0][0]  halves[0][1]  halves[1][0]  halves[1][1]
+//                    row g + 8    halves[0][2]  halves[0][3]  halves[1][2]  halves[1][3]
 struct Block {
     int halves[2][4];
 

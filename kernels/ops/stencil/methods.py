@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ..geometry import Array, X, Y
-from ..weights import LARGEST_PARTIAL, Kernel, Taps
+from ...cuda.runtime import round_up
+from ...cuda.work import CHUNK, TILE_VALUES, window
+from ...geometry import Array, X, Y
+from ...weights import LARGEST_PARTIAL, Kernel, Taps
 from .bands import SIDE, band_length, dense_bands, separable_bands, signed_bytes
-from .runtime import round_up
-from .work import CHUNK, TILE_VALUES, window
 
 MOST_MERGED_ROWS = 3
 """Up to this height, one dense pass is quicker than two thin ones."""
@@ -16,6 +16,7 @@ MOST_BAND_REGISTERS = 128
 MOST_KEPT_REGISTERS = 72
 """A dense kernel whose bands all fit in so many holds them there, and two blocks still fit at a time."""
 TILE_ROWS = (64, 32, 16)
+_DENSE, _SEPARABLE = "ops/stencil/dense.cu", "ops/stencil/separable.cu"
 _POINTER_BYTES, _RESERVED_BYTES = 8, 1024
 
 Constants = dict[str, int | str]
@@ -25,7 +26,7 @@ Constants = dict[str, int | str]
 class Method:
     """Stencils with the same method share a launch."""
 
-    entry: str
+    file: str
     rows: int = 0
     resident: int = 0
     shared: int = 0
@@ -89,7 +90,7 @@ def _dense(taps: Taps, channels: int, room: Room) -> Prepared | None:
         "DIVISION": division(taps, 255),
     }
     registers = all_registers if keeps_weights else length // 4
-    method = _fit("dense", constants, depth, height - 1, round_up(length, 2 * CHUNK), registers, room)
+    method = _fit(_DENSE, constants, depth, height - 1, round_up(length, 2 * CHUNK), registers, room)
     return Prepared(method, dense_bands(taps.weights, channels), (taps.divisor, 1)) if method else None
 
 
@@ -107,12 +108,12 @@ def _separable(kernel: Kernel, channels: int, room: Room) -> Prepared | None:
         "Y_DIVISION": division(down, largest_partial),
     }
     halo, length = round_up(kernel.extent[Y] - 1, SIDE), band_length(kernel.extent[X], channels, 32)
-    method = _fit("separable", constants, 1, halo, length, bands.size // 128, room)
+    method = _fit(_SEPARABLE, constants, 1, halo, length, bands.size // 128, room)
     return Prepared(method, bands, (across.divisor, down.divisor)) if method else None
 
 
 def _fit(
-    entry: str, constants: Constants, depth: int, halo: int, length: int, registers: int, room: Room
+    file: str, constants: Constants, depth: int, halo: int, length: int, registers: int, room: Room
 ) -> Method | None:
     """The tallest tile of which as many fit as the registers allow, or else the tallest that fits at all."""
     if registers > MOST_BAND_REGISTERS:
@@ -125,6 +126,6 @@ def _fit(
         block_bytes = loaded_rows * (pitch + _POINTER_BYTES) + rows * (TILE_VALUES + CHUNK) + room.table_bytes
         if resident := min(room.shared_bytes // (block_bytes + _RESERVED_BYTES), most_resident):
             pitched = (*constants.items(), ("PITCH", pitch))
-            options.append(Method(entry, rows, resident, loaded_rows * pitch, pitched))
+            options.append(Method(file, rows, resident, loaded_rows * pitch, pitched))
     roomy = (method for method in options if method.resident == most_resident and method.rows >= 2 * halo)
     return next(roomy, options[0] if options else None)

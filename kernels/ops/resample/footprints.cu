@@ -1,6 +1,6 @@
 // resampling.py, operation for operation. In a ragged batch nearly every axis has weights of its own, and
 // Python would spend longer on them than the GPU does on the pixels.
-#include "footprint.cuh"
+#include "ops/resample/footprint.cuh"
 
 enum Method { NEAREST, BOX, BILINEAR, BICUBIC, LANCZOS };
 constexpr double PI = 3.141592653589793;

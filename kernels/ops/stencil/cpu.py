@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..geometry import FILL, Array
-from ..weights import Kernel, Taps
-from .jit import compiled, inlined, rows
-from .vectors import LANES, full, load, rounded, store
+from ...cpu.jit import compiled, inlined, rows
+from ...cpu.vectors import VECTOR, full, load, rounded, store
+from ...geometry import FILL, Array, Border, Part, Region, Triples, Z, border_indices
+from ...weights import Kernel, Taps
+from . import Stencil
 
 STRIP_BYTES = 1 << 19
 """Rows are done in strips of about this size, so that what lies between passes stays in the cache."""
@@ -15,7 +16,35 @@ WIDEST_DIRECT_BOX = 24
 """So many vector additions still beat a running sum, in which each addition waits for the last."""
 
 
-def correlate(source: Array, indices: Sequence[Array], fill: Array, kernel: Kernel, out: Array) -> None:
+def correlate(op: Stencil, source: Part, size: Triples, region: Region, row: int) -> Array:
+    first = op.choice[row]
+    kernel = op.kernels[first]
+    start = region.start - op.anchor[row]
+    axes = np.array([start, start + region.size + kernel.extent - 1, size, source.origin]).T.tolist()
+    indices = [_indices(op.border, *axis) for axis in axes]
+
+    out = np.empty((*region.size, len(op.fill)), op.dtype)
+    if kernel.extent[Z] > 1:
+        _in_strips(source.pixels, indices, op.fill, kernel, out)
+    else:
+        for z in range(len(out)):
+            if op.per_plane:
+                kernel = op.kernels[first + region.start[Z] + z]
+            _in_strips(source.pixels, [indices[Z][z : z + 1], *indices[1:]], op.fill, kernel, out[z : z + 1])
+    if op.keep_alpha:
+        out[..., -1] = source[region + op.shift[row]][..., -1]
+    return out
+
+
+def _indices(border: Border, start: int, stop: int, length: int, origin: int) -> Array:
+    """What `border` shows at these positions of an axis, counted from `origin`."""
+    if start >= 0 and stop <= length:
+        return np.arange(start - origin, stop - origin)
+    shown = border_indices(np.arange(start, stop), length, border)
+    return np.where(shown == FILL, FILL, shown - origin)
+
+
+def _in_strips(source: Array, indices: Sequence[Array], fill: Array, kernel: Kernel, out: Array) -> None:
     """Apply `kernel` to the image `source[zs][:, ys][:, :, xs]`, where an index of FILL gives `fill`."""
     zs, ys, xs = indices
     channels = source.shape[-1]
@@ -32,7 +61,7 @@ def correlate(source: Array, indices: Sequence[Array], fill: Array, kernel: Kern
 def _apply(kernel: Kernel, values: Array, channels: int, out: Array, top: int) -> None:
     depth, height, width = kernel.extent
     if kernel.is_box and depth == 1:
-        columns, sums = np.zeros((2, values.shape[2] + LANES), np.int32)
+        columns, sums = np.zeros((2, values.shape[2] + VECTOR), np.int32)
         _box(values, height, width, channels, kernel.passes[-1].divisor, columns, sums, out, top)
         return
     for taps in kernel.passes[:-1]:
@@ -69,7 +98,7 @@ def _extend(source: Array, zs: Array, ys: Array, xs: Array, fill: Array, runs: A
                     for i in range(length):
                         out.flat[at + i] = fill[i % channels]
                 else:
-                    for i in range(0, length, LANES):
+                    for i in range(0, length, VECTOR):
                         store(out, at + i, load(source, (z * height + y) * pitch + x * channels + i))
                 at += length
                 done += runs[done]
@@ -83,7 +112,7 @@ def _correlate(
     for z in range(len(out)):
         for y in range(height):
             line, start = out[z, top + y], (z * lines + y) * pitch
-            for x in range(0, len(line), LANES):
+            for x in range(0, len(line), VECTOR):
                 total = full(weights.dtype.type(0))
                 for tap in range(len(weights)):
                     total += weights[tap] * load(values, start + x + offsets[tap])
@@ -92,22 +121,15 @@ def _correlate(
 
 @compiled
 def _box(
-    values: Array,
-    height: int,
-    width: int,
-    channels: int,
-    divisor: int,
-    columns: Array,
-    sums: Array,
-    out: Array,
-    top: int,
-) -> None:
+    values: Array, height: int, width: int, channels: int, divisor: int,
+    columns: Array, sums: Array, out: Array, top: int,
+) -> None:  # fmt: skip
     """Each column's sum is that of the row above, plus what enters and minus what leaves."""
     depth, lines, pitch = values.shape
     for z in range(depth):
         for y in range(lines):
             start = (z * lines + y) * pitch
-            for x in range(0, pitch, LANES):
+            for x in range(0, pitch, VECTOR):
                 column = (load(columns, x) if y else full(0)) + load(values, start + x)
                 if y >= height:
                     column -= load(values, start - height * pitch + x)
@@ -119,7 +141,7 @@ def _box(
 @inlined
 def _sum_across(columns: Array, width: int, channels: int, divisor: int, sums: Array, line: Array) -> None:
     if width <= WIDEST_DIRECT_BOX:
-        for x in range(0, len(line), LANES):
+        for x in range(0, len(line), VECTOR):
             total = full(0)
             for i in range(width):
                 total += load(columns, x + i * channels)
@@ -134,7 +156,7 @@ def _sum_across(columns: Array, width: int, channels: int, divisor: int, sums: A
             running += entering[x]
             sums[x] = running
             running -= columns[x]
-    for x in range(0, len(line), LANES):
+    for x in range(0, len(line), VECTOR):
         _store_quotient(line, x, load(sums, x), divisor)
 
 

@@ -1,42 +1,64 @@
 """Correlation of a ragged batch. Each sample goes the way that suits its own kernel."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
-from ..geometry import Array, Border, Integers, Z
-from ..ops import Stencil
-from ..weights import Kernel
-from . import copies
+from ...cuda.copies import copy, gather
+from ...cuda.runtime import current_gpu, upload
+from ...cuda.work import MAX_CHANNELS, Share, Storing, Work
+from ...geometry import Array, Border, Integers, Z
+from ...weights import Kernel
+from ..base import store
+from ..lookup.cuda import through
+from . import Stencil
 from .methods import Method, Prepared, Room, division, for_tensor_cores
-from .runtime import current_gpu, upload
-from .work import MAX_CHANNELS, Work
 
 DIRECT_ROWS, DIRECT_RESIDENT = 16, 4
 SCRATCH_VALUES = 1 << 27
 """The direct way takes about this many values at a time, however far a huge window extends small samples."""
 
 
-def correlate(work: Work, stage: Stencil, samples: Integers, fill: Array) -> None:
-    """`work` has one job for each of the stage's `samples`."""
-    choice, anchor = stage.choice[samples], stage.anchor[samples]
-    if stage.per_plane:
+def correlate(op: Stencil, work: Work, share: Share) -> None:
+    first = share.channels.start
+    _correlate(op, work, share.rows, op.fill.take(np.arange(first, first + work.channels), mode="clip"))
+    if op.keep_alpha:
+        _restore_alpha(op, work, share)
+
+
+def _restore_alpha(op: Stencil, work: Work, share: Share) -> None:
+    """Overwrite the filtered alpha by the source's."""
+    table, dtype, jobs, alpha = share.of.store.table, share.of.dtype, work.jobs, work.channels - 1
+    work = work.setting(
+        source=jobs["source"] + alpha,
+        target=jobs["target"] + alpha * jobs["target_strides"][:, -1],
+        start=jobs["start"] + op.shift[share.rows],
+    )
+    work = replace(work, channels=1, equalizes=False, storing=Storing(1, dtype.itemsize, layout="SCATTERED"))
+    levels = store(np.arange(256)[None], dtype) if table is None else table[alpha : alpha + 1]
+    gather(through(work, levels), alpha + 1, 0)
+
+
+def _correlate(op: Stencil, work: Work, rows: Integers, fill: Array) -> None:
+    choice, anchor = op.choice[rows], op.anchor[rows]
+    if op.per_plane:
         work, owners = work.by_plane()
         choice, anchor = choice[owners] + work.jobs["start"][:, Z], anchor[owners]
     work = work.setting(
         start=work.jobs["start"] - anchor,
-        border=get_args(Border).index(stage.border),
+        border=get_args(Border).index(op.border),
         fill=np.resize(fill, MAX_CHANNELS),
     )
 
     ways: dict[Method, dict[int, Prepared]] = defaultdict(dict)
     room = Room(current_gpu().shared_bytes, work.table_bytes)
     for chosen in sorted(set(choice.tolist())):
-        if prepared := for_tensor_cores(stage.kernels[chosen], work.channels, room):
+        if prepared := for_tensor_cores(op.kernels[chosen], work.channels, room):
             ways[prepared.method][chosen] = prepared
         else:
-            _direct(work[choice == chosen], stage.kernels[chosen])
+            _direct(work[choice == chosen], op.kernels[chosen])
     for method, kernels in ways.items():
         members = np.isin(choice, list(kernels))
         _on_tensor_cores(
@@ -48,7 +70,7 @@ def _on_tensor_cores(work: Work, method: Method, kernels: list[Prepared], choice
     memory, addresses = upload(*(kernel.bands for kernel in kernels))
     divisors = np.array([kernel.divisors for kernel in kernels])
     work = work.setting(memory, weights=addresses[choice], divisors=divisors[choice])
-    work.launch(method.entry, method.rows, method.resident, method.shared, **dict(method.constants))
+    work.launch(method.file, method.rows, method.resident, method.shared, **dict(method.constants))
 
 
 def _direct(work: Work, kernel: Kernel) -> None:
@@ -59,14 +81,14 @@ def _direct(work: Work, kernel: Kernel) -> None:
     for part in set(rounds.tolist()):
         size = extended[rounds == part]
         extension, rest = work[rounds == part].split(size)
-        copies.copy(extension)
+        copy(extension)
         for taps, weights in zip(kernel.passes, addresses, strict=True):
             size = size - taps.weights.shape + 1
             current = rest
             if taps is not kernel.passes[-1]:
                 current, rest = rest.split(size, np.dtype(np.int32))
             current.setting(memory, weights=weights, divisors=taps.divisor).launch(
-                "direct",
+                "ops/stencil/direct.cu",
                 DIRECT_ROWS,
                 DIRECT_RESIDENT,
                 Input="u8" if taps is kernel.passes[0] else "int",

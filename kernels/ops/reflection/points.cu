@@ -1,4 +1,4 @@
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 // Bit c of `flipped` says whether column c is mirrored about its centre.
 extern "C" __global__ void reflect(const float* points, float* out, i64 count, int columns, int flipped,

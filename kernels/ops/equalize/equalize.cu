@@ -1,11 +1,11 @@
 // Histograms, and the tables that flatten them.
-#include "scan.cuh"
-#include "span.cuh"
+#include "cuda/scan.cuh"
+#include "cuda/span.cuh"
 
 constexpr int LEVELS = 256, BINS = CHANNELS * LEVELS, CHUNK = 16, WARPS = THREADS / WARP;
 constexpr int LOADS_IN_FLIGHT = 3;  // after three, a lane is back at its first channel
 
-// What one histogram counts. AREA in equalize.py has the same fields.
+// What one histogram counts. AREA in cuda.py has the same fields.
 struct Area {
     const u8* source;
     i64 plane, pitch, row_bytes;

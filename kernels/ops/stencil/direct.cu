@@ -1,7 +1,7 @@
 // A correlation of any size, tap by tap, on a source that has its border already.
 // `Input` is what the source holds, and `Sum` is int or float. Floats are added in the weights' order.
-#include "divide.cuh"
-#include "store.cuh"
+#include "ops/stencil/divide.cuh"
+#include "cuda/store.cuh"
 
 constexpr int THREAD_ROWS = 4;
 
@@ -17,7 +17,7 @@ __forceinline__ Value finished(float sum, int) {
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) direct(TILE_PARAMETERS) {
     const Tile tile(jobs, owners, tiles_each);
     const Job& job = tile.job;
-    stage_table(job);
+    load_table(job);
     const Triple bounds = job.bounds, size = job.size;
     const Triple window = {bounds.z - size.z + 1, bounds.y - size.y + 1, bounds.x - size.x + 1};
     const u8* corner = tile.corner(CHANNELS * sizeof(Input));

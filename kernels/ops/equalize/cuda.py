@@ -5,13 +5,13 @@ from dataclasses import replace
 import cupy
 import numpy as np
 
-from ..geometry import Integers, Region, Triples, X, Y, Z
-from ..ops import Equalize
-from .batch import Batch, Grid
-from .channels import channel_groups, narrowed
-from .compiler import Program
-from .runtime import DeviceArray, allocate, current_gpu, launch, number_blocks, upload, zeros
-from .work import Work
+from ...cuda.batch import Batch, Grid
+from ...cuda.channels import channel_groups, narrowed
+from ...cuda.compiler import Program
+from ...cuda.runtime import DeviceArray, allocate, current_gpu, launch, number_blocks, upload, zeros
+from ...cuda.work import Work
+from ...geometry import Integers, Region, Triples, X, Y, Z
+from . import Equalize
 
 LEVELS, THREADS, COPIES = 256, 512, 16
 BLOCK_BYTES = 1 << 20
@@ -33,17 +33,17 @@ def histograms(batch: Batch) -> DeviceArray:
     return parts[0] if len(parts) == 1 else cupy.concatenate(parts, axis=1)
 
 
-def equalized(work: Work, source: Grid, counted: Region, view: Region, stage: Equalize) -> Work:
+def equalized(op: Equalize, work: Work, source: Grid, counted: Region, view: Region) -> Work:
     """The same work, loading `view` of `source` through the tables that flatten `counted`."""
     areas, size, table_bytes = source.at(counted.start), counted.size, work.channels * LEVELS
     firsts = np.arange(len(size))
-    if stage.per_plane:
+    if op.per_plane:
         firsts, areas, size = _planes(areas, size)
     counts, tables = _count(areas, size, work.channels), allocate(len(size) * table_bytes)
-    kept = np.int32(work.channels - 1 if stage.keep_alpha else -1)
+    kept = np.int32(work.channels - 1 if op.keep_alpha else -1)
     launch(_program(work.channels), "flatten", len(size) * work.channels, LEVELS, counts, tables, kept)
 
-    plane_stride = table_bytes * stage.per_plane
+    plane_stride = table_bytes if op.per_plane else 0
     tones = tables.data.ptr + firsts * table_bytes + (view.start - counted.start)[:, Z] * plane_stride
     return replace(work.setting(tables, tones=tones, tones_plane=plane_stride), equalizes=True)
 
@@ -77,4 +77,6 @@ def _copies(channels: int) -> int:
 
 
 def _program(channels: int) -> Program:
-    return Program.of("equalize.cu", CHANNELS=channels, THREADS=THREADS, COPIES=_copies(channels))
+    return Program.of(
+        "ops/equalize/equalize.cu", CHANNELS=channels, THREADS=THREADS, COPIES=_copies(channels)
+    )

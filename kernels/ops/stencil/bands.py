@@ -7,13 +7,18 @@ place lower. Between the weights lie zeros for the other channels. The tensor co
 
 import numpy as np
 
-from ..geometry import Array
-from .runtime import round_up
+from ...cuda.runtime import round_up
+from ...geometry import Array
 
 SIDE = 16
 
+# A lane is one of a warp's 32 threads. A product gives it two columns, so the columns of two products are
+# shuffled to leave it with four neighbouring results:
+#
+#                 first product            second product
+#     lane % 4    0    1    2    3         0    1    2      3
+#     result      0 1  4 5  8 9  12 13     2 3  6 7  10 11  14 15
 _INTERLEAVED = np.arange(SIDE).reshape(4, 2, 2).transpose(1, 0, 2).reshape(-1)
-"""Which result each column of two products computes, so that a lane ends with four neighbours."""
 
 
 def signed_bytes(weights: Array) -> Array:

@@ -1,9 +1,9 @@
-"""Reversing axes."""
+"""Reversing axes, which a pass does as it stores. A crop is only a slice."""
 
 import numpy as np
 
-from ..geometry import Array, X, Y, Z
-from .jit import compiled, unrolled
+from ...cpu.jit import compiled, unrolled
+from ...geometry import Array, X, Y, Z
 
 
 def flipped(pixels: Array, flip: Array) -> Array:

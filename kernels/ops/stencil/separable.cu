@@ -1,6 +1,6 @@
 // A correlation along x and then along y, both on the tensor cores.
 // The first product comes out transposed, just as the second one takes it, so it never leaves the registers.
-#include "products.cuh"
+#include "ops/stencil/products.cuh"
 
 constexpr int CHUNKS_IN_FLIGHT = 5;
 constexpr int TERMS = 32;  // of one product
@@ -36,6 +36,9 @@ __forceinline__ Partial along_x(const u8* corner, const XBand& band, Divider<X_D
             multiply_add<i8, u8>(sums.halves[1], band.parts[byte][k], uint2{pixels.z, pixels.w});
         }
     }
+    // Four rows' results a b c d, whose low bytes are in lower case, are sorted by byte:
+    //     aA bB -> upper = a b A B        low  = a b c d
+    //     cC dD -> lower = c d C D        high = A B C D
     const auto sorted = [&](int* pair) { return __byte_perm(divide(pair[0]), divide(pair[1]), 0x5140); };
     Partial partial;
     UNROLL for (int half = 0; half < 2; half++) {
@@ -64,7 +67,7 @@ __forceinline__ Block along_y(const Partial* partials, const YBand& band) {
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) separable(TILE_PARAMETERS) {
     const Tile tile(jobs, owners, tiles_each);
-    stage_table(tile.job);
+    load_table(tile.job);
     load_tile<PITCH, CHUNKS_IN_FLIGHT>(tile, shared_memory);
 
     const int lane = threadIdx.x % WARP;

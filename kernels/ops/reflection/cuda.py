@@ -3,9 +3,9 @@
 import cupy
 import numpy as np
 
-from ..ops import Reflection
-from .compiler import Program
-from .runtime import DeviceArray, launch
+from ...cuda.compiler import Program
+from ...cuda.runtime import DeviceArray, launch
+from . import Reflection
 
 THREADS = 256
 
@@ -14,15 +14,6 @@ def reflect(points: DeviceArray, reflection: Reflection) -> DeviceArray:
     out = cupy.empty_like(points)
     flipped = np.packbits(reflection.columns, bitorder="little")[0]
     counts = np.int64(points.size), np.int32(points.shape[-1]), np.int32(flipped)
-    blocks = -(-points.size // THREADS)
-    launch(
-        Program("points.cu"),
-        "reflect",
-        blocks,
-        THREADS,
-        points,
-        out,
-        *counts,
-        *np.resize(reflection.center, 3),
-    )
+    program, blocks = Program("ops/reflection/points.cu"), -(-points.size // THREADS)
+    launch(program, "reflect", blocks, THREADS, points, out, *counts, *np.resize(reflection.center, 3))
     return out

@@ -1,8 +1,8 @@
 // One of a resize's two passes, along the axis that each job names.
-#include "footprint.cuh"
-#include "ptx.cuh"
-#include "store.cuh"
-#include "tones.cuh"
+#include "ops/resample/footprint.cuh"
+#include "cuda/ptx.cuh"
+#include "cuda/store.cuh"
+#include "cuda/tones.cuh"
 
 constexpr int THREAD_ROWS = 4;
 constexpr int HALF = 1 << (PRECISION - 1), ALPHA = CHANNELS - 1;
@@ -84,8 +84,8 @@ __forceinline__ void unpremultiply(const Tile& tile) {
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) resample(TILE_PARAMETERS) {
     const Tile tile(jobs, owners, tiles_each);
     const Job& job = tile.job;
-    stage_table(job);
-    stage_tones(tile);
+    load_table(job);
+    load_tones(tile);
     if (EQUALIZES) __syncthreads();
     if (job.is_vertical) vertical(tile, tile.corner(), job.source_pitch, job.has_alpha);
     else horizontal(tile, tile.corner(), job.source_pitch, job.has_alpha);

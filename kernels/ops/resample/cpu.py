@@ -2,30 +2,27 @@
 
 import numpy as np
 
-from ..geometry import Array, Region, X, Y
-from ..ops import Resample
-from ..resampling import PRECISION, footprints, is_vertical_first
-from .jit import compiled, inlined
-from .vectors import LANES, deinterleave, full, interleave, load, store
+from ...cpu.jit import compiled, inlined
+from ...cpu.vectors import VECTOR, deinterleave, full, interleave, load, store
+from ...geometry import Array, Part, Region, Triples, X, Y
+from ...resampling import HALF, PRECISION, footprints, is_vertical_first
+from . import Resample, premultiplied, unpremultiplied
 
-HALF = 1 << (PRECISION - 1)
-STRIP_COLUMN = 3 * LANES // 4
+STRIP_COLUMN = 3 * VECTOR // 4
 """A transposed strip's column should nearly fill a vector; a taller strip only crowds the cache."""
 
 
-def resample(
-    source: Array, origin: Array, size: Array, target: Array, region: Region, stage: Resample
-) -> Array:
-    """`region` of one sample resized from `size` to `target`. `source` holds its pixels from `origin` on."""
-    premultiply = stage.premultiply and (size != target).any()
+def resample(op: Resample, source: Part, size: Triples, region: Region, row: int) -> Array:
+    pixels, origin, target = source.pixels, source.origin, op.size[row]
+    premultiply = op.premultiply and (size != target).any()
     if premultiply:
-        source = _premultiplied(source)
+        pixels = premultiplied(pixels)
     for axis in (Y, X) if is_vertical_first(size, target) else (X, Y):
-        whole = footprints(int(size[axis]), int(target[axis]), stage.method)
+        whole = footprints(int(size[axis]), int(target[axis]), op.method)
         part = slice(region.start[axis], region.stop[axis])
         first, count, weights = whole.first[part] - int(origin[axis]), whole.count[part], whole.weights[part]
-        source = (_resample_y if axis == Y else _resample_x)(source, first, count, weights)
-    return _unpremultiplied(source) if premultiply else source
+        pixels = (_resample_y if axis == Y else _resample_x)(pixels, first, count, weights)
+    return unpremultiplied(pixels) if premultiply else pixels
 
 
 def _resample_y(source: Array, first: Array, count: Array, weights: Array) -> Array:
@@ -52,7 +49,7 @@ def _resample_x(source: Array, first: Array, count: Array, weights: Array) -> Ar
 def _mix_rows(source: Array, pitch: int, first: Array, count: Array, weights: Array, out: Array) -> None:
     """What spills over a row's end is overwritten by the next row."""
     for y in range(len(first)):
-        for x in range(0, pitch, LANES):
+        for x in range(0, pitch, VECTOR):
             total = full(HALF)
             for i in range(count[y]):
                 total += weights[y, i] * load(source, (first[y] + i) * pitch + x)
@@ -83,35 +80,23 @@ def _horizontal(
 
 @inlined
 def _riffle(values: Array, quarter: int, out: Array) -> None:
-    """Take from the four quarters in turn."""
-    for at in range(0, quarter, LANES):
+    """Take from the four quarters in turn: `aa bb cc dd` gives `abcd abcd`."""
+    for at in range(0, quarter, VECTOR):
         evens = interleave(load(values, at), load(values, 2 * quarter + at))
         odds = interleave(load(values, quarter + at), load(values, 3 * quarter + at))
         for half in range(2):
             first, second = interleave(evens[half], odds[half])
-            store(out, 4 * at + 2 * half * LANES, first)
-            store(out, 4 * at + (2 * half + 1) * LANES, second)
+            store(out, 4 * at + 2 * half * VECTOR, first)
+            store(out, 4 * at + (2 * half + 1) * VECTOR, second)
 
 
 @inlined
 def _unriffle(values: Array, quarter: int, out: Array) -> None:
-    """Deal to the four quarters in turn."""
-    for at in range(0, quarter, LANES):
-        front = deinterleave(load(values, 4 * at), load(values, 4 * at + LANES))
-        back = deinterleave(load(values, 4 * at + 2 * LANES), load(values, 4 * at + 3 * LANES))
+    """Deal to the four quarters in turn: `abcd abcd` gives `aa bb cc dd`."""
+    for at in range(0, quarter, VECTOR):
+        front = deinterleave(load(values, 4 * at), load(values, 4 * at + VECTOR))
+        back = deinterleave(load(values, 4 * at + 2 * VECTOR), load(values, 4 * at + 3 * VECTOR))
         for odd in range(2):
             first, second = deinterleave(front[odd], back[odd])
             store(out[: (odd + 1) * quarter], odd * quarter + at, first)
             store(out[: (odd + 3) * quarter], (odd + 2) * quarter + at, second)
-
-
-def _premultiplied(pixels: Array) -> Array:
-    out = pixels.copy()
-    out[..., :-1] = (pixels[..., :-1].astype(np.uint16) * pixels[..., -1:] + 127) // 255
-    return out
-
-
-def _unpremultiplied(pixels: Array) -> Array:
-    alpha = np.where(pixels[..., -1:] == 0, 255, pixels[..., -1:])
-    pixels[..., :-1] = np.minimum(pixels[..., :-1].astype(np.uint16) * 255 // alpha, 255)
-    return pixels

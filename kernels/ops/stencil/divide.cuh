@@ -1,6 +1,6 @@
 // sum / divisor, rounded to nearest with ties to even. `division` in methods.py picks the cheapest exact way.
 #pragma once
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 enum Division { BY_ONE, BY_RECIPROCAL, BY_SHIFT, BY_CORRECTION };
 

@@ -1,6 +1,6 @@
 // The table of one resized axis: a row of each output's (first, count), then rows of GROUP weights for each.
 #pragma once
-#include "types.cuh"
+#include "cuda/types.cuh"
 
 constexpr int PRECISION = 22, GROUP = 4;
 

@@ -1,0 +1,23 @@
+from dataclasses import dataclass
+
+from ...geometry import Array, Region, Triples
+from ..base import Form, InPlace
+
+
+@dataclass(frozen=True)
+class Layout(InPlace):
+    """Store the axes `(z, y, x, channel)` in this order. Nothing can follow.
+
+    It needs no kernel: on both devices it only sets the strides that a pass stores with.
+    """
+
+    axes: tuple[int, ...]
+
+    def formula(self, sample: Array, row: int) -> Array:
+        return sample.transpose(self.axes)
+
+    def result(self, given: Form) -> Form:
+        return given._replace(axes=self.axes)
+
+    def reads(self, region: Region, source_size: Triples) -> Region:
+        return region

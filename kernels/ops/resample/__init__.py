@@ -1,0 +1,74 @@
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ...geometry import Array, Integers, Part, Region, Triples, X, Y
+from ...resampling import HALF, PRECISION, RADII, Method, footprints, is_vertical_first
+from ..base import UINT8, Form, Op, scaled_and_shifted, store
+
+if TYPE_CHECKING:
+    from ...cuda.work import Share, Work
+
+
+@dataclass(frozen=True, eq=False)
+class Resample(Op):
+    """Resize each plane. `premultiply` weights colours by the last channel while their size changes."""
+
+    size: Triples
+    method: Method
+    premultiply: bool = False
+
+    def formula(self, sample: Array, row: int) -> Array:
+        size, target = np.array(sample.shape[:3]), self.size[row]
+        premultiply = self.premultiply and (size != target).any()
+        if premultiply:
+            sample = premultiplied(sample)
+        for axis in (Y, X) if is_vertical_first(size, target) else (X, Y):
+            taps = footprints(int(size[axis]), int(target[axis]), self.method)
+            lines = np.moveaxis(sample, axis, -1)
+            outputs = zip(taps.first, taps.count, taps.weights, strict=True)
+            sums = [lines[..., first : first + count] @ weights[:count] for first, count, weights in outputs]
+            sample = store((np.stack(sums, axis) + HALF) >> PRECISION, UINT8)
+        return unpremultiplied(sample) if premultiply else sample
+
+    def reads(self, region: Region, source_size: Triples) -> Region:
+        step = source_size / self.size
+        reach = RADII[self.method] * np.maximum(step, 1) + 1
+        start = np.floor((region.start + 0.5) * step - reach).astype(np.int64)
+        stop = np.ceil((region.stop - 0.5) * step + reach).astype(np.int64)
+        return region.where(source_size == self.size, Region(start, stop) & Region.whole(source_size))
+
+    def result(self, given: Form) -> Form:
+        return given._replace(sizes=self.size)
+
+    def transform(self, sizes: Triples) -> Array:
+        return scaled_and_shifted(self.size / sizes, np.zeros_like(sizes))
+
+    def picks(self, row: int, axis: int, length: int) -> Integers:
+        return footprints(length, int(self.size[row, axis]), "nearest").first.astype(np.int64)
+
+    def take(self, rows: Integers) -> Self:
+        return replace(self, size=self.size[rows])
+
+    def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
+        from .cpu import resample
+
+        return resample(self, source, size, region, row)
+
+    def on_gpu(self, work: "Work", share: "Share") -> None:
+        from .cuda import resample
+
+        resample(self, work, share)
+
+
+def premultiplied(pixels: Array) -> Array:
+    out = pixels.copy()
+    out[..., :-1] = (pixels[..., :-1].astype(np.uint16) * pixels[..., -1:] + 127) // 255
+    return out
+
+
+def unpremultiplied(pixels: Array) -> Array:
+    alpha = np.where(pixels[..., -1:] == 0, 255, pixels[..., -1:])
+    pixels[..., :-1] = np.minimum(pixels[..., :-1].astype(np.uint16) * 255 // alpha, 255)
+    return pixels
