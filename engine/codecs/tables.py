@@ -1,145 +1,100 @@
 """Tables of numbers as editors and spreadsheets save them, with every character kept for writing back."""
 
-import math
+import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 from ..errors import PixmillError
 
-DELIMITERS = ("\t", ";", "|", ",", " ")
-"""In order of precedence: beside any of the first three, a comma is a decimal mark."""
+DELIMITERS = "\t;|, "  # by precedence: beside any of the first three, a comma is a decimal mark
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # not a spreadsheet's error, such as #DIV/0!
+NUMBER = re.compile(r"[-+\u2212]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?(/[1-9]\d*)?")
+SAMPLED_ROWS = 100  # these decide a table's delimiter, header and columns
 
-COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
-"""Not a spreadsheet's error, such as #DIV/0!."""
-SAMPLED_ROWS = 100
-"""How many rows decide a table's delimiter, header and columns."""
-
-_BOM = "\ufeff"
-_QUOTED = r'"(?:[^"]|"")*+"'
-# A quote opens a cell only at the cell's start, so 5" is plain text.
-_RECORD = re.compile(rf'(?:(?<![^\s,;|]){_QUOTED}(?![^\s,;|])|[^"\r\n]++|")*+(?:\r\n?|\n|\Z)')
-_NUMBER = r"[-+\u2212]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+]?\d++)?"
-_IS_NUMBER = re.compile(rf"{_NUMBER}(?:/[1-9]\d*)?")
-_SPACED_NUMBERS = re.compile(rf"{_NUMBER}(?:(?<!,) +(?!,){_NUMBER})+")
-_LIKE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2},\d{3}")
-_EXCEL_HINT = re.compile(r"sep=.\s*")
+_LARGEST_FLOAT32 = 3.4028235e38
+_QUOTED = r'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])'  # a whole cell, so that 5" is plain text
+_ROW = re.compile(rf'(?!\Z)(?:{_QUOTED}|[^"\r\n]++|")*+(?:\r\n?|\n|\Z)')
 
 
 class Row(NamedTuple):
     line: int
-    """Where it starts in the file, from 1."""
     text: str
-    """With its line ending."""
 
     @property
     def is_blank(self) -> bool:
-        return not self.text.strip(' \t\r\n\xa0\x1a,;|"') or bool(_EXCEL_HINT.fullmatch(self.text))
+        """Or Excel's hint of the delimiter."""
+        return bool(re.fullmatch(r'(sep=.)?[\s\x1a,;|"]*', self.text))
 
     @property
     def is_comment(self) -> bool:
         return bool(COMMENT.match(self.text.lstrip()))
 
     def cells(self, delimiter: str) -> list[str]:
-        """Each cell without its quotes and padding."""
-        return [_content(cell[1]) for cell in self._find_cells(delimiter)]
+        text = " ".join(self.text.splitlines() if delimiter == "\t" else self.text.split())
+        try:
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise self.error(str(error)) from None
+        return [cell.strip() for cell in cells]
 
-    def with_cells(self, delimiter: str, contents: Mapping[int, str]) -> str:
-        """The row's text with the contents of some cells replaced."""
-        text = self.text
-        for column, cell in reversed(list(enumerate(self._find_cells(delimiter)))):
-            if column in contents:
-                changed = cell[1].replace(_content(cell[1]), contents[column], 1)
-                if delimiter in changed and '"' not in changed:
-                    changed = f'"{changed.strip()}"'
-                text = text[: cell.start(1)] + changed + text[cell.end(1) :]
-        return text
+    def with_number(self, delimiter: str, column: int, number: str) -> str:
+        """The text with one number replaced. csv.writer would change the quotes and padding of the rest."""
+        cells, at = self.cells(delimiter), 0
+        for letter in filter(str.isalnum, "".join(cells[:column])):
+            at = self.text.index(letter, at) + 1
+        before, old, after = self.text[at:].partition(cells[column])
+        if not old:
+            raise self.error(f"a quote stands inside the number {cells[column][:40]}")
+        if delimiter in number and not before.rstrip().endswith('"'):
+            before, number, after = before.rstrip(), f'"{number}"', after.lstrip(" \t")
+        return self.text[:at] + before + number + after
 
-    def _find_cells(self, delimiter: str) -> Iterator[re.Match[str]]:
-        return _cell_pattern(delimiter).finditer(self.text.rstrip("\r\n"))
-
-
-@cache
-def _cell_pattern(delimiter: str) -> re.Pattern[str]:
-    if delimiter == " ":
-        return re.compile(rf"({_QUOTED}|\S+)")
-    return re.compile(rf"(?:^|(?<=[{delimiter}]))((?: *{_QUOTED})?[^{delimiter}]*)")
+    def error(self, cause: str) -> PixmillError:
+        return PixmillError(f"line {self.line}: {cause}")
 
 
-def _content(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:-1].strip() if cell.startswith('"') and cell.endswith('"') else cell
-
-
-@dataclass(frozen=True)
-class Table:
-    rows: list[Row]
-    bom: str
-
-    def encode(self, changed: Mapping[int, str]) -> bytes:
-        """The file again, with new text for the rows that start on some lines."""
-        text = self.bom + "".join(changed.get(row.line, row.text) for row in self.rows)
-        return text.encode("utf-8", "surrogateescape")
-
-
-def read_table(data: bytes) -> Table:
-    """Bytes that are not UTF-8 are kept as they are, since only the numbers are read."""
+def read_rows(data: bytes) -> list[Row]:
+    """Split before the delimiter is known. Bytes that are not UTF-8 are kept, as only numbers are read."""
     if b"\0" in data:
         raise PixmillError("not UTF-8 text; save it as CSV UTF-8")
-    text, rows, line = data.decode("utf-8", "surrogateescape"), [], 1
-    for record in filter(None, _RECORD.findall(text.removeprefix(_BOM))):
-        rows.append(Row(line, record))
-        line += record.count("\n") or 1
-    return Table(rows, _BOM if text.startswith(_BOM) else "")
+    rows, line = [], 1
+    for text in _ROW.findall(data.decode("utf-8-sig", "surrogateescape")):
+        rows.append(Row(line, text))
+        line += text.count("\n") or 1
+    return rows
 
 
-def find_delimiter(rows: Sequence[Row]) -> str:
+def find_delimiter(rows: list[Row]) -> str:
     """The delimiter that most of these rows of numbers use. Spaces and tabs may be mixed."""
-    votes = Counter(filter(None, (_delimiter_in(row.text) for row in rows[:SAMPLED_ROWS])))
-    if votes.keys() == {" ", "\t"}:
-        return " "
-    return votes.most_common(1)[0][0] if votes else ","
+    votes: Counter[str] = Counter()
+    for row in rows[:SAMPLED_ROWS]:
+        text = re.sub(r"(?<=[,;])\t", "", re.sub(_QUOTED, "0", row.text)).strip().rstrip(",;")
+        words = text.split()
+        if len(words) > 1 and all(NUMBER.fullmatch(word) and word == word.strip(",") for word in words):
+            votes["\t" if words == text.split("\t") else " "] += 1
+        elif delimiter := next((mark for mark in DELIMITERS if mark in text), None):
+            votes[delimiter] += 1
+    return " " if votes.keys() == {" ", "\t"} else max(votes, key=votes.__getitem__, default=",")
 
 
-def _delimiter_in(text: str) -> str | None:
-    text = re.sub(_QUOTED, "0", text).strip().rstrip(",;")
-    if _SPACED_NUMBERS.fullmatch(text.replace("\t", " ")):
-        return " " if " " in text or "\t\t" in text else "\t"
-    text = re.sub(r"(?<=[,;])\t", "", text)
-    return next((delimiter for delimiter in DELIMITERS if delimiter in text), None)
-
-
-def is_number(cell: str) -> bool:
-    return bool(_IS_NUMBER.fullmatch(cell))
-
-
-def read_numbers(cells: Sequence[tuple[int, str]], delimiter: str) -> tuple[list[float], str]:
-    """The values of cells, each given with its line, and the decimal mark that they use."""
-    for line, cell in cells:
-        if not is_number(cell):
-            what = f"{cell[:40]!r} is not" if cell else "an empty cell stands in place of"
-            raise PixmillError(f"line {line}: {what} a plain number such as -1234.5")
-    return [_value(cell) for _, cell in cells], _decimal_mark(cells, delimiter)
-
-
-def _value(cell: str) -> float:
+def read_number(row: Row, cell: str) -> float:
+    if not NUMBER.fullmatch(cell):
+        what = f"{cell[:40]!r} is not" if cell else "an empty cell stands in place of"
+        raise row.error(f"{what} a plain number such as -1234.5")
     numerator, _, denominator = cell.replace(",", ".").replace("\u2212", "-").partition("/")
     value = float(numerator) / float(denominator or 1)
-    return math.inf if math.isnan(value) else value
+    if not abs(value) <= _LARGEST_FLOAT32:
+        raise row.error(f"{cell[:40]!r} is too large for float32")
+    return value
 
 
-def _decimal_mark(cells: Sequence[tuple[int, str]], delimiter: str) -> str:
-    commas = [(line, cell) for line, cell in cells if "," in cell]
-    has_points = any("." in cell for _, cell in cells)
-    if not commas:
-        return "," if delimiter == ";" and not has_points else "."
-    if has_points or (delimiter != ";" and all(_LIKE_THOUSANDS.fullmatch(cell) for _, cell in commas)):
-        line, cell = commas[0]
-        raise PixmillError(
-            f"line {line}: the comma in {cell[:40]!r} may mark decimals or thousands; "
-            "write every number with a decimal point and no thousands separator"
-        )
-    return ","
+def decimal_mark(numbers: list[tuple[Row, str]], delimiter: str) -> str:
+    """The mark that these cells use. A comma that may mark thousands is refused."""
+    commas = [(row, cell) for row, cell in numbers if "," in cell]
+    has_points = any("." in cell for _, cell in numbers)
+    like_thousands = all(re.fullmatch(r"\D?[1-9]\d{0,2},\d{3}", cell) for _, cell in commas)
+    if commas and (has_points or (like_thousands and delimiter != ";")):
+        row, cell = commas[0]
+        raise row.error(f"the comma in {cell[:40]!r} may mark decimals or thousands; write it as in 1234.5")
+    return "," if commas or (delimiter == ";" and not has_points) else "."

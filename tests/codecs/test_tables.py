@@ -49,6 +49,9 @@ def flip_x(text):
         ",1\n{}.25,2\n",
         "x,y\n0.50,1\n",
         "x,y\n",
+        '"id",\t"x"\n"0.25",\t"{}.25"\n',
+        "{}.25\n# the x axis\n",
+        'id,note,x\n0.25,"0.25, 0.25",{}.25\n',
     ],
 )
 def test_only_the_moved_coordinates_change(template):
@@ -76,6 +79,8 @@ def test_named_columns_come_in_axis_order():
         ('x,y\n"1,234",5\n', "decimals or thousands"),
         ("x;y\n1.234;5,5\n", "decimals or thousands"),
         ("x\n1e39\n", "too large"),
+        ('x\n"0"25\n', "line 2: a quote stands inside"),
+        pytest.param("x,note\n1," + "a" * 200_000, "line 2: field larger than", id="long cell"),
         ("x\0,\0y\0", "UTF-8"),
     ],
 )
