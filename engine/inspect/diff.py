@@ -23,7 +23,7 @@ from ..job.summary import Failure
 from ..job.workers import usable_cores
 from ..labels.base import stem
 from ..labels.hints import is_text
-from ..sources import open_source
+from ..sources import open_files
 from ..sources.folder import FolderSource
 from ..storage.urls import redacted
 from .label_files import LabelFile, check_same_labels, find_label_files, find_mask_files, is_label_member
@@ -63,7 +63,7 @@ class Comparison:
 
 class _Tree:
     def __init__(self, location: str, options: ReadOptions, with_labels: bool) -> None:
-        self.source, self._options, self._with_labels = open_source(location), options, with_labels
+        self.source, self._options, self._with_labels = open_files(location), options, with_labels
         listing = self.source.scan(lambda name: _has_pixels(name) or is_text(name))
         texts = listing.take(is_text)
         labels = find_label_files(self.source, listing, texts) if with_labels else []

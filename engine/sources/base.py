@@ -4,7 +4,7 @@ import posixpath
 from abc import ABC, abstractmethod
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import compress
@@ -42,6 +42,8 @@ class Listing:
     """Files, and folders with a closing slash, that cannot be looked at."""
     unseen: list[str] = field(default_factory=list)
     """How the names begin that may be missing from the listing for that reason."""
+    archives: list[str] = field(default_factory=list)
+    """The paths of the archives in SRC. They are inputs too, and so are never replaced."""
     ignored: int = 0
     ignored_suffixes: Counter[str] = field(default_factory=Counter)
 
@@ -71,7 +73,10 @@ class Listing:
 
 
 class Source(ABC):
-    """Names are relative to `root`. A file that cannot be reached raises OSError."""
+    """Names are relative to `root`.
+
+    A file that cannot be reached raises OSError, and a damaged member of an archive PixmillError.
+    """
 
     root: str
     only: str
@@ -93,8 +98,16 @@ class Source(ABC):
         """A source that can read these files, and is small enough to travel to a worker with them."""
         return self
 
+    def order(self, names: list[str]) -> Sequence[int]:
+        """The indices of these files, in the order that is cheapest to read. Chunks are cut from it."""
+        return range(len(names))
+
     @abstractmethod
     def read(self, name: str) -> bytes: ...
+
+    def read_range(self, name: str, start: int, stop: int) -> bytes:
+        """`start` must lie in the file."""
+        return self.read(name)[start:stop]
 
     @abstractmethod
     def file(self, name: str) -> str:

@@ -32,6 +32,11 @@ class FolderSource(Source):
         with open(self.path(name), "rb", buffering=0) as file:
             return file.readall()
 
+    def read_range(self, name: str, start: int, stop: int) -> bytes:
+        with open(self.path(name), "rb") as file:
+            file.seek(start)
+            return file.read(stop - start)
+
     def file(self, name: str) -> str:
         return self.path(name)
 

@@ -29,6 +29,9 @@ class StoreSource(Source):
         coming = self._ahead.pop(name, None)
         return coming.result() if coming else self._store.read(name)
 
+    def read_range(self, name: str, start: int, stop: int) -> bytes:
+        return self._store.read_range(name, start, stop)
+
     def file(self, name: str) -> str:
         if not self._downloaded or self._downloaded[0] != name:
             folder = scratch_folder()
