@@ -1,8 +1,10 @@
-"""The COCO annotations of one image. Fields that hold no position pass through."""
+"""The COCO annotations of one image."""
 
+import hashlib
+import json
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,9 +13,16 @@ from ..errors import PixmillError
 from ..motion import Motion
 from ..sources import Source
 from ..sources.base import ANYONE
-from .base import DROPPED, KEPT, Figure, check_single_frame
-from .coco_positions import Fields, Move, Positions, triples
-from .shapes import Box, Polygon
+from .base import Figure, check_single_frame
+from .coco_annotation import DECIMALS, Fields, to_object, with_object
+from .objects import Mover, Object
+from .shapes import Box
+
+TILE_OF = "tile_of"
+"""The field of a tile's entry that holds the id of its input."""
+
+_OVERHANG = 2
+"""In pixels. An object that reaches further over the edge was not drawn on a picture of that size."""
 
 
 class Category(NamedTuple):
@@ -32,6 +41,8 @@ class Catalogue:
     categories: dict[str, Category]
     """By the text of their ids, which files write as 1, 1.0 or "1"."""
     copies: int
+    min_visible: float = 0
+    mode: int = ANYONE
 
 
 class CocoTicket(NamedTuple):
@@ -51,7 +62,7 @@ class CocoTicket(NamedTuple):
 
     @property
     def mode(self) -> int:
-        return ANYONE
+        return self.catalogue.mode
 
     @property
     def is_present(self) -> bool:
@@ -65,7 +76,19 @@ class CocoTicket(NamedTuple):
         return ""
 
     def load(self, source: Source) -> "CocoLabel":
-        return CocoLabel(self.catalogue, *map(msgspec.json.decode, (self.image or b"{}", self.annotations)))
+        try:
+            image, annotations = map(msgspec.json.decode, (self.image or b"{}", self.annotations))
+        except msgspec.ValidationError:  # only for a number that is out of range
+            raise PixmillError(f"{self.catalogue.file}, {self._culprit()}: holds NaN or Infinity") from None
+        return CocoLabel(self.catalogue, image, annotations)
+
+    def _culprit(self) -> str:
+        for text in msgspec.json.decode(self.annotations, type=list[msgspec.Raw]):
+            try:
+                msgspec.json.decode(text)
+            except msgspec.ValidationError:
+                return f"annotation {json.loads(bytes(text)).get('id')!r}"
+        return f"image {json.loads(self.image)['id']!r}"
 
 
 @dataclass
@@ -78,44 +101,35 @@ class CocoLabel:
         check_single_frame(motion)
         if not self.image:
             return self
-        self._check_size(*motion.before[:0:-1])
-        image = self.image | {
-            "id": self._id(self.image["id"], motion.copy),
-            "width": motion.after[2],
-            "height": motion.after[1],
-        }
-        positions = self._positions()
-        move, kept = Move(motion, tally), []
-        for annotation, given in zip(self.annotations, positions, strict=True):
+        orientation = self._orientation(motion)
+        mover = Mover(motion, tally, self.catalogue.min_visible, orientation=orientation, decimals=DECIMALS)
+        kept = []
+        for annotation, given in zip(self.annotations, self._objects, strict=True):
             try:
-                changes = move.annotation(given, self._category(annotation).twins if given.keypoints else ())
+                if moved := mover.move(given):
+                    kept.append(with_object(annotation, given, moved))
             except PixmillError as error:
                 raise self._fault(annotation, error) from None
-            if changes is not None:
-                kept.append(moved := {**annotation, **changes, "image_id": image["id"]})
-                if "id" in moved:
-                    moved["id"] = self._id(moved["id"], motion.copy)
-                if "keypoints" in changes and "num_keypoints" in moved:
-                    moved["num_keypoints"] = sum(seen > 0 for seen in changes["keypoints"][2::3])
-        tally[KEPT] += len(kept)
-        tally[DROPPED] += len(positions) - len(kept)
+        image = self.image | {"width": motion.after[2], "height": motion.after[1]}
+        self._identify(image, kept, motion)
         return CocoLabel(self.catalogue, image, kept)
 
-    def _positions(self) -> list[Positions]:
-        with suppress(msgspec.ValidationError):  # the usual case, in one call
-            return msgspec.convert(self.annotations, list[Positions], strict=False)
-        positions = []
+    @cached_property
+    def _objects(self) -> list[Object]:
+        objects = []
         for annotation in self.annotations:
             try:
-                positions.append(Positions.of(annotation))
-            except msgspec.ValidationError as error:
+                objects.append(found := to_object(annotation))
+            except (msgspec.ValidationError, ValueError) as error:
                 raise self._fault(annotation, error) from None
-        return positions
+            if found.keypoints:
+                found.twins = self._category(annotation).twins
+        return objects
 
-    def _fault(self, annotation: Fields, error: Exception) -> PixmillError:
-        return PixmillError(f"{self.catalogue.file}, annotation {annotation.get('id')!r}: {error}")
+    def _fault(self, annotation: Fields, cause: object) -> PixmillError:
+        return PixmillError(f"{self.catalogue.file}, annotation {annotation.get('id')!r}: {cause}")
 
-    @property
+    @cached_property
     def stated_size(self) -> tuple[int, ...] | None:
         """Some tools leave the width and height out, or write 0."""
         try:
@@ -124,16 +138,58 @@ class CocoLabel:
             return None
         return size if all(size) else None
 
-    def _check_size(self, width: int, height: int) -> None:
-        if (stated := self.stated_size) and stated != (width, height):
-            hint = " as a viewer shows it, after any EXIF rotation" * (stated == (height, width))
-            raise PixmillError(
-                f"{self.catalogue.file} has it as {stated[0]}x{stated[1]}, but it is {width}x{height}{hint}, "
-                "so its annotations would not fit"
-            )
+    @cached_property
+    def _mask_sizes(self) -> dict[tuple[int, ...], Fields]:
+        """Each width and height, with an annotation that has it."""
+        pairs = zip(self.annotations, self._objects, strict=True)
+        return {each.mask.size[::-1]: annotation for annotation, each in pairs if each.mask}
 
-    def _id(self, given: Any, copy: int) -> Any:
-        """Unique among the copies, whichever other images there are."""
+    def _orientation(self, motion: Motion) -> int:
+        """1 if the annotations were drawn on the upright picture, and the image's if on the stored pixels."""
+        _, height, width = motion.before
+        stored = (height, width) if motion.orientation >= 5 else (width, height)
+        sizes = {1: (width, height), motion.orientation: stored}
+        if stated := self.stated_size:
+            sizes = {key: size for key, size in sizes.items() if size == stated}
+            if not sizes:
+                raise PixmillError(
+                    f"{self.catalogue.file} has it as {stated[0]}x{stated[1]}, but it is {width}x{height}, "
+                    "so its annotations would not fit"
+                )
+        for drawn, annotation in self._mask_sizes.items():
+            if not (sizes := {key: size for key, size in sizes.items() if size == drawn}):
+                raise self._fault(
+                    annotation, f"its mask is {drawn[0]}x{drawn[1]}, and the image {width}x{height}"
+                )
+        if len(sizes) > 1 and any(each.bounds for each in self._objects):
+            sizes = {key: size for key, size in sizes.items() if self._fits(*size)}
+            if len(sizes) != 1:
+                raise PixmillError(
+                    f"has EXIF orientation {motion.orientation}, and {self.catalogue.file} does not show "
+                    "whether its annotations were drawn before or after that turn; "
+                    "save the image as they were drawn, without an orientation"
+                )
+        return min(sizes)
+
+    def _fits(self, width: int, height: int) -> bool:
+        picture = Box(-_OVERHANG, -_OVERHANG, width + _OVERHANG, height + _OVERHANG)
+        return all(picture.holds(each.bounds) for each in self._objects if each.bounds)
+
+    def _identify(self, image: Fields, annotations: list[Fields], motion: Motion) -> None:
+        """Give a result ids that are unique, whichever other results there are."""
+        if motion.tile:
+            key = repr((self.catalogue.file, image["id"], motion.tile, motion.copy))
+            number = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest()) >> 2
+            image[TILE_OF] = image["id"]
+            renumber(image, annotations, number, number)
+            return
+        image["id"] = self._id_of_copy(image["id"], motion.copy)
+        for annotation in annotations:
+            annotation["image_id"] = image["id"]
+            if "id" in annotation:
+                annotation["id"] = self._id_of_copy(annotation["id"], motion.copy)
+
+    def _id_of_copy(self, given: Any, copy: int) -> Any:
         copies = self.catalogue.copies
         if copies == 1:
             return given
@@ -152,15 +208,16 @@ class CocoLabel:
 
     def figures(self, width: int, height: int) -> list[Figure]:
         figures = []
-        for annotation, given in zip(self.annotations, self._positions(), strict=True):
+        for annotation, each in zip(self.annotations, self._objects, strict=True):
+            if each.mask and each.mask.size != (height, width):
+                raise self._fault(annotation, f"its mask is not {width}x{height}, as the image is")
             category = self._category(annotation)
-            figures.append(figure := Figure(category.name, category.shade, bones=category.bones))
-            if given.bbox:
-                left, top, wide, high = given.bbox
-                figure.box = Box(left, top, left + wide, top + high)
-            if isinstance(given.segmentation, list):
-                figure.outlines = [Polygon(flat[::2], flat[1::2]) for flat in given.segmentation if flat]
-            elif given.segmentation:
-                figure.region = given.segmentation.decoded(width, height) > 0
-            figure.keypoints = [(x, y) if seen > 0 else None for x, y, seen in triples(given.keypoints or [])]
+            figures.append(figure := each.figure(category.name, category.shade))
+            figure.bones = category.bones
         return figures
+
+
+def renumber(image: Fields, annotations: list[Fields], image_id: int, first_id: int) -> None:
+    image["id"] = image_id
+    for number, annotation in enumerate(annotations, first_id):
+        annotation.update(id=number, image_id=image_id)

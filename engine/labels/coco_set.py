@@ -14,15 +14,21 @@ from msgspec import Raw
 from ..errors import PixmillError
 from ..settings import Settings, digest
 from ..sources import Listing, Source
+from ..sources.base import ANYONE
 from .base import LabelSet, Outputs, read_file, some
-from .coco import Catalogue, Category, CocoTicket
-from .pairing import Bridge, best_bridges
+from .coco import TILE_OF, Catalogue, Category, CocoTicket, renumber
+from .objects import least_visible
+from .pairing import Bridge, best_bridges, have_unique_names, pair, plain_path
 
 Id: TypeAlias = int | str
 
 _REMADE = ("images", "annotations")
 _SIDES = {"left": "right", "right": "left", "l": "r", "r": "l"}
 _WORD = re.compile(r"(?i:left|right)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_TEXT = rb'"(?:[^"\\]++|\\.)*+"?'
+_TOO_LARGE = b"1e999"
+"""Stands in for NaN and Infinity, which JSON lacks. It fails only where it is read as a number."""
+_TURNED = re.compile(rb'"rotation"\s*:\s*-?[0.]*[1-9]')
 
 
 class _Image(msgspec.Struct):
@@ -50,13 +56,31 @@ class _Piece(msgspec.Struct):
 class CocoSet(LabelSet):
     has_pieces = True
 
-    def __init__(self, file: Source, name: str, source: Source, settings: Settings, images: Listing) -> None:
-        """`name` is the file's in DST, and in SRC if it lies there."""
+    def __init__(
+        self,
+        file: Source,
+        name: str,
+        source: Source,
+        settings: Settings,
+        images: Listing,
+        *,
+        only_listed: bool = False,
+        mode: int | None = None,
+    ) -> None:
+        """`name` is the file's in DST, and in SRC if it lies there. `mode` is its own, from SRC's listing.
+
+        With `only_listed`, other inputs are no part of the set, as where each split has its file.
+        """
         super().__init__()
         data = read_file(file, file.only, name).removeprefix(codecs.BOM_UTF8)
-        self.files = [name]
+        data = _replace_words(data, (b"NaN", b"Infinity"), _TOO_LARGE)
+        self.files, self._only_listed = [name], only_listed
+        self.mode = min(file.scan(bool).modes, default=ANYONE) if mode is None else mode
         try:
             self._fields = msgspec.json.decode(data, type=dict[str, Raw])
+            for key in self._fields.keys() - _REMADE:
+                text = bytes(self._fields[key])
+                self._fields[key] = Raw(_replace_words(text, (b"-" + _TOO_LARGE, _TOO_LARGE), b"null"))
             entries, annotations = self._entries("images", _Image), self._entries("annotations", _Owned)
             categories = self._entries("categories", _Category)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -66,7 +90,7 @@ class CocoSet(LabelSet):
         if annotations and annotations[0][0].segments_info:
             raise PixmillError(f"{name}: panoptic segments cannot be moved; give their PNG files to --masks")
         known = {str(each.id): _category(number, each) for number, (each, _) in enumerate(categories)}
-        self._catalogue = Catalogue(name, known, settings.options.copies)
+        self._catalogue = Catalogue(name, known, settings.options.copies, least_visible(settings), self.mode)
         self.legend = {"categories": [msgspec.json.decode(text) for _, text in categories]}
         owned: dict[str, list[Raw]] = defaultdict(list)
         for annotation, text in annotations:
@@ -76,13 +100,19 @@ class CocoSet(LabelSet):
         self._tickets: dict[str, CocoTicket] = {}
         for input, (key, text) in listed.items():
             image, notes = bytes(text), b"[%b]" % b",".join(owned.get(key, ()))
-            version = shared + hashlib.sha256(image + notes).hexdigest()
+            version = shared + hashlib.sha256(image + notes).hexdigest() + self._revision(notes)
             self._tickets[input] = CocoTicket(self._catalogue, image, notes, version)
-        # Every Raw holds on to the whole file.
-        self._fields = {
-            key: Raw(b"[]" if key in _REMADE else bytes(text)) for key, text in self._fields.items()
-        }
+        self.listed = self._tickets.keys()
+        """The inputs that the file speaks of."""
+        # A Raw holds on to the whole file.
+        self._fields = {key: Raw(b"[]") if key in _REMADE else text for key, text in self._fields.items()}
         self.version = hashlib.sha256(msgspec.json.encode([self._fields, list(self._tickets)])).hexdigest()
+
+    def _revision(self, notes: bytes) -> str:
+        """Each rule only where it can change the result, so that a rerun keeps the results that it cannot."""
+        least = self._catalogue.min_visible
+        revision = f" min_visible={least}" if least and notes != b"[]" else ""
+        return f"{revision} rotation" if _TURNED.search(notes) else revision
 
     def _entries(self, key: str, kind: Any) -> list[tuple[Any, Raw]]:
         text = self._fields.get(key, b"[]")
@@ -103,28 +133,35 @@ class CocoSet(LabelSet):
         self, entries: list[tuple[_Image, Raw]], source: Source, names: list[str]
     ) -> dict[str, tuple[str, Raw]]:
         """For each input that the file lists, its id and its entry."""
-        file, inputs, listed, missing = self._catalogue.file, set(names), {}, []
-        paths = [posixpath.normpath(image.file_name.replace("\\", "/")) for image, _ in entries]
-        self._bridge = _choose(best_bridges(paths, names), file, source.root, paths[0])
-        for path, (image, text) in zip(paths, entries, strict=True):
-            name = self._bridge.over(path)
-            if name is None or name not in inputs:
+        file, listed, missing = self._catalogue.file, {}, []
+        paths = [plain_path(image.file_name) for image, _ in entries]
+        bridge = _choose(paths, names, file, source.root)
+        for path, found, (image, text) in zip(paths, pair(paths, names, bridge), entries, strict=True):
+            if not found:
                 missing.append(path)
-            elif name in listed:
+            elif len(found) > 1:
+                raise PixmillError(f"{file}: {path} could be {found[0]} or {found[1]}; give its folder too")
+            elif found[0] in listed:
                 raise PixmillError(f"{file}: lists {path} twice; merge the two entries")
             else:
-                listed[name] = str(image.id), text
+                listed[found[0]] = str(image.id), text
+        self._folder = bridge.there if all(name.startswith(bridge.there) for name in listed) else ""
+        """Where the results' `file_name` starts."""
         if missing:
             self.warnings.append(f"{file}: SRC lacks {some(missing, 'of its images')}")
-        if unlisted := [name for name in names if name not in listed]:
+        if not self._only_listed and (unlisted := [name for name in names if name not in listed]):
             self.warnings.append(f"{file} says nothing of {some(unlisted, 'of the inputs')}")
         return listed
 
-    def ticket(self, name: str) -> CocoTicket:
-        return self._tickets.get(name) or CocoTicket(self._catalogue, b"", b"[]")
+    def ticket(self, name: str) -> CocoTicket | None:
+        if name in self._tickets or self._only_listed:
+            return self._tickets.get(name)
+        return CocoTicket(self._catalogue, b"", b"[]")
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         pieces = list(self._pieces(outputs))
+        if any(TILE_OF in piece.image for piece in pieces):
+            _count_from_one(pieces)
         lists: dict[str, Iterable[Any]] = {
             "images": (msgspec.json.encode(piece.image) for piece in pieces),
             "annotations": (memoryview(piece.annotations)[1:-1] for piece in pieces),
@@ -137,10 +174,29 @@ class CocoSet(LabelSet):
 
     def _pieces(self, outputs: Outputs) -> Iterator[_Piece]:
         for source in self._tickets:
-            for output, text in zip(outputs.names.get(source, ()), outputs.pieces(source), strict=False):
+            if source not in outputs.names:
+                continue
+            for output, text in zip(outputs.names[source], outputs.pieces(source), strict=False):
                 piece = msgspec.json.decode(text, type=_Piece)
-                piece.image["file_name"] = output.removeprefix(self._bridge.there)
+                piece.image["file_name"] = output.removeprefix(self._folder)
                 yield piece
+
+
+def _count_from_one(pieces: list[_Piece]) -> None:
+    """A worker can only give a tile a hash for an id, which is too long for some readers."""
+    first_id = 1
+    for image_id, piece in enumerate(pieces, 1):
+        annotations = msgspec.json.decode(piece.annotations)
+        renumber(piece.image, annotations, image_id, first_id)
+        piece.annotations = Raw(msgspec.json.encode(annotations))
+        first_id += len(annotations)
+
+
+def _replace_words(data: bytes, words: tuple[bytes, ...], stand_in: bytes) -> bytes:
+    """Those outside JSON's strings."""
+    if not any(word in data for word in words):
+        return data
+    return re.sub(b"|".join([_TEXT, *words]), lambda found: stand_in if found[0] in words else found[0], data)
 
 
 def _write_list(file: IO[bytes], parts: Iterable[Any]) -> None:
@@ -162,10 +218,10 @@ def _explained(error: Exception, data: bytes) -> str:
     return f": is not whole JSON: {error}"
 
 
-def _choose(bridges: list[Bridge], file: str, root: str, example: str) -> Bridge:
+def _choose(paths: list[str], names: list[str], file: str, root: str) -> Bridge:
     """Between folders with the same file names, the one that the file's name or place points to."""
-    if not bridges:
-        raise PixmillError(f"{file}: none of its images, such as {example}, is in SRC")
+    if not (bridges := best_bridges(paths, names)):
+        raise PixmillError(f"{file}: none of its images, such as {paths[0]}, is in SRC")
 
     def fit(bridge: Bridge) -> tuple[bool, ...]:
         folders = bridge.there.split("/")[:-1]
@@ -177,9 +233,15 @@ def _choose(bridges: list[Bridge], file: str, root: str, example: str) -> Bridge
         )
 
     best, *others = sorted(bridges, key=fit, reverse=True)
-    if others and fit(others[0]) == fit(best):
-        places = " or ".join(each.there or each.here for each in (best, others[0]))
-        raise PixmillError(f"{file}: its images could be those in {places}; give their folder as SRC")
+    rivals = [other for other in others if fit(other) == fit(best)]
+    if rivals and not (have_unique_names(paths) and have_unique_names(names)):
+        known = set(names)
+        pairs = {path: name for path in paths if (name := best.over(path)) in known}
+        taken = set(pairs.values())
+        for other in rivals:  # one that pairs other paths with other inputs is only another style of path
+            if any(path in pairs or name in taken for path in paths if (name := other.over(path)) in known):
+                places = " or ".join(each.there or each.here for each in (best, other))
+                raise PixmillError(f"{file}: its images could be those in {places}; give their folder as SRC")
     return best
 
 

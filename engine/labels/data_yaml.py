@@ -9,8 +9,8 @@ import yaml
 from ..errors import PixmillError
 from ..sources import Source
 from ..storage.urls import is_url
-from .base import is_yaml, read_text
-from .yolo import Schema
+from .base import is_yaml, read_file, read_text
+from .yolo_rows import Schema
 
 USUAL_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
 _SPLITS = ("train", "val", "validation", "test", "minival")
@@ -63,9 +63,10 @@ def find_data_yaml(source: Source, names: list[str]) -> DataYaml | None:
 def _of_the_whole_set(source: Source) -> DataYaml | None:
     """If SRC is one of its splits."""
     name, split = "../data.yaml", posixpath.basename(source.root)
-    if not is_url(source.root):
-        with suppress(PixmillError):
-            above = DataYaml(name, read_text(source, name))
+    if not is_url(source.root) and source.has(name):
+        text = read_file(source, name).decode("utf-8-sig", "replace")
+        with suppress(PixmillError):  # it may be another program's
+            above = DataYaml(name, text)
             return above if any(split in path.split("/") for path in above.paths) else None
     return None
 
@@ -85,15 +86,17 @@ def _schema(fields: dict[str, Any]) -> Schema:
         given.items() if isinstance(given, dict) else enumerate(given if isinstance(given, list) else [given])
     )
     names = {int(key): name for key, name in pairs if str(key).isdecimal() and isinstance(name, str)}
-    task = fields["task"] if fields.get("task") in ("obb", "segment") else ""
+    task = fields["task"] if fields.get("task") in ("detect", "obb", "segment") else ""
+    is_counted = str(fields.get("nc")).isdecimal() and not (given and isinstance(given, dict | list))
+    count = int(fields["nc"]) if is_counted else 0
     if not (shape := _whole_numbers(fields, "kpt_shape")):
-        return Schema(names, task=task)
+        return Schema(names, task=task, count=count)
     if len(shape) != 2 or not 0 < shape[0] <= _MOST_KEYPOINTS or shape[1] not in (2, 3):
         raise PixmillError("kpt_shape must be [keypoints, 2] or [keypoints, 3], as in [17, 3]")
     flip_idx = _whole_numbers(fields, "flip_idx")
     if flip_idx and sorted(flip_idx) != list(range(shape[0])):
         raise PixmillError(f"flip_idx must hold each number from 0 to {shape[0] - 1} once")
-    return Schema(names, shape[0], shape[1], flip_idx, task)
+    return Schema(names, shape[0], shape[1], flip_idx, task, count)
 
 
 def _whole_numbers(fields: dict[str, Any], key: str) -> tuple[int, ...]:

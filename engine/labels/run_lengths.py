@@ -8,27 +8,50 @@ import numpy as np
 from pycocotools import mask as coco
 
 from ...kernels.geometry import Array
-from ..errors import PixmillError
-from .shapes import Box
+from .shapes import Rectangle
 
 
 class RunLengths(msgspec.Struct):
     size: tuple[int, int]
+    """Height, then width."""
     counts: list[int] | str
 
-    def decoded(self, width: int, height: int) -> Array:
-        if self.size != (height, width):
-            raise PixmillError(f"its mask is {self.size[1]}x{self.size[0]}, and the image {width}x{height}")
-        fields: Any = {"size": [height, width], "counts": self.counts}
-        if isinstance(self.counts, list):
-            is_sound = sum(self.counts) == width * height and min(self.counts) >= 0
-            fields = coco.frPyObjects(fields, height, width) if is_sound else None
-        elif _covered(self.counts) != width * height:
-            fields = None
-        if not fields:  # pycocotools would write past its buffer, or leave part of it unset
-            raise PixmillError(f"its mask's counts do not add up to {width}x{height} pixels")
+    def check(self) -> None:
+        """Otherwise pycocotools would write past its buffer, or leave part of it unset."""
+        (height, width), counts = self.size, self.counts
+        total = _covered(counts) if isinstance(counts, str) else _total(counts)
+        if height < 1 or total != width * height or not 0 < total < 2**32:
+            raise ValueError(f"its mask's counts do not add up to {width}x{height} pixels")
+
+    @property
+    def _compressed(self) -> Any:
+        fields: Any = {"size": list(self.size), "counts": self.counts}
+        return coco.frPyObjects(fields, *self.size) if isinstance(self.counts, list) else fields
+
+    @property
+    def area(self) -> int:
+        return int(coco.area(self._compressed))
+
+    @property
+    def bounds(self) -> Rectangle:
+        return Rectangle(*coco.toBbox(self._compressed).tolist())
+
+    def decoded(self) -> Array:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            return np.asarray(coco.decode(fields))
+            return np.asarray(coco.decode(self._compressed))
+
+    def with_pixels(self, mask: Array) -> "RunLengths":
+        """Another mask, with counts of the same kind."""
+        height, width = mask.shape
+        if isinstance(self.counts, str):
+            compressed: Any = coco.encode(np.asfortranarray(mask))
+            return RunLengths((height, width), compressed["counts"].decode())
+        edges = np.flatnonzero(np.diff(mask.ravel("F"), prepend=np.uint8(0)))
+        return RunLengths((height, width), np.diff(edges, prepend=0, append=mask.size).tolist())
+
+
+def _total(counts: list[int]) -> int:
+    return sum(counts) if min(counts, default=0) >= 0 else -1
 
 
 def _covered(text: str) -> int:
@@ -42,17 +65,4 @@ def _covered(text: str) -> int:
         if bits < 32:
             counts.append(value - ((bits & 16) << shift >> 4) + (counts[-2] if len(counts) > 2 else 0))
             value = shift = 0
-    return -1 if shift or min(counts, default=0) < 0 else sum(counts)
-
-
-def described(mask: Array, like: RunLengths) -> tuple[dict[str, Any], int, Box]:
-    """A mask's segmentation, with counts of the same kind as `like`, its area and its bounds."""
-    compressed: Any = coco.encode(np.asfortranarray(mask))
-    left, top, width, height = coco.toBbox(compressed).tolist()
-    if isinstance(like.counts, list):
-        edges = np.flatnonzero(np.diff(mask.ravel("F"), prepend=np.uint8(0)))
-        counts = np.diff(edges, prepend=0, append=mask.size).tolist()
-    else:
-        counts = compressed["counts"].decode()
-    segmentation = {"size": list(mask.shape), "counts": counts}
-    return segmentation, int(coco.area(compressed)), Box(left, top, left + width, top + height)
+    return -1 if shift else _total(counts)

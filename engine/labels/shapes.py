@@ -1,16 +1,13 @@
-"""Boxes, polygons and keypoints in a result's pixels, and what is left of them inside the picture."""
+"""Boxes and polygons, and what is left of them inside a picture."""
 
+import cmath
 import math
 from typing import NamedTuple, TypeAlias
-
-from ..motion import Motion
 
 Point: TypeAlias = tuple[float, float]
 
 _SLIVER = 1e-3
 """In pixels. What only touches the edge may, by the rounding in its file, reach this far in."""
-_SKEW = 0.02
-"""How far the midpoints of an oriented box's diagonals may lie apart, as a share of its shorter side."""
 
 
 class Box(NamedTuple):
@@ -18,10 +15,6 @@ class Box(NamedTuple):
     top: float
     right: float
     bottom: float
-
-    @classmethod
-    def around(cls, xs: list[float], ys: list[float]) -> "Box":
-        return cls(min(xs), min(ys), max(xs), max(ys))
 
     @property
     def area(self) -> float:
@@ -37,8 +30,10 @@ class Box(NamedTuple):
         )
 
     def within(self, view: "Box") -> "Box | None":
-        left, top = max(self.left, view.left), max(self.top, view.top)
-        right, bottom = min(self.right, view.right), min(self.bottom, view.bottom)
+        left, top, right, bottom = self
+        if left < view.left or top < view.top or right > view.right or bottom > view.bottom:
+            left, top = max(left, view.left), max(top, view.top)
+            right, bottom = min(right, view.right), min(bottom, view.bottom)
         return Box(left, top, right, bottom) if right - left > _SLIVER < bottom - top else None
 
 
@@ -50,26 +45,40 @@ class Polygon(NamedTuple):
     def through(cls, points: list[Point]) -> "Polygon":
         return cls([x for x, _ in points], [y for _, y in points])
 
+    @classmethod
+    def joined(cls, polygons: list["Polygon"]) -> "Polygon":
+        """All their corners."""
+        return cls([x for xs, _ in polygons for x in xs], [y for _, ys in polygons for y in ys])
+
+    @property
+    def flat(self) -> list[float]:
+        """`x y x y ...`, as files have it."""
+        flat = self.xs + self.ys
+        flat[::2], flat[1::2] = self
+        return flat
+
     @property
     def points(self) -> list[Point]:
         return list(zip(self.xs, self.ys, strict=True))
 
     @property
     def bounds(self) -> Box:
-        return Box.around(self.xs, self.ys)
+        xs, ys = sorted(self.xs), sorted(self.ys)  # quicker than min and max
+        return Box(xs[0], ys[0], xs[-1], ys[-1])
 
     @property
     def area(self) -> float:
         xs, ys = self
         return abs(sum(xs[n - 1] * ys[n] - xs[n] * ys[n - 1] for n in range(len(xs)))) / 2
 
-    @property
-    def is_parallelogram(self) -> bool:
-        """As an oriented box is, also after a resize that stretches it."""
-        if len(self.xs) != 4:
-            return False
-        a, b, c, d = map(complex, *self)
-        return abs(a + c - b - d) / 2 <= _SKEW * min(abs(a - b), abs(b - c)) + 1
+    def scaled(self, x_scale: float, y_scale: float) -> "Polygon":
+        return Polygon([x * x_scale for x in self.xs], [y * y_scale for y in self.ys])
+
+    def turned(self, degrees: float, centre: complex = 0) -> "Polygon":
+        """Clockwise, as the picture is shown."""
+        turn = cmath.rect(1, math.radians(degrees))
+        points = [(point - centre) * turn + centre for point in map(complex, *self)]
+        return Polygon([point.real for point in points], [point.imag for point in points])
 
     def within(self, view: Box) -> "Polygon | None":
         """Itself if it lies inside. Parts that the edge separates stay joined by a line along it."""
@@ -87,7 +96,7 @@ class Polygon(NamedTuple):
         return clipped if clipped.area > _SLIVER and clipped.bounds.within(view) else None
 
     def with_four_corners(self) -> "Polygon":
-        """For a convex one. The corners that span the least area go, or the longest side is halved."""
+        """The corners that span the least area go, or the longest side is halved."""
         points = self.points
         while len(points) > 4:
             spans = [
@@ -100,6 +109,36 @@ class Polygon(NamedTuple):
             (x0, y0), (x1, y1) = points[end - 1], points[end]
             points.insert(end, ((x0 + x1) / 2, (y0 + y1) / 2))
         return Polygon.through(points)
+
+
+class Rectangle(NamedTuple):
+    """A box as label files give it. An `angle` turns it clockwise about its centre, in degrees."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    angle: float = 0.0
+
+    @classmethod
+    def of(cls, box: Box) -> "Rectangle":
+        left, top, right, bottom = box
+        return cls(left, top, right - left, bottom - top)
+
+    @classmethod
+    def around(cls, polygon: Polygon, angle: float = 0.0) -> "Rectangle":
+        if not angle:
+            return cls.of(polygon.bounds)
+        left, top, width, height, _ = cls.of(polygon.turned(-angle).bounds)
+        (x,), (y,) = Polygon([left + width / 2], [top + height / 2]).turned(angle)
+        return cls(x - width / 2, y - height / 2, width, height, angle)
+
+    @property
+    def corners(self) -> Polygon:
+        left, top, width, height, angle = self
+        right, bottom = left + width, top + height
+        corners = Polygon([left, right, right, left], [top, top, bottom, bottom])
+        return corners.turned(angle, complex(left + width / 2, top + height / 2)) if angle else corners
 
 
 def _cut(points: list[Point], axis: int, limit: float, inward: int) -> list[Point]:
@@ -116,29 +155,3 @@ def _cut(points: list[Point], axis: int, limit: float, inward: int) -> list[Poin
     return [
         each for n, each in enumerate(kept) if not (is_on[n - 1] and is_on[n] and is_on[(n + 1) % len(kept)])
     ]
-
-
-class Mover:
-    """A motion for coordinates in pixels or, if `is_relative`, in shares of the input. It gives pixels."""
-
-    def __init__(self, motion: Motion, is_relative: bool = False) -> None:
-        (x_scale, _, x_shift), (_, y_scale, y_shift), _ = motion.matrix
-        _, height, width = motion.before if is_relative else (1, 1, 1)
-        self.view = Box(*motion.view)
-        self._x, self._y = (x_scale * width, x_shift), (y_scale * height, y_shift)
-
-    def box(self, left: float, top: float, width: float, height: float) -> Box:
-        (x_scale, x_shift), (y_scale, y_shift) = self._x, self._y
-        left = (left + width if x_scale < 0 else left) * x_scale + x_shift
-        top = (top + height if y_scale < 0 else top) * y_scale + y_shift
-        return Box(left, top, left + width * abs(x_scale), top + height * abs(y_scale))
-
-    def polygon(self, flat: list[float]) -> Polygon:
-        (x_scale, x_shift), (y_scale, y_shift) = self._x, self._y
-        return Polygon(
-            [x * x_scale + x_shift for x in flat[::2]], [y * y_scale + y_shift for y in flat[1::2]]
-        )
-
-    def point(self, x: float, y: float) -> Point | None:
-        x, y = x * self._x[0] + self._x[1], y * self._y[0] + self._y[1]
-        return (x, y) if self.view.holds(Box(x, y, x, y)) else None

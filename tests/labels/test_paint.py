@@ -15,6 +15,7 @@ from pixmill.engine import run
 BOX, POLYGON, POINTS = range(3)
 """The channel that each is painted in."""
 DOTS = {"left_eye": 255, "right_eye": 128}
+EVERY_SLIVER = {"min_visible": 0, "copies": 2, "workers": 1}
 SLACK = 3
 """In pixels: each nearest-neighbour resize may move an edge by half a pixel, and later ones grow that."""
 
@@ -95,9 +96,7 @@ def assert_covers(points, paint):
 def test_yolo_labels_and_masks_lie_on_their_paint(src, dst, seed, device):
     rng = np.random.default_rng(seed)
     make_set(src, rng)
-    summary = run(
-        src, dst, random_chain(rng), device, labels="yolo", masks=src / "masks", copies=2, workers=1
-    )
+    summary = run(src, dst, random_chain(rng), device, labels="yolo", masks=src / "masks", **EVERY_SLIVER)
     assert (summary.done, summary.labels["kept"] + summary.labels.get("dropped", 0)) == (16, 64)
     for image in (dst / "images").iterdir():
         pixels = pixels_of(image)
@@ -119,7 +118,7 @@ def test_coco_labels_lie_on_their_paint(src, dst, seed, device):
     rng = np.random.default_rng(seed)
     make_set(src, rng)
     steps = random_chain(rng)
-    run(src, dst, steps, device, labels=src / "set.json", masks=src / "masks", copies=2, workers=1)
+    run(src, dst, steps, device, labels=src / "set.json", masks=src / "masks", **EVERY_SLIVER)
     moved = json.loads((dst / "set.json").read_text())
     assert len(moved["images"]) == 32
     for entry in moved["images"]:

@@ -8,16 +8,32 @@ from job.folders import counts, tree
 from labels.sets import images, move, put, rows_of
 
 from pixmill.engine import PixmillError, run
+from pixmill.engine.chain import Chain
+from pixmill.engine.errors import Outage
+from pixmill.engine.labels.base import Outputs
 from pixmill.engine.labels.data_yaml import DataYaml
-from pixmill.engine.labels.yolo import Schema, YoloLabel, label_name, parse_rows
+from pixmill.engine.labels.yolo import Rules, YoloLabel, label_name
+from pixmill.engine.labels.yolo_rows import Schema, parse_rows
+from pixmill.engine.labels.yolo_set import YoloSet
+from pixmill.engine.options import Options
+from pixmill.engine.settings import Settings
+from pixmill.engine.sources import open_source
 
 PLAIN, POSE = Schema({}), Schema({}, 3, 3, (0, 2, 1))
 BOX = "0 0.2 0.5 0.2 0.4\n"
 
 
 def moved(text, steps, schema=PLAIN):
-    content, tally = move(YoloLabel(schema, parse_rows(text, "a.txt", schema)), steps)
+    content, tally = move(YoloLabel(Rules(schema), parse_rows(text, "a.txt", schema)), steps)
     return content.decode(), tally
+
+
+def yolo_set(src, steps="", description="names: [a]", **options):
+    source = open_source(str(src))
+    listing = source.scan(bool)
+    texts = listing.take(lambda name: name.endswith((".txt", ".names", ".data")))
+    described = description and DataYaml("data.yaml", description)
+    return YoloSet(source, Settings(Chain(steps), Options(**options)), listing, texts, described)
 
 
 def test_boxes_are_kept_clipped_or_dropped_and_counted():
@@ -37,8 +53,8 @@ def test_a_box_a_hair_over_the_edge_is_ordinary():
 
 
 @pytest.mark.parametrize(("task", "corners"), [("", 4), ("obb", 4), ("segment", 5)])
-def test_an_oriented_box_keeps_four_corners_and_a_polygon_gains_one(task, corners):
-    (row,) = rows_of(moved("0 0.4 0.1 0.6 0.5 0.4 0.9 0.2 0.5", "crop:50:pos=0", Schema({}, task=task))[0])
+def test_a_row_of_four_corners_keeps_four_unless_it_is_a_segment(task, corners):
+    (row,) = rows_of(moved("0 0.3 0.1 0.6 0.3 0.45 0.48 0.1 0.3", "crop:50:pos=0", Schema({}, task=task))[0])
     assert len(row) == 1 + 2 * corners and max(row[1:]) == 1
 
 
@@ -62,6 +78,41 @@ def test_keypoints_without_visibility_keep_their_mark_for_no_point():
     assert text == "0 0.5 0.5 1 1 0 0 -1 -1 0.75 0.5\n"
 
 
+def test_a_keypoint_without_visibility_is_hidden_as_ultralytics_reads_it():
+    schema = Schema({}, 3, 2, (0, 1, 2))
+    text, tally = moved("0 0.5 0.5 1 1 0.8 0.5 -0.01 -0.01 0.25 0.5", "crop:50:pos=0 letterbox:80x50", schema)
+    points = np.float32(text.split()[5:]).reshape(3, 2)
+    assert (points < 0).any(axis=1).tolist() == [True, True, False] and points.min() >= -0.01
+    assert tally["keypoints_unlabelled"] == 1
+    assert moved(text, "", schema)[0] == text
+
+
+def test_a_lone_keypoint_needs_no_twin():
+    assert moved("0 0.5 0.5 1 1 0.2 0.5 2", "flip:x", Schema({}, 1))[0] == "0 0.5 0.5 1 1 0.8 0.5 2\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "schema", "wanted"),
+    [
+        ("0 0.2 0.5 0.2 0.4 0.87654321", PLAIN, "0 0.8 0.5 0.2 0.4 0.87654321"),
+        ("0 0.2 0.5 0.2 0.4 1234567", PLAIN, "0 0.8 0.5 0.2 0.4 1234567"),
+        ("0 0.2 0.5 0.2 0.4 0.9 17", PLAIN, "0 0.8 0.5 0.2 0.4 0.9 17"),
+        ("0 0.2 0.5 0.2 0.4 0.9 1", Schema({}, task="detect"), "0 0.8 0.5 0.2 0.4 0.9 1"),
+        ("0 0.2 0.5 0.2 0.4 0.9 1", Schema({}, task="segment"), "0 0.8 0.5 0.8 0.4 0.1 1"),
+        ("0 0.2 0.5 0.2 0.4 0.9 1\n0 0.5 0.5 1 1 0.5 2", PLAIN, "0 0.8 0.5 0.2 0.4 0.9 1"),
+        ("0 0.2 0.5 0.2 0.4 0.9 1\n0 0 0 1 0 1 0.5", PLAIN, "0 0.8 0.5 0.8 0.4 0.1 1"),
+        ("0 0.1 0.1 0.9 0.1 0.4 1", PLAIN, "0 0.9 0.1 0.1 0.1 0.6 1"),
+        ("0 0 0 1 0 1 1 0 1", PLAIN, "0 1 0 0 0 0 1 1 1"),
+        ("0 0 0 1 0 1 1 0 1 0.3", PLAIN, "0 1 0 0 0 0 1 1 1 0.3"),
+        ("0 0 0 1 0 1 1 0 1 0.3 1", Schema({}, task="obb"), "0 1 0 0 0 0 1 1 1 0.3 1"),
+        ("0 0 0 1 0 1 1 0.3", Schema({}, task="segment"), "0 1 0 0 0 0 1 0.3"),
+        ("0 0.5 0.5 1 1 0.2 0.5 0.95 0.3 7", Schema({}, 1), "0 0.5 0.5 1 1 0.8 0.5 0.95 0.3 7"),
+    ],
+)
+def test_a_confidence_and_a_track_pass_through(text, schema, wanted):
+    assert moved(text, "flip:x", schema)[0].splitlines()[0] == wanted
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -82,7 +133,13 @@ def test_rows_as_people_save_them(text):
     ("row", "schema", "cause"),
     [
         ("0 0.5 0.5 0.2", PLAIN, "has 4 values"),
-        ("0 0.5 0.5 0.2 0.2 0.9", PLAIN, "has 6 values"),
+        ("0 0.5 0.5 0.2 0.2 12.5", PLAIN, "has 6 values"),
+        ("0 0.5 0.5 0.2 0.2 0.9", Schema({}, task="obb"), "has 6 values"),
+        ("0 0.5 0.5 0.2 0.2 0.9 1", PLAIN, "or a triangle; put task: detect"),
+        ("0 0.5 0.5 0.2 0.2 0.5 0.5 1 0.5 0.5 2", PLAIN, "put kpt_shape in data.yaml"),
+        ("0 0.5 0.5 0.2 0.2 0.5 0.5 1 0.5 0.5 2", Schema({}, 2, 2), "calls for 9"),
+        ("1 0.5 0.5 0.2 0.2", DataYaml("", "names: {0: a, 2: b}").schema, "class 1 has no name"),
+        ("3 0.5 0.5 0.2 0.2", DataYaml("", "nc: 3\nnames: data/my.names").schema, "class 3 has no name"),
         ("cat 0.5 0.5 0.2 0.2", PLAIN, "'cat' is not a number"),
         ("0 nan 0.5 0.2 0.2", PLAIN, "'nan' is not a number"),
         ("1.5 0.5 0.5 0.2 0.2", PLAIN, "the class must be a whole number"),
@@ -260,5 +317,112 @@ def test_labels_that_fit_no_image_are_not_taken_for_backgrounds(src, dst):
     images(src, "Images/a.png")
     put(src / "Labels/a.txt", BOX)
     put(src / "data.yaml", "train: Images")
-    with pytest.raises(PixmillError, match="no YOLO labels found"):
+    with pytest.raises(PixmillError, match=r"Labels/a\.txt seems to label Images/a\.png"):
         run(src, dst, device="cpu", labels="yolo")
+
+
+def test_labels_in_a_folder_that_is_not_read_are_refused_and_captions_are_not(src):
+    images(src, "train/images/a.png", "val/images/b.png")
+    put(src / "train/labels/a.txt", BOX)
+    put(src / "train/labels/b.txt", BOX)
+    put(src / "val/captions/b.txt", "2 ships, 1 pier.")
+    assert not yolo_set(src).ticket("val/images/b.png").is_present
+    put(src / "val/labelTxt/b.txt", "imagesource:GoogleEarth\ngsd:0.1\n10 10 50 10 50 40 10 40 ship 0\n")
+    with pytest.raises(PixmillError, match=r"^val/labelTxt/b.txt .* write it as val/labels/b.txt"):
+        yolo_set(src)
+
+
+def test_labels_out_of_reach_are_no_background(src):
+    images(src, "images/train/a.png")
+    (src / "labels").mkdir()
+    with pytest.raises(PixmillError, match="no YOLO labels found"):  # a mount point with nothing on it
+        yolo_set(src)
+    images(src, "images/val/b.png")
+    os.symlink("unmounted", src / "labels/train")
+    labels = yolo_set(src)
+    lost, background = labels.ticket("images/train/a.png"), labels.ticket("images/val/b.png")
+    assert lost.is_present and not background.is_present and lost.version != background.version
+    with pytest.raises(Outage, match="labels/train/, which cannot be read"):
+        lost.load(open_source(str(src)))
+
+
+def test_a_darknet_set_follows_with_its_paths(src, dst):
+    images(src, "obj_train_data/a.jpg", "obj_train_data/b.jpg", "obj_train_data/c.jpg")
+    put(src / "obj_train_data/a.txt", BOX)
+    put(src / "obj_train_data/c.txt", "2 0.5 0.5 0.1 0.1")
+    put(src / "obj.names", b"\xef\xbb\xbfcat\r\n\xb9\xb7\r\n\r\n")
+    data = "classes = 2\r\ntrain  = {0}train.txt\r\nvalid={0}lists/v.txt\r\nnames = {0}obj.names \r\nx=b/\r\n"
+    put(src / "obj.data", data.format("data/"))
+    put(src / "train.txt", "data/obj_train_data/a.jpg\ndata/obj_train_data/gone.jpg\n")
+    put(src / "lists/v.txt", "C:\\darknet\\data\\obj_train_data\\b.jpg")
+    put(src / "test.txt", "/old/obj_train_data/b.jpg")
+    put(src / "ImageSets/val.txt", "a\nb\n")
+    summary = run(src, dst, ["flip"], "cpu", labels="yolo", format="png", workers=1)
+    assert [each.error[:49] for each in summary.failures] == [
+        "obj_train_data/c.txt, line 1: class 2 has no name"
+    ]
+    assert summary.warnings == ["train.txt: SRC lacks 1 of its images: data/obj_train_data/gone.jpg"]
+    assert {name: data for name, data in tree(dst).items() if not name.startswith("obj_train")} == {
+        "obj.names": (src / "obj.names").read_bytes(),
+        "obj.data": data.format("").encode(),
+        "train.txt": b"obj_train_data/a.png\n",
+        "lists/v.txt": b"obj_train_data/b.png\n",
+        "test.txt": b"./obj_train_data/b.png\n",
+    }
+
+
+def test_a_list_names_every_result_and_no_input_without_one(src, tmp_path):
+    images(src, "set/a.png", "set/b.png")
+    put(src / "set/a.txt", BOX)
+    put(src / "set/train.txt", "a.png\nb.png")
+    outputs = Outputs({"set/a.png": ["set/a_0_0.png", "set/a_50_0.png"]}, None)
+    yolo_set(src).write("set/train.txt", tmp_path / "list", outputs)
+    assert (tmp_path / "list").read_text() == "./a_0_0.png\n./a_50_0.png\n"
+
+
+def test_caches_are_not_inputs_and_slivers_are_dropped(src, dst):
+    images(src, "images/a.jpg")
+    for name in "ab":
+        np.save(src / f"images/{name}.npy", np.zeros((50, 100, 3), np.uint8))
+        put(src / f"labels/{name}.txt", "0 0.699 0.5 0.4 0.4")
+    put(src / "labels.cache", "x")
+    assert counts(run(src, dst, ["crop:50:pos=0"], "cpu", labels="yolo", workers=1)) == (2, 0, 0)
+    assert tree(dst).keys() == {"images/a.jpg", "images/b.npy", "labels/a.txt", "labels/b.txt"}
+    assert (dst / "labels/a.txt").read_text() == ""
+    run(src, dst, ["crop:50:pos=0"], "cpu", labels="yolo", min_visible=0, workers=1)
+    assert (dst / "labels/a.txt").read_text() == "0 0.999 0.5 0.002 0.4\n"
+
+
+def test_private_files_give_private_results(src):
+    images(src, "a.png", "b.png")
+    put(src / "a.txt", BOX).chmod(0o600)
+    put(src / "b.txt", BOX).chmod(0o644)
+    labels = yolo_set(src)
+    assert (labels.ticket("a.png").mode, labels.ticket("b.png").mode, labels.mode) == (0o600, 0o666, 0o666)
+    put(src / "classes.txt", "a").chmod(0o600)
+    assert yolo_set(src).mode == 0o600
+
+
+@pytest.mark.parametrize(
+    ("steps", "description", "options", "recorded"),
+    [
+        ("letterbox:64 flip", "names: [a]", {"min_visible": 0.5}, "0, 3, (), ''"),
+        ("flip", "kpt_shape: [2, 3]\nflip_idx: [1, 0]", {}, "2, 3, (1, 0), ''"),
+        ("crop:9", "nc: 1\ntask: obb", {"min_visible": 0}, "0, 3, (), 'obb'"),
+        ("crop:9", "nc: 1\ntask: obb", {}, None),
+        ("crop:9", "nc: 1", {"min_visible": 0}, None),
+        ("flip", "nc: 1\ntask: detect", {}, None),
+        ("flip", "kpt_shape: [1, 3]", {}, None),
+        ("", "kpt_shape: [2, 2]", {}, None),
+    ],
+)
+def test_a_record_keeps_its_version_unless_a_newer_rule_may_apply(src, steps, description, options, recorded):
+    images(src, "a.png", "b.png")
+    os.utime(put(src / "a.txt", BOX), ns=(5, 5))
+    labels = yolo_set(src, steps, description, **options)
+    version = labels.ticket("a.png").version
+    assert len(labels.ticket("b.png").version) == 6
+    if recorded:
+        assert str(version) == f"(('a.txt', 18), 5, {recorded})"
+    else:
+        assert len(version) > 6
