@@ -5,7 +5,7 @@ import re
 from typing import TypeAlias
 
 from ..errors import PixmillError
-from .urls import is_url
+from .urls import canonical, is_url, unwrapped
 
 Location: TypeAlias = str | os.PathLike[str]
 
@@ -13,19 +13,20 @@ _CLUTTER_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informa
 
 
 def plain(location: Location, what: str) -> str:
-    """A `file://` URL is a path, and keeps a path's speed."""
+    """A URL of a local file is a path, and keeps a path's speed and its checks."""
     if not isinstance(location, str | os.PathLike):
         raise PixmillError(f"{what} must be a path or a URL; got {location!r}")
-    if not (text := os.fspath(location)):
+    if not (text := unwrapped(os.fspath(location))):
         raise PixmillError(f"{what} is empty; name a folder")
-    if spoilt := re.match(r"(s3a?|gs|gcs|az|abfs):/(?!/)", text):
+    if spoilt := re.match(r"(s3a?|gs|gcs|az|abfss?|hf):/(?!/)", text, re.I):
         raise PixmillError(f"a URL begins with {spoilt[0]}/, not {spoilt[0]} as pathlib.Path makes it")
-    return text.removeprefix("file://")
+    return text
 
 
 def relative(path: str, folder: str) -> str | None:
     """The way from `folder` down to `path`: empty if they are one, and None if there is none."""
-    for resolve in (str,) if is_url(path) or is_url(folder) else (os.path.abspath, os.path.realpath):
+    path, folder = unwrapped(path), unwrapped(folder)
+    for resolve in (canonical,) if is_url(path) or is_url(folder) else (os.path.abspath, os.path.realpath):
         below, above = (resolve(each).rstrip("/") + "/" for each in (path, folder))
         if below.startswith(above):
             return below.removeprefix(above).rstrip("/")

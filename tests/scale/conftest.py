@@ -5,12 +5,14 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
-from scale.servers import TRAPS, Bucket, sealed_environment
+from job.folders import in_every_process
+from scale.servers import TRAPS, Bucket, Gate, sealed_environment, serving
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +37,17 @@ def bucket():
     pytest.importorskip("s3fs")
     client = pytest.importorskip("boto3").Session().client("s3")
     return Bucket(client, f"test-{secrets.token_hex(6)}")
+
+
+@pytest.fixture
+def gate(bucket, monkeypatch):
+    """pixmill's requests go through it, and those of `bucket` do not."""
+    with serving(Gate) as server:
+        server.behind = os.environ["AWS_ENDPOINT_URL"].removeprefix("http://")
+        server.rule, server.stalled, server.closing = lambda _: None, threading.Event(), threading.Event()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+        yield server
+        server.closing.set()
 
 
 @pytest.fixture(scope="session")
@@ -66,3 +79,16 @@ def closed_port():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield reserved.getsockname()[1]
+
+
+@pytest.fixture
+def objects(tmp_path, monkeypatch):
+    """The folder behind gs://, abfs://, hf:// and plain://, in this process and in its workers."""
+    pytest.importorskip("fsspec")
+    from scale.file_systems import register
+
+    monkeypatch.setenv("TEST_OBJECTS", str(tmp_path / "objects"))
+    in_every_process(monkeypatch, tmp_path / "site", "import scale.file_systems as it; it.register()")
+    with patch.dict(sys.modules["fsspec.registry"]._registry):
+        register()
+        yield tmp_path / "objects"

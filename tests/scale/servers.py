@@ -1,13 +1,21 @@
 """The servers of these tests, and the command as their client. Nothing here leaves loopback."""
 
+import http.client
 import json
 import os
+import socket
+import struct
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from job.folders import COMMAND
+
+from pixmill.engine import run
 
 KEY, SECRET = "AKIAPIXMILLTESTKEY00", "pixmill/test+secret/never-to-be-shown"
 
@@ -35,7 +43,7 @@ if any("job.worker" in word for word in sys.orig_argv):
 
 def sealed_environment(endpoint, folder):
     """This process's, with all that Ray and AWS clients would look up or report turned off."""
-    theirs = ("AWS_", "FSSPEC_", "RAY_")
+    theirs = ("AWS_", "AZURE_", "FSSPEC_", "RAY_")
     return {
         **{name: value for name, value in os.environ.items() if not name.startswith(theirs)},
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
@@ -102,6 +110,58 @@ class Bucket:
         }
         policy = {"Version": "2012-10-17", "Statement": [rule]}
         self.client.put_bucket_policy(Bucket=self.name, Policy=json.dumps(policy))
+
+
+class Gate(BaseHTTPRequestHandler):
+    """Stands before the S3 server. `server.rule(request)` gives a fault, or None to let the request pass."""
+
+    protocol_version = "HTTP/1.1"
+
+    def answer(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        match fault := self.server.rule(self):
+            case (status, code):
+                text = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode()
+                self.reply(status, {"Content-Length": len(text), "Connection": "close"}, text)
+            case "stall":
+                self.server.stalled.set()
+                self.server.closing.wait()
+            case "reset":
+                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                os.close(self.connection.detach())
+            case None | "cut":
+                behind = http.client.HTTPConnection(self.server.behind)
+                headers = {name: value for name, value in self.headers.items() if name != "Expect"}
+                behind.request(self.command, self.path, body, headers)
+                reply = behind.getresponse()
+                content = reply.read()
+                self.reply(reply.status, reply.headers, content[:-1] if fault else content)
+        self.close_connection = True
+
+    def reply(self, status, headers, content):
+        self.send_response_only(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(content)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = answer
+
+
+@contextmanager
+def serving(handler, port=0):
+    with ThreadingHTTPServer(("127.0.0.1", port), handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def convert(src, dst, **options):
+    return run(src, dst, device="cpu", **{"workers": 1, **options})
 
 
 def start(*words, **settings):
