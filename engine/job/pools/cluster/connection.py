@@ -7,8 +7,8 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from ....errors import PixmillError
@@ -31,12 +31,19 @@ _PRIVATE_HEAD = {"include_dashboard": False, "object_store_memory": 256 << 20}
 def connected(address: str) -> Iterator[None]:
     """A program that has called `ray.init` keeps its connection."""
     import ray
+    from ray._private import ray_constants, worker
 
     if ray.is_initialized():
         yield
         return
+    if address.startswith("ray://") and not find_spec("grpc"):
+        raise PixmillError(
+            f"--ray {redacted(address)}: ray:// needs Ray's client; add it with: pip install 'ray[client]'"
+        )
     with ExitStack() as held:
-        held.enter_context(patch("ray._private.worker._worker_logs_enabled", False))  # else on our stdout
+        held.enter_context(_replaced(worker, "_worker_logs_enabled", False))  # else on our stdout
+        # Under `uv run`, Ray would upload the current folder, with whatever data and secrets lie in it.
+        held.enter_context(_replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
         held.callback(ray.shutdown)
         try:
             if address == "local":
@@ -61,14 +68,30 @@ def private_ray() -> Iterator[None]:
     statistics off. Its autoscaler and log monitor would only take the workers' cores. No option of
     `ray.init` leaves them out, and nothing here needs them.
     """
-    with (
-        patch.dict(os.environ, _PRIVATE),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch("ray._private.node.Node.start_api_server"),
-        patch("ray._private.node.Node.start_monitor"),
-        patch("ray._private.node.Node.start_log_monitor"),
-    ):
+    from ray._private import node, ray_constants
+
+    with ExitStack() as held:
+        held.enter_context(_replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        for starter in ("start_api_server", "start_monitor", "start_log_monitor"):
+            held.enter_context(_replaced(node.Node, starter, lambda *_, **__: None))
+        for name, value in _PRIVATE.items():
+            if name in os.environ:
+                held.callback(os.environ.update, {name: os.environ[name]})
+            else:
+                held.callback(os.environ.pop, name, None)
+            os.environ[name] = value
         yield
+
+
+@contextmanager
+def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    """Fails if Ray has dropped the name, rather than start what should be left out."""
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
 
 
 def _join(address: str, **settings: Any) -> None:
