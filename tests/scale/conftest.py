@@ -33,7 +33,7 @@ def _sealed(environment):
 
 
 @pytest.fixture
-def bucket():
+def bucket(_sealed):
     pytest.importorskip("s3fs")
     client = pytest.importorskip("boto3").Session().client("s3")
     return Bucket(client, f"test-{secrets.token_hex(6)}")

@@ -32,7 +32,8 @@ import sys, ray
 from pixmill.engine.job.pools.cluster.connection import connected
 
 with connected(sys.argv[1]):
-    print(dict(ray.get_runtime_context().runtime_env), ray.get(ray.remote(num_cpus=0)(lambda: 7).remote()))
+    assert not ray.get_runtime_context().runtime_env
+    assert ray.get(ray.remote(num_cpus=0)(lambda: 7).remote(), timeout=60) == 7
     print(*(node["NodeManagerAddress"] for node in ray.nodes()))
 """
 
@@ -52,9 +53,7 @@ def test_under_uv_run_nothing_is_uploaded_or_leaves_loopback(kind, request, tmp_
     command = [tmp_path / "uv", "run", "program.py", address]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
-    uploads, hosts = done.stdout.splitlines()
-    assert uploads == "{} 7"
-    assert all(ip_address(host).is_loopback for host in hosts.split())
+    assert {ip_address(host).is_loopback for host in done.stdout.split()} == {True}
     assert not contacts.exists(), contacts.read_text()
 
 
