@@ -14,7 +14,7 @@ from .pairing import endings, plain_path
 
 _CLASS_LIST = re.compile(r"(?:^|/)classes\.txt$|\.names$")
 _SPLIT_LIST = re.compile(r"(?:^|/)(?:train|val|valid|validation|trainval|test)\.txt$")
-_DARKNET_PATH = re.compile(r"^([ \t]*(train|valid|test|names)[ \t]*=[ \t]*)([^\r\n]*[^\s])", re.MULTILINE)
+_DARKNET_PATH = re.compile(r"(?<![^\r\n])([ \t]*(train|valid|test|names)[ \t]*=[ \t]*+)([^\r\n]*\S)")
 _LARGEST_DARKNET_DATA = 1 << 16
 """In bytes. Other programs' files end in .data too."""
 

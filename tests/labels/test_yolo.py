@@ -351,7 +351,7 @@ def test_a_darknet_set_follows_with_its_paths(src, dst):
     put(src / "obj_train_data/a.txt", BOX)
     put(src / "obj_train_data/c.txt", "2 0.5 0.5 0.1 0.1")
     put(src / "obj.names", b"\xef\xbb\xbfcat\r\n\xb9\xb7\r\n\r\n")
-    data = "classes = 2\r\ntrain  = {0}train.txt\r\nvalid={0}lists/v.txt\r\nnames = {0}obj.names \r\nx=b/\r\n"
+    data = "classes = 2\r\ntrain  = {0}train.txt\rvalid={0}lists/v.txt\r\nnames = {0}obj.names \r\nx=b/\r\n"
     put(src / "obj.data", data.format("data/"))
     put(src / "train.txt", "data/obj_train_data/a.jpg\ndata/obj_train_data/gone.jpg\n")
     put(src / "lists/v.txt", "C:\\darknet\\data\\obj_train_data\\b.jpg")
