@@ -1,9 +1,12 @@
-"""What SRC holds: the inputs, and apart from them their labels."""
+"""What SRC holds: the inputs, and apart from them what follows them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from .choosing import choose
 from .errors import PixmillError
-from .labels.hints import find_labels, is_text
+from .labels.finding import find_labelling
+from .labels.kinds import is_text
 from .labels.labelling import Labelling
 from .settings import Settings
 from .sources import Listing, Source
@@ -15,32 +18,42 @@ class Inputs(NamedTuple):
     listing: Listing
     labelling: Labelling
     warnings: list[str]
-    """Of labels that are incomplete or not asked for, and of numbers that look wrong."""
+    """Of labels that are incomplete or left out, and of numbers that look wrong."""
+    chosen: Callable[[str], bool] | None
+    """Whether a name of the listing, readable or not, is to be done. None if all are."""
 
 
 def find_inputs(
-    src: str, source: Source, settings: Settings, dst: str | None = None, spread: Spread = map
+    src: str,
+    source: Source,
+    settings: Settings,
+    dst: str | None = None,
+    spread: Spread = map,
+    *,
+    only_pixels: bool = False,
 ) -> Inputs:
-    """`src` is SRC as it is shown, and `dst` the root of DST."""
-    options = settings.options
-    listing, texts = scan(source, settings, dst, spread)
-    labelling = Labelling(source, settings, dst, listing, texts)
+    """`src` is SRC as it is shown, and `dst` the root of DST.
+
+    With `only_pixels` no label is read, though masks are still told from the inputs.
+    """
+    if settings.chain.is_on_points:
+        listing, labelling = source.scan(settings.route, dst, spread), Labelling()
+    else:
+        listing, texts = _scan(source, settings, dst, spread)
+        labelling = find_labelling(source, settings, dst, listing, texts, only_pixels)
     if not listing.names and not listing.unreadable:
         wanted = "point files (.npy or .csv)" if settings.chain.is_on_points else "images or videos"
-        ignored = f"; {listing.ignored:,} hidden or with other suffixes were ignored" * bool(listing.ignored)
+        ignored = (
+            f"; {listing.ignored:,} hidden or with other suffixes were ignored" if listing.ignored else ""
+        )
         raise PixmillError(f"{src}: no {wanted} found{ignored}")
-    warnings = [warning for each in labelling.sets for warning in each.warnings]
-    if not settings.chain.is_on_points:
-        found = find_labels(source, listing, texts, options.labels, options.masks)
-        warnings += (each.hint(src) for each in found)
     doubts = (step.doubt() for step in settings.chain.steps if isinstance(step, Normalize))
-    return Inputs(listing, labelling, [*warnings, *filter(None, doubts)])
+    warnings = [*labelling.warnings, *filter(None, doubts)]
+    return Inputs(listing, labelling, warnings, choose(source, listing, settings.options))
 
 
-def scan(
-    source: Source, settings: Settings, dst: str | None = None, spread: Spread = map
-) -> tuple[Listing, Listing]:
-    """The inputs, and the text files that may be labels."""
+def _scan(source: Source, settings: Settings, dst: str | None, spread: Spread) -> tuple[Listing, Listing]:
+    """The inputs and masks, and the text files that may follow them."""
     route, has_texts = settings.route, False
 
     def is_wanted(name: str) -> bool:

@@ -22,11 +22,11 @@ from ..errors import PixmillError, explain
 from ..job.summary import Failure
 from ..job.workers import usable_cores
 from ..labels.base import stem
-from ..labels.hints import is_text
+from ..labels.kinds import is_text
 from ..sources import open_files
 from ..sources.folder import FolderSource
 from ..storage.urls import redacted
-from .label_files import LabelFile, check_same_labels, find_label_files, find_mask_files, is_label_member
+from .label_files import LabelFile, check_same_labels, find_label_files, is_label_member, take_mask_files
 from .reading import clip_frames
 
 Sample: TypeAlias = Array | LabelFile
@@ -67,8 +67,8 @@ class _Tree:
         listing = self.source.scan(lambda name: _has_pixels(name) or is_text(name))
         texts = listing.take(is_text)
         labels = find_label_files(self.source, listing, texts) if with_labels else []
-        masks = find_mask_files(listing) if with_labels else []
         self.names = [*listing.names, *listing.unreadable, *labels]
+        masks = take_mask_files(self.source, listing, options.max_pixels) if with_labels else []
         self.ignored = listing.ignored + len(texts.names) + len(texts.unreadable) - len(labels)
         self._labels = {*labels, *masks}
         self._empty = {name for name, size in zip(texts.names, texts.sizes, strict=True) if not size}

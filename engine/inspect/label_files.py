@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 
@@ -10,19 +11,20 @@ import msgspec
 import numpy as np
 
 from ...kernels.geometry import Array
-from ..codecs.formats import JPG, format_of
+from ..codecs.formats import format_of
 from ..errors import PixmillError
 from ..labels.base import is_yaml, read_file, stem
 from ..labels.data_yaml import USUAL_NAMES, DataYaml
-from ..labels.hints import find_masks, has_yolo, is_coco
+from ..labels.kinds import Kinds, is_coco
 from ..labels.mask_files import decode_mask
-from ..labels.yolo import row_cells
+from ..labels.mask_search import find_masks
+from ..labels.yolo_rows import row_cells
 from ..sources import Listing, Source
 
 Facts: TypeAlias = Iterable[tuple[str, object]]
 """Each with its place in the file."""
 
-_SHARD_MEMBER = re.compile(r"\.(cls|txt|coco\.json|mask\.\w+)$")
+_SHARD_MEMBER = re.compile(r"\.(cls|txt|coco\.json|mask\d*\.\w+)$")
 
 
 class LabelFile(NamedTuple):
@@ -71,16 +73,20 @@ def find_label_files(source: Source, images: Listing, texts: Listing) -> list[st
     """Not captions, reports or other notes."""
     jsons = (name for name in texts.names if name.lower().endswith(".json"))
     names = [name for name in jsons if is_coco(read_file(source, name))]
-    if has_yolo(source, images, texts):
+    if Kinds(source, images, texts).yolo_file:
         rows = {stem(posixpath.basename(name)).lower() + ".txt" for name in images.names}
         wanted = {*rows, *USUAL_NAMES}
         names += (name for name in texts.names if posixpath.basename(name).lower() in wanted)
     return names
 
 
-def find_mask_files(images: Listing) -> list[str]:
-    """A JPEG file cannot hold classes, so it is a photograph whatever its folder is called."""
-    return [name for name, _ in find_masks(images.names) if format_of(name) != JPG]
+def take_mask_files(source: Source, images: Listing, max_pixels: int) -> list[str]:
+    """Where it is unclear which files are masks, they are compared as pictures."""
+    names: list[str] = []
+    with suppress(PixmillError):
+        for masks in find_masks(source, images, max_pixels):
+            names += masks.stamps
+    return names
 
 
 def check_same_labels(source: str, a: object, b: object) -> None:
@@ -90,5 +96,5 @@ def check_same_labels(source: str, a: object, b: object) -> None:
     if a.data != b.data:
         for (here, ours), (there, theirs) in zip_longest(a.facts(), b.facts(), fillvalue=("", None)):
             if ours != theirs:
-                member = f" of {a.name}" * (a.name != source)
+                member = f" of {a.name}" if a.name != source else ""
                 raise PixmillError(f"the labels differ at {here or there}{member}")

@@ -1,6 +1,5 @@
 """A few inputs before and after a chain, with their labels. They are computed here, on the CPU."""
 
-import posixpath
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
@@ -15,13 +14,12 @@ from ..codecs.formats import format_of
 from ..codecs.picture import Picture, ReadOptions
 from ..codecs.stills import read_picture
 from ..errors import PixmillError, explain
-from ..inputs import Inputs, find_inputs, scan
+from ..inputs import Inputs, find_inputs
 from ..job.compute import CpuCompute
 from ..job.messages import Setup
 from ..job.summary import Failure, Observer
 from ..job.tasks.base import Context
 from ..labels.base import Label
-from ..labels.hints import find_labels
 from ..labels.labelling import Labelling
 from ..options import Options
 from ..samples import Kind, Samples, sample_seeds
@@ -49,7 +47,7 @@ def write_preview(
     options = replace(options, color=Settings(chain, options).color)
     shown = Chain([_as_levels(step, options.volume) for step in chain.steps], options.volume)
     setup = reading_setup(src, Settings(shown, options))
-    listing, labelling, warnings = _find_with_labels(redacted(src), setup)
+    listing, labelling, warnings, _ = _find_with_labels(redacted(src), setup)
     spare_drawing(path, setup, listing)
     for warning in warnings:
         observer.warned(warning)
@@ -79,16 +77,14 @@ def _as_levels(step: Step, volume: bool) -> Step:
 
 def _find_with_labels(src: str, setup: Setup) -> Inputs:
     """Labels that were not asked for are shown too, but a fault in them does not stop the preview."""
-    options = setup.settings.options
-    for option, value in find_labels(
-        setup.source, *scan(setup.source, setup.settings), options.labels, options.masks
-    ):
-        path = value if value == "yolo" else posixpath.join(setup.source.root, value)
-        options = replace(options, labels=(path,)) if option == "labels" else replace(options, masks=(path,))
     try:
-        return find_inputs(src, setup.source, Settings(setup.settings.chain, options))
+        return find_inputs(src, setup.source, setup.settings)
     except PixmillError as error:
-        return find_inputs(src, setup.source, setup.settings)._replace(
+        options = setup.settings.options
+        if options.labels or options.masks:
+            raise
+        plain = Settings(setup.settings.chain, replace(options, labels=("none",)))
+        return find_inputs(src, setup.source, plain)._replace(
             warnings=[f"the labels in SRC are not drawn: {error}"]
         )
 

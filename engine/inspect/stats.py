@@ -12,10 +12,8 @@ from ..job.crews import hire
 from ..job.summary import Observer, Summary
 from ..job.survey import Survey, SurveySettings, joined_levels, mean_and_std
 from ..job.tasks.counting import Counts
-from ..labels.hints import find_labels
 from ..options import Options
 from ..settings import Settings
-from ..sources import Listing
 from ..steps import Normalize
 from ..storage.urls import redacted
 from .canvas import check_name
@@ -45,9 +43,7 @@ def take_stats(
         check_name(plot)
     with hire(setup.settings) as crew:
         crew.start(workers=1)
-        listing = find_inputs(redacted(src), setup.source, setup.settings).listing
-        for masks in find_labels(setup.source, listing, Listing(), None, options.masks):
-            observer.warned(masks.hint(redacted(src)))
+        listing = find_inputs(redacted(src), setup.source, setup.settings, only_pixels=True).listing
         if plot:
             spare_drawing(plot, setup, listing)
         if setup.settings.chain.steps != chain.steps and isinstance(chain.steps[-1], Normalize):

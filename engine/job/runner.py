@@ -85,7 +85,7 @@ class _Job:
             if not self._options.dry_run and not self._record.journal.exists():
                 crew.start(workers=1)  # with a record there may be nothing to do, so this waits
             with _collector_paused():
-                listing, labelling, warnings = find_inputs(
+                listing, labelling, warnings, _ = find_inputs(
                     self._src, self._setup.source, self._setup.settings, self._destination.root
                 )
             self.summary.ignored = listing.ignored

@@ -1,1 +1,1 @@
-"""YOLO and COCO labels and class masks, moved by the chain's geometry."""
+"""What lies beside the pixels and follows them: labels, masks, captions and metadata."""

@@ -2,20 +2,22 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from ...kernels.geometry import Array
+from ..codecs.formats import CSV, format_of
 from ..errors import Outage, PixmillError
 from ..motion import Motion
 from ..sources import Listing, Source
+from ..sources.base import ANYONE
 from .shapes import Box, Point, Polygon
 
 KEPT, CLIPPED, DROPPED, HIDDEN = "kept", "clipped", "dropped", "keypoints_unlabelled"
 """The keys of a tally. What is clipped also counts as kept."""
-MASK_ENDINGS = ("_mask", "_label", "_seg", "_segmentation")
-"""What a mask's name may add to its image's."""
+SPLITS = ("train", "val", "valid", "validation", "test")
+ONLY_PICTURES = "add --labels none to take SRC as plain pictures"
 
 
 @dataclass
@@ -86,7 +88,10 @@ class Outputs(NamedTuple):
     names: dict[str, list[str]]
     """In DST. An input that has failed, was dropped or was left out is absent."""
     pieces: Callable[[str], list[bytes]]
-    """Its share of a file for all images. An input that has failed has none."""
+    """Its share of a file for all images. An input that has failed has none.
+
+    `Labelling.write` takes those of all sets: result by result, and within a result in the tickets' order.
+    """
 
 
 class LabelSet:
@@ -94,6 +99,8 @@ class LabelSet:
 
     has_pieces = False
     """Whether one of `files` is joined from a piece for each result."""
+    mode = ANYONE
+    """The widest permissions that `files` may have."""
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
@@ -111,6 +118,12 @@ class LabelSet:
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         """Fill `path` with one of `files`."""
         raise NotImplementedError
+
+
+class Stamp(NamedTuple):
+    size: int = 0
+    mtime: int = 0
+    mode: int = ANYONE
 
 
 def read_file(source: Source, name: str, shown: str = "") -> bytes:
@@ -132,6 +145,11 @@ def check_single_frame(motion: Motion) -> None:
         raise PixmillError(f"has {motion.before[0]} frames, and its labels do not say which they belong to")
 
 
+def is_still(name: str) -> bool:
+    format = format_of(name)
+    return bool(format and format is not CSV and not format.video)
+
+
 def is_yaml(name: str) -> bool:
     return name.lower().endswith((".yaml", ".yml"))
 
@@ -144,6 +162,18 @@ def versions(listing: Listing) -> dict[str, tuple[int, int]]:
     """The size and time of each file. One that cannot be looked at fails when it is read."""
     found = dict(zip(listing.names, zip(listing.sizes, listing.mtimes, strict=True), strict=True))
     return found | dict.fromkeys(listing.unreadable, (0, 0))
+
+
+def stamps(listing: Listing) -> dict[str, Stamp]:
+    """Of each file. One that cannot be looked at fails when it is read."""
+    found = dict(zip(listing.names, map(Stamp, listing.sizes, listing.mtimes, listing.modes), strict=True))
+    return found | {name: Stamp() for name in listing.unreadable if not name.endswith("/")}
+
+
+def evenly(names: Sequence[str], most: int) -> list[str]:
+    """A sample from all over a list."""
+    count = min(most, len(names))
+    return [names[len(names) * number // count] for number in range(count)]
 
 
 def some(names: list[str], what: str) -> str:

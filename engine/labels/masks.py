@@ -10,39 +10,32 @@ from PIL import UnidentifiedImageError
 
 from ...kernels.geometry import Array
 from ..codecs.formats import NPY, PNG, TIFF, Format, format_of
-from ..errors import PixmillError, naming
+from ..errors import PixmillError
 from ..motion import Motion
-from ..sources import Listing, Source
-from ..sources.base import ANYONE
-from .base import MASK_ENDINGS, Figure, LabelSet, read_file, some, stem, versions
+from ..options import Options
+from ..sources import Source
+from .base import Figure, LabelSet, Stamp, read_file, some, stem
 from .mask_files import Looks, decode_mask, encode_mask
-from .pairing import Bridge, best_bridges
+from .mask_names import Masks, Rule
 
 _MOST_CLASSES_DRAWN = 64
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where the masks are, and where they go."""
-
-    source: Source
+class MaskTicket(NamedTuple):
+    name: str
+    """In DST, and in SRC if it lies there. Without a suffix if there is no such mask."""
+    stamp: Stamp | None
+    rule: Rule
     folder: str
-    """In DST."""
-    bridge: Bridge
-    ending: str
+    outside: Source | None
+    kind: str
+    """Tells an image's masks apart in a shard."""
     fill: int
     max_pixels: int
 
-
-class MaskTicket(NamedTuple):
-    place: Place
-    name: str
-    """Without a suffix if there is no such mask."""
-    stamp: tuple[int, int] | None
-
     @property
     def version(self) -> object:
-        return self.name, self.stamp, self.place.fill, self.place.folder
+        return _within(self.folder, self.name), self.stamp and self.stamp[:2], self.fill, self.folder
 
     @property
     def format(self) -> Format:
@@ -51,15 +44,15 @@ class MaskTicket(NamedTuple):
 
     @property
     def member(self) -> str:
-        return f"mask{self.format.suffix}"
+        return self.kind + self.format.suffix
 
     @property
-    def file(self) -> None:
-        return None
+    def file(self) -> tuple[str, int] | None:
+        return (self.name, self.stamp.size) if self.stamp and not self.outside else None
 
     @property
     def mode(self) -> int:
-        return ANYONE
+        return (self.stamp or Stamp()).mode
 
     @property
     def is_present(self) -> bool:
@@ -70,26 +63,26 @@ class MaskTicket(NamedTuple):
         return True
 
     def output(self, image: str) -> str:
-        place = self.place
         suffix = (
             posixpath.splitext(self.name)[1] if format_of(self.name) == self.format else self.format.suffix
         )
-        name = place.bridge.over(stem(image)) or stem(image)
-        return posixpath.join(place.folder, name + place.ending + suffix)
+        return _mask_stem(image, self.rule, self.folder) + suffix
 
     def load(self, source: Source) -> "Mask":
-        shown = posixpath.join(self.place.folder, self.name)
         if not self.stamp:
-            raise PixmillError(f"has no mask, such as {shown}.png")
-        data = read_file(self.place.source, self.name, shown)
+            raise PixmillError(f"has no mask, such as {self.name}.png")
+        if self.outside:
+            data = read_file(self.outside, _within(self.folder, self.name), self.name)
+        else:
+            data = read_file(source, self.name)
         try:
-            values, looks = decode_mask(data, self.format, self.place.max_pixels)
+            values, looks = decode_mask(data, self.format, self.max_pixels)
         except MemoryError:
             raise
         except Exception as error:  # damaged files raise almost anything inside the codecs
             cause = "is not an image" if isinstance(error, UnidentifiedImageError) else error
-            raise PixmillError(f"{shown}: {cause}") from None
-        return Mask(shown, values, self.format, looks, self.place.fill)
+            raise PixmillError(f"{self.name}: {cause}") from None
+        return Mask(self.name, values, self.format, looks, self.fill)
 
 
 @dataclass
@@ -132,35 +125,52 @@ class Mask:
 
 
 class MaskSet(LabelSet):
-    def __init__(
-        self, source: Source, masks: Listing, folder: str, images: Listing, fill: int, max_pixels: int
-    ) -> None:
+    """At most one mask for each image. Its parts may lie apart, as those of several splits do."""
+
+    def __init__(self, parts: list[Masks], number: int, images: list[str], options: Options) -> None:
         super().__init__()
-        self._versions = versions(masks)
-        by_format = sorted(self._versions, key=lambda name: format_of(name) == PNG)
-        self._by_stem = {stem(name): name for name in by_format}
-        with naming(source.root):
-            bridge, ending = _pairing(list(map(stem, images.names)), list(self._by_stem))
-        self._place = Place(source, folder, bridge, ending, fill, max_pixels)
-        if unused := sorted(self._versions.keys() - {self.ticket(name).name for name in images.names}):
-            self.warnings.append(f"no image was found for {some(unused, 'of the masks')}")
+        self._options, self._kind = options, f"mask{number}" if number > 1 else "mask"
+        self._parts = {image: part for part in parts for image in part.of_image}
+        self._asked = [part for part in parts if part.folder is not None]
+        if not self._asked and (bare := [name for name in images if name not in self._parts]):
+            example = next(iter(parts[0].of_image.values()))
+            self.warnings.append(f"no mask like {example} was found for {some(bare, 'of the images')}")
 
-    def ticket(self, name: str) -> MaskTicket:
-        over = self._place.bridge.over(stem(name))
-        wanted = (over or stem(name)) + self._place.ending
-        found = self._by_stem.get(wanted) if over else None
-        return MaskTicket(self._place, found or wanted, self._versions[found] if found else None)
+    def ticket(self, name: str) -> MaskTicket | None:
+        """Without its mask, an image fails only if the masks were asked for."""
+        if part := self._parts.get(name):
+            mask = part.of_image[name]
+            stamp, folder = (
+                part.stamps[mask],
+                part.rule.folder_of(mask) if part.folder is None else part.folder,
+            )
+        elif self._asked:
+            part = next((each for each in self._asked if each.rule.mask_of(stem(name))), self._asked[0])
+            stamp, folder = None, part.folder or ""
+            mask = _mask_stem(name, part.rule, folder)
+        else:
+            return None
+        outside = part.outside.narrowed([_within(folder, mask)]) if part.outside and stamp else None
+        fill, limit = self._options.mask_fill, self._options.max_pixels
+        return MaskTicket(mask, stamp, part.rule, folder, outside, self._kind, fill, limit)
 
 
-def _pairing(images: list[str], masks: list[str]) -> tuple[Bridge, str]:
-    """How an image's name becomes its mask's. Neither has its suffix."""
-    for ending in ("", *MASK_ENDINGS):
-        if bridges := best_bridges([image + ending for image in images], masks):
-            best, *others = bridges
-            if any(best) and others and others[0].there != best.there and len(images) > 1:
-                raise PixmillError(
-                    f"the masks could be those in {best.there or '.'} or {others[0].there}; "
-                    "give their folder to --masks"
-                )
-            return best, ending
-    raise PixmillError(f"holds no mask with the name of an image, such as {images[0]}_mask.png")
+def mask_sets(found: list[Masks], images: list[str], options: Options) -> list[MaskSet]:
+    """Each part joins the first set that has no mask for any of its images."""
+    groups: list[list[Masks]] = []
+    for part in found:
+        for group in groups:
+            if all(part.of_image.keys().isdisjoint(other.of_image) for other in group):
+                group.append(part)
+                break
+        else:
+            groups.append([part])
+    return [MaskSet(group, number, images, options) for number, group in enumerate(groups, 1)]
+
+
+def _mask_stem(image: str, rule: Rule, folder: str) -> str:
+    return rule.mask_of(stem(image)) or posixpath.join(folder, stem(image) + rule.mask.end)
+
+
+def _within(folder: str, name: str) -> str:
+    return name.removeprefix(f"{folder}/")

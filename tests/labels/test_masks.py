@@ -1,11 +1,16 @@
+import pickle
+import tarfile
+
 import numpy as np
 import pytest
 import tifffile
 from job.folders import noise, pixels_of, save, tree
+from labels.layouts import REGIONS, find, followers, lay_out
 from labels.sets import HEIGHT, WIDTH, images, put
 from PIL import Image
 
 from pixmill.engine import PixmillError, run
+from pixmill.engine.sources import open_source
 
 CLASSES = noise(1, (HEIGHT, WIDTH)) % 3
 PALETTE = [0, 0, 0, 200, 0, 0, 0, 200, 0]
@@ -88,8 +93,63 @@ def test_masks_may_lie_beside_their_images(src, dst):
     images(src, "train/a.jpg", "valid/a.jpg")
     save(src / "train/a_mask.png", CLASSES)
     save(src / "valid/a_mask.png", 2 - CLASSES)
-    (hint,) = run(src, dst, device="cpu", dry_run=True).warnings
-    assert hint.endswith(f"add --masks {src}/")
     assert run(src, dst, ["equalize", "letterbox:40"], "cpu", masks=f"{src}/", workers=1).done == 2
     assert np.array_equal(pixels_of(dst / "train/a_mask.png"), letterboxed(CLASSES, 0))
     assert np.array_equal(pixels_of(dst / "valid/a_mask.png"), letterboxed(2 - CLASSES, 0))
+
+
+def test_repeated_folders_all_follow_under_their_own_names_in_a_shard(src, dst, tmp_path):
+    images(src, "images/a.png")
+    save(src / "classes/a.png", CLASSES)
+    save(tmp_path / "instances/a.png", noise(5, (HEIGHT, WIDTH)))
+    run(src, dst, ["flip:y"], "cpu", masks=["classes", tmp_path / "instances"], pack="tar", workers=1)
+    with tarfile.open(dst / "shard-000000.tar") as shard:
+        first, second = (pixels_of(shard.extractfile(f"000000000.{name}.png")) for name in ("mask", "mask2"))
+    assert np.array_equal(first, CLASSES[::-1]) and np.array_equal(second, noise(5, (HEIGHT, WIDTH))[::-1])
+
+
+def test_each_split_may_name_its_own_folder(src):
+    lay_out(src, "train/img/1.jpg val/img/1.jpg val/img/2.jpg", "train/x/1.png val/x/1.png")
+    found = find(src, masks=["train/x", "val/x"]).labelling
+    assert [[each.name for each in found.tickets(f"{split}/img/1.jpg")] for split in ("train", "val")] == [
+        ["train/x/1.png"],
+        ["val/x/1.png"],
+    ]
+    (missing,) = found.tickets("val/img/2.jpg")
+    assert (missing.name, missing.is_present) == ("val/x/2", False)
+
+
+def test_another_splits_masks_are_not_lent_to_an_image(src, tmp_path):
+    lay_out(src / "val", "1.jpg 2.jpg", "")
+    lay_out(tmp_path / "gt", "", "train/1.png train/2.png val/1.png val/2.png")
+    with pytest.raises(PixmillError, match="could be those in gt/train or gt/val"):
+        find(src / "val", masks=tmp_path / "gt")
+    assert followers(find(src, masks=tmp_path / "gt")) == {
+        f"val/{n}.jpg": [f"gt/val/{n}.png"] for n in (1, 2)
+    }
+
+
+def test_a_few_images_find_their_masks_among_many(src, tmp_path):
+    images(src, "0777.jpg")
+    for number in range(1000):
+        put(tmp_path / f"gt/{number:04}.png", "")
+    assert followers(find(src, masks=tmp_path / "gt")) == {"0777.jpg": ["gt/0777.png"]}
+
+
+def test_a_pattern_picks_one_kind(src):
+    lay_out(src, "left/ulm/u_1_left.png", "fine/ulm/u_1_fine_ids.png")
+    inputs = find(src, masks=["fine/*_ids.png", "none"])
+    assert followers(inputs) == {"left/ulm/u_1_left.png": ["fine/ulm/u_1_fine_ids.png"]}
+
+
+@pytest.mark.parametrize("asked", [(), "masks"])
+def test_a_ticket_has_the_stored_version_and_its_files_mode_and_reads_through_src(src, asked):
+    lay_out(src, "images/train/a.jpg", "masks/train/a.png")
+    file = src / "masks/train/a.png"
+    file.chmod(0o600)
+    (ticket,) = find(src, masks=asked).labelling.tickets("images/train/a.jpg")
+    status = file.stat()
+    assert str(ticket.version) == f"('train/a.png', ({status.st_size}, {status.st_mtime_ns}), 0, 'masks')"
+    assert (ticket.file, ticket.mode) == (("masks/train/a.png", status.st_size), 0o600)
+    assert str(src).encode() not in pickle.dumps(ticket)
+    assert np.array_equal(ticket.load(open_source(src)).values[0], REGIONS)

@@ -256,26 +256,6 @@ def test_a_set_that_cannot_be_moved_is_refused_before_any_work(src, dst, descrip
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "hint"),
-    [
-        ("labels/a.txt", BOX, "add --labels yolo"),
-        ("images/a.txt", BOX, "add --labels yolo"),
-        ("notes/set.json", '{"images": [], "annotations": []}', "src/notes/set.json"),
-        ("masks/a.png", "", "add --masks"),
-        ("annotations/a_seg.png", "", "src/annotations"),
-        ("images/face_mask.png", "", None),
-        ("images/a.txt", "A caption.", None),
-        ("masks/another.png", "", None),
-    ],
-)
-def test_labels_that_are_not_asked_for_get_a_hint(src, dst, name, text, hint):
-    images(src, "images/a.png")
-    put(src / name, text)
-    warnings = run(src, dst, ["flip"], "cpu", dry_run=True).warnings
-    assert [hint in warning for warning in warnings] == [True] * bool(hint)
-
-
-@pytest.mark.parametrize(
     ("below", "place", "is_named", "written"),
     [
         ("", "set/data.yaml", False, "set/data.yaml"),

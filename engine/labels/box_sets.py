@@ -1,0 +1,134 @@
+"""Opening the YOLO and COCO labels that are named or found. Each kind is imported only if it is there."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple
+
+from ..errors import PixmillError, unknown
+from ..settings import Settings
+from ..sources import Listing, Source
+from ..storage.places import relative
+from ..storage.urls import redacted
+from .base import ONLY_PICTURES, LabelSet, is_still, is_yaml, read_text, some, stamps, stem
+from .kinds import YOLO_FILES, Kinds
+from .labelling import Labelling
+from .paths import Paths
+
+AUTO, NONE, YOLO = "auto", "none", "yolo"
+
+
+class BoxSets(NamedTuple):
+    """Adds sets to `labelling`, and takes their files out of `texts`."""
+
+    paths: Paths
+    settings: Settings
+    images: Listing
+    texts: Listing
+    labelling: Labelling
+
+    def add(self, asked: list[str], kinds: Kinds | None) -> None:
+        """With `kinds`, also those that SRC holds."""
+        yolos = [each for each in asked if each.lower() == YOLO or is_yaml(each)]
+        self._add_cocos([each for each in asked if each not in yolos], kinds)
+        if yolos:
+            self.labelling.sets.append(self._yolo(list(filter(is_yaml, yolos))))
+        elif kinds and (example := kinds.yolo_file):
+            with _advising(example, "YOLO"):
+                if caption := kinds.caption_among_yolo():
+                    raise PixmillError(f"{caption} looks like a caption")
+                self._ignore_labels_of_clips()
+                self.labelling.sets.append(found := self._yolo([]))
+                self.labelling.unasked.append(found)
+
+    def _add_cocos(self, paths: list[str], kinds: Kinds | None) -> None:
+        asked = self._asked_cocos(paths)
+        found = [name for name in self._found_cocos(kinds) if name not in asked] if kinds else []
+        if not asked and not found:
+            return
+        from .coco_set import CocoSet
+
+        own, listed = stamps(self.texts.take({*asked, *found}.__contains__)), set[str]()
+        only_listed = len(asked) > 1 or bool(found)
+        for number, name in enumerate([*asked, *found], 1):
+            file = asked.get(name) or self.paths.file_of_src(name)
+            mode = own[name].mode if name in own and file.root == self.paths.source.root else None
+            with nullcontext() if name in asked else _advising(name, "COCO"):
+                labels = CocoSet(
+                    file,
+                    name,
+                    self.paths.source,
+                    self.settings,
+                    self.images,
+                    only_listed=only_listed,
+                    mode=mode,
+                )
+            self.labelling.sets.append(labels)
+            if name not in asked:
+                self.labelling.unasked.append(labels)
+            if not listed.isdisjoint(labels.listed):
+                self.labelling.prefixes[labels] = f"{number}."
+            listed.update(labels.listed)
+        unlisted = [name for name in self.images.names if name not in listed and is_still(name)]
+        if unlisted and only_listed:
+            self.labelling.warnings.append(f"no COCO file lists {some(unlisted, 'of the images')}")
+
+    def _asked_cocos(self, paths: list[str]) -> dict[str, Source]:
+        """By their names in DST."""
+        files: dict[str, Source] = {}
+        for path in paths:
+            if not path.lower().endswith(".json"):
+                raise unknown("--labels", redacted(path), [AUTO, NONE, YOLO, "a COCO file's path, FILE.json"])
+            file = self.paths.open_file(path, self.texts)
+            name = self.paths.name_in_dst(file.path(file.only))
+            other = files.setdefault(name, file)
+            if relative(file.path(file.only), other.path(other.only)) != "":
+                raise PixmillError(f"two COCO files would be written to {name}; rename one")
+        return files
+
+    def _found_cocos(self, kinds: Kinds) -> list[str]:
+        files = kinds.coco_files()
+        if strays := [name for name, is_ours in files.items() if not is_ours]:
+            if len(strays) == len(files) and not kinds.yolo_file:
+                with _advising(strays[0], "COCO"):
+                    raise PixmillError(f"{strays[0]}: none of its images is in SRC")
+            self.labelling.warnings.append(f"no image was found for {some(strays, 'of the COCO files')}")
+        return [name for name, is_ours in files.items() if is_ours]
+
+    def _ignore_labels_of_clips(self) -> None:
+        if clips := {stem(posixpath.basename(name)) for name in self.images.names if not is_still(name)}:
+            clips -= {stem(posixpath.basename(name)) for name in self.images.names if is_still(name)}
+            for name in self.texts.take(
+                lambda name: posixpath.basename(name).removesuffix(".txt") in clips
+            ).names:
+                self.images.ignore(name)
+
+    def _yolo(self, yamls: list[str]) -> LabelSet:
+        from .data_yaml import DataYaml, find_data_yaml
+        from .yolo_set import YoloSet
+
+        if len(yamls) > 1:
+            first, second, *_ = map(redacted, yamls)
+            raise PixmillError(f"{first} and {second} cannot both describe SRC; run once for each set")
+        source, texts = self.paths.source, self.texts.take(lambda name: name.lower().endswith(YOLO_FILES))
+        description: DataYaml | None
+        if yamls:
+            file = self.paths.open_file(yamls[0], texts)
+            below = relative(source.root, file.root)
+            up = "../" * len(below.split("/")) if below else ""
+            name = up + file.only if up else self.paths.name_in_dst(file.path(file.only))
+            description = DataYaml(name, read_text(file, file.only))
+        else:
+            description = find_data_yaml(source, [*texts.names, *texts.unreadable])
+        return YoloSet(source, self.settings, self.images, texts, description)
+
+
+@contextmanager
+def _advising(example: str, kind: str) -> Iterator[None]:
+    """A fault in labels that nobody asked for says why they were read, and how to do without."""
+    try:
+        yield
+    except PixmillError as error:
+        advice = f"Name the labels and masks with --labels and --masks, or {ONLY_PICTURES}"
+        error.args = (f"{error}. SRC seems to be a {kind} set, going by {example}. {advice}",)
+        raise

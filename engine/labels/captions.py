@@ -1,0 +1,128 @@
+"""Text that lies beside a picture or a clip under its name, and is copied as it is."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from ..codecs.formats import format_of
+from ..errors import PixmillError
+from ..motion import Motion
+from ..settings import Settings
+from ..sources import Listing, Source
+from .base import Figure, LabelSet, Stamp, read_file, stamps, stem
+from .kinds import CAPTIONS, holds_positions, is_metadata
+
+
+class Text(NamedTuple):
+    content: bytes
+    name: str = ""
+    """Its file, if it is yet to be seen whether it holds positions."""
+
+    def moved(self, motion: Motion, tally: Counter[str]) -> "Text":
+        is_still = motion.before[1:] == motion.after[1:] and np.array_equal(motion.matrix, np.eye(3))
+        if not is_still and holds_positions(self.name, self.content):
+            raise PixmillError(
+                f"{self.name} holds positions of a kind that cannot be moved; "
+                "convert it to YOLO or COCO, or add --labels none"
+            )
+        return self
+
+    @property
+    def has_objects(self) -> bool:
+        return False
+
+    def encoded(self) -> bytes:
+        return self.content
+
+    def figures(self, width: int, height: int) -> list[Figure]:
+        return []
+
+
+class CaptionTicket(NamedTuple):
+    name: str
+    stamp: Stamp
+    member: str
+    ending: str
+    """What follows the result's stem, or its whole name."""
+    follows_suffix: bool
+
+    @property
+    def version(self) -> object:
+        return self.name, self.stamp.size, self.stamp.mtime, self.ending
+
+    @property
+    def file(self) -> tuple[str, int]:
+        return self.name, self.stamp.size
+
+    @property
+    def mode(self) -> int:
+        return self.stamp.mode
+
+    @property
+    def is_present(self) -> bool:
+        return True
+
+    @property
+    def is_positional(self) -> bool:
+        return False
+
+    def output(self, image: str) -> str:
+        """A folder of frames has no suffix, even if it has a dot."""
+        return (image if self.follows_suffix or not format_of(image) else stem(image)) + self.ending
+
+    def load(self, source: Source) -> Text:
+        return Text(read_file(source, self.name), self.name)
+
+
+class CaptionSet(LabelSet):
+    """The captions of one kind, such as all `.txt` files."""
+
+    def __init__(self, tickets: dict[str, CaptionTicket]) -> None:
+        super().__init__()
+        self._tickets = tickets
+
+    def ticket(self, name: str) -> CaptionTicket | None:
+        return self._tickets.get(name)
+
+
+def find_captions(settings: Settings, images: Listing, texts: Listing) -> dict[str, dict[str, CaptionTicket]]:
+    """Takes them out of `texts`. For each member of a shard, each input's ticket."""
+    candidates = {
+        name: stamp
+        for name, stamp in stamps(texts).items()
+        if name.lower().endswith(CAPTIONS) and not is_metadata(name)
+    }
+    if not candidates:
+        return {}
+    inputs, by_stem = set(images.names), defaultdict(list)
+    for name in images.names:
+        by_stem[stem(name)].append(name)
+    found: dict[str, dict[str, CaptionTicket]] = defaultdict(dict)
+    own = []
+    for name, stamp in candidates.items():
+        owner = stem(name)
+        if owner not in by_stem and owner not in inputs:  # a.en.txt
+            owner = stem(owner)
+        ending = name[len(owner) :]
+        member = ending[1:].lower()
+        if owner in by_stem:
+            first, *others = sharers = by_stem[owner]
+            found[member].setdefault(first, CaptionTicket(name, stamp, member, ending, False))
+            for image in others:
+                if image + ending not in candidates:
+                    mark = "" if _part_ways(settings, sharers) else image[len(owner) :]
+                    found[member].setdefault(image, CaptionTicket(name, stamp, member, mark + ending, False))
+        elif owner in inputs:  # a.jpg.txt
+            own.append((owner, CaptionTicket(name, stamp, member, ending, True)))
+    for image, ticket in own:
+        member = f"image.{ticket.member}" if image in found[ticket.member] else ticket.member
+        found[member][image] = ticket._replace(member=member)
+    taken = {ticket.name for tickets in found.values() for ticket in tickets.values()}
+    texts.take(taken.__contains__)
+    return dict(sorted(found.items()))
+
+
+def _part_ways(settings: Settings, names: list[str]) -> bool:
+    """Whether inputs of one stem get results of several, as they must if all get the same suffix."""
+    return all(route and route.new_suffix and route.makes_file for route in map(settings.route, names))

@@ -1,0 +1,172 @@
+"""Sorting SRC's files into the inputs, what follows them, and the rest."""
+
+from functools import cached_property
+
+from ..chain import Chain
+from ..errors import Outage, PixmillError
+from ..settings import Settings
+from ..sources import Listing, Source
+from .base import ONLY_PICTURES, is_still, some, stamps
+from .box_sets import AUTO, NONE, BoxSets
+from .captions import CaptionSet, CaptionTicket, find_captions
+from .kinds import Kinds, is_metadata
+from .labelling import Labelling
+from .mask_names import Masks, speaks_of_masks
+from .mask_search import find_masks
+from .metadata import MetadataSet, has_file_names
+from .named_masks import take_named_masks
+from .paths import Paths
+
+_STEPS_THAT_MOVE_NOTHING = ("blur", "equalize", "filter", "gaussian", "normalize")
+
+
+def find_labelling(
+    source: Source, settings: Settings, dst: str | None, images: Listing, texts: Listing, only_pixels: bool
+) -> Labelling:
+    """Takes the masks out of `images`, and counts there as ignored each file that does not follow.
+
+    With `only_pixels` nothing follows, as with --pack npy.
+    """
+    finder = _Finder(Paths(source, dst), settings, images, texts)
+    masks = finder.take_masks()
+    if images.names and (only_pixels or settings.options.pack == "npy"):
+        finder.leave_out(masks)
+    elif images.names:
+        finder.add_all(masks)
+    for name in stamps(texts):
+        images.ignore(name)
+    return finder.found
+
+
+class _Finder:
+    def __init__(self, paths: Paths, settings: Settings, images: Listing, texts: Listing) -> None:
+        self._paths, self._settings, self._options = paths, settings, settings.options
+        self._images, self._texts, self.found = images, texts, Labelling()
+        words = {each.lower() for each in self._options.labels}
+        if NONE in words and len(words) > 1:
+            raise PixmillError("--labels none cannot be given with other --labels")
+        self._is_off, self._is_auto = NONE in words, AUTO in words or not words
+        self._has_texts = bool(texts.names or texts.unreadable) and not self._is_off
+
+    @cached_property
+    def _kinds(self) -> Kinds:
+        return Kinds(self._paths.source, self._images, self._texts)
+
+    def take_masks(self) -> list[Masks]:
+        """Those that were named come first, but are paired last, when only images are left."""
+        given = [path for path in self._options.masks if path.lower() != NONE]
+        named = [take_named_masks(path, self._paths, self._images) for path in given]
+        folders = [each.folder for each in named if each.stamps and each.outside]
+        if len(set(folders)) < len(folders):
+            raise PixmillError("two folders of masks have one name, and so one place in DST; rename one")
+        found = []
+        if not self._is_off and len(given) == len(self._options.masks):
+            found = list(find_masks(self._paths.source, self._images, self._options.max_pixels))
+            found.sort(key=lambda part: part.rule.mask)
+        if not self._images.names:
+            return []
+        parts = [part for each in named for part in each.paired(self._images.names)] + found
+        self.found.mask_folders = {name.partition("/")[0] for part in parts for name in part.stamps}
+        return parts
+
+    def add_all(self, masks: list[Masks]) -> None:
+        found = self.found
+        asked = [each for each in self._options.labels if each.lower() not in (AUTO, NONE)]
+        boxes = BoxSets(self._paths, self._settings, self._images, self._texts, found)
+        boxes.add(asked, self._kinds if self._is_auto and self._has_texts else None)
+        self._check_reach(has_labels=any(not each.has_pieces for each in found.sets))
+        if found.has_pieces and self._options.part.parts > 1:
+            raise PixmillError(
+                "--shard cannot split a COCO file, which all inputs go into; "
+                "use --ray, or leave it behind with --labels"
+            )
+        if found.unasked:
+            found.clips = {name for name in self._images.names if not is_still(name)}
+        if masks:
+            self._add_masks(masks)
+        if self._has_texts:
+            self._add_texts()
+        found.warnings += (warning for each in found.sets for warning in each.warnings)
+
+    def leave_out(self, masks: list[Masks]) -> None:
+        self._check_reach(has_labels=False)
+        left = sorted({name for part in masks if not part.outside for name in part.stamps})
+        for name in left:
+            self._images.ignore(name)
+        if not self._options.pack:
+            return
+        examples = {"masks": left}
+        if self._has_texts:
+            kinds = self._kinds
+            labels = [kinds.yolo_file, *kinds.coco_files(), *kinds.unread(self._texts)]
+            captions = self._take_captions()
+            examples["labels"] = list(filter(None, labels))
+            examples["captions"] = sorted({each.name for tickets in captions for each in tickets.values()})
+            for name in examples["captions"]:
+                self._images.ignore(name)
+            examples["captions"] = [name for name in examples["captions"] if name not in examples["labels"]]
+            examples["metadata"] = list(filter(is_metadata, self._texts.names))
+        for what, names in examples.items():
+            if names:
+                self.found.warnings.append(
+                    f"--pack npy leaves out the {what}, such as {names[0]}; to keep them, use --pack tar"
+                )
+
+    def _check_reach(self, has_labels: bool) -> None:
+        """A YOLO set answers for its `labels` folders itself, image by image."""
+        for name, fault in self._images.unreadable.items():
+            is_ours = name.endswith("/") and not (has_labels and "/labels/" in f"/{name}")
+            if is_ours and fault.is_outage and speaks_of_masks(name) and not self._is_off:
+                raise Outage(f"{name}: {fault.cause}. It may hold labels or masks; {ONLY_PICTURES}")
+
+    def _add_masks(self, parts: list[Masks]) -> None:
+        from .masks import mask_sets
+
+        stills = list(filter(is_still, self._images.names))
+        used = {part.of_image[name] for part in parts for name in stills if name in part.of_image}
+        unused = {name: part for part in parts for name in part.stamps if name not in used}
+        if unused:
+            self.found.warnings.append(f"no image was found for {some(sorted(unused), 'of the masks')}")
+        for name, part in unused.items():
+            if not part.outside:
+                self._images.ignore(name)
+        self.found.sets += mask_sets(parts, stills, self._options)
+
+    def _add_texts(self) -> None:
+        found, source = self.found, self._paths.source
+        unread = self._kinds.unread(self._texts)
+        if unread and _moves_pixels(self._settings.chain):
+            if not found.sets:
+                raise PixmillError(
+                    f"{unread[0]} holds labels of a kind that cannot be moved with the pixels. Convert "
+                    f"them to YOLO or COCO, name other labels with --labels or --masks, or {ONLY_PICTURES}"
+                )
+            self._ignore(set(unread))
+        captions = self._take_captions()
+        found.sets += map(CaptionSet, captions)
+        tables = self._texts.take(lambda name: is_metadata(name) and has_file_names(source, name))
+        if tables.names:
+            members = {each.member for tickets in captions for each in tickets.values()}
+            member = "metadata.json" if "json" in members else "json"
+            in_shard = member if self._options.pack else None
+            found.sets.append(MetadataSet(source, tables, self._images, in_shard, found.tickets))
+        followed = {*tables.names, *(each.name for tickets in captions for each in tickets.values())}
+        if left := [name for name in unread if name not in followed]:
+            found.warnings.append(f"left behind: {some(left, 'of a kind of label that is not read')}")
+
+    def _take_captions(self) -> list[dict[str, CaptionTicket]]:
+        """A pack writes each sample's class itself, from its `.cls` file."""
+        if self._kinds.yolo_file:
+            self._ignore({name for name in stamps(self._texts) if name.lower().endswith(".txt")})
+        captions = find_captions(self._settings, self._images, self._texts)
+        classes = captions.pop("cls", {}) if self._options.pack else captions.get("cls", {})
+        self.found.class_files = {name: ticket.file for name, ticket in classes.items()}
+        return list(captions.values())
+
+    def _ignore(self, names: set[str]) -> None:
+        for name in stamps(self._texts.take(names.__contains__)):
+            self._images.ignore(name)
+
+
+def _moves_pixels(chain: Chain) -> bool:
+    return chain.may_cut or any(step.name not in _STEPS_THAT_MOVE_NOTHING for step in chain.steps)

@@ -1,0 +1,206 @@
+"""Which of SRC's pictures are masks that nobody named: by their names, and by a look at a few of them."""
+
+import posixpath
+import random
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import islice
+from typing import TypeAlias
+
+from ..codecs.formats import BMP, GIF, NPY, PNG, TIFF, WEBP, format_of
+from ..errors import PixmillError
+from ..sources import Listing, Source
+from .base import ONLY_PICTURES, evenly, is_still, stamps, stem
+from .mask_looks import Look, look_at
+from .mask_names import MASK_WORDS, MOST_RULES, Images, Masks, Rule, core, speaks_of_masks
+
+Looker: TypeAlias = Callable[[str, bool], Look | None]
+"""Takes a name, and whether it is called a mask."""
+
+_LOSSLESS = tuple(suffix for format in (PNG, TIFF, BMP, GIF, WEBP, NPY) for suffix in format.suffixes)
+_SAMPLE, _MOST_TRAITS, _SUSPECTS_A_TRAIT = 1000, 24, 3
+_RULES_TRIED, _PAIRS_SEEN = 8, 4
+_DIGITS = re.compile(r"\d+")
+
+
+def find_masks(source: Source, listing: Listing, max_pixels: int) -> Iterator[Masks]:
+    """Takes them out of `listing`, along with those of the same pattern that have no image."""
+    look = cache(partial(look_at, source, max_pixels=max_pixels))
+    for _ in range(MOST_RULES):
+        suspects = _suspects(listing.names, look)
+        if not suspects or not (found := _Search(listing, look).first_rule(suspects)):
+            return
+        rule, pairs = found
+        masks = set(pairs.values())
+        masks.update(name for name in listing.names if name not in pairs and rule.claims(stem(name)))
+        yield Masks(rule, pairs, stamps(listing.take(masks.__contains__)))
+    raise _unclear(f"masks such as {min(masks)} are named in more than {MOST_RULES} ways")
+
+
+def _unclear(doubt: str) -> PixmillError:
+    return PixmillError(
+        f"{doubt}. Name the masks with --masks DIR or --masks 'PATTERN', "
+        f"add --masks none if there are none, or {ONLY_PICTURES}"
+    )
+
+
+def _is_mask(look: Look | None) -> bool:
+    return bool(look and look.is_mask)
+
+
+def _are_masks(looks: list[Look]) -> bool:
+    """Most of them."""
+    return 2 * sum(look.is_mask for look in looks) > len(looks)
+
+
+def _suspects(names: list[str], look: Looker) -> list[str]:
+    """Files that look like masks. Few are opened, and in most folders of plain pictures none."""
+    text = "\0/".join(["", *names]).lower()
+    # Not at even steps, which could miss masks that alternate with their images.
+    sample = sorted(random.Random(0).sample(names, min(len(names), _SAMPLE)))
+    lossless = [name for name in sample if name.lower().endswith(_LOSSLESS)]
+    called = _typical([name for name in _with_mask_words(names, text) if is_still(name)])
+    likely = [
+        name
+        for name in called
+        if name.lower().endswith(_LOSSLESS) or speaks_of_masks(posixpath.basename(name))
+    ]
+    opened = list(dict.fromkeys([*likely, *_with_namesakes([*called, *_typical(lossless)], text)]))
+    found = [name for name in opened if _is_mask(look(name, speaks_of_masks(name)))]
+    is_all_drawings = not called and lossless == sample and found == opened
+    return [] if is_all_drawings else found
+
+
+def _with_mask_words(names: list[str], text: str) -> list[str]:
+    """A sample, which misses no word however rare. Searching one text is quicker than searching each name."""
+    found = set()
+    for word in MASK_WORDS:
+        index, counted, at = -1, 0, text.find(word)
+        while at >= 0:
+            index, counted = index + text.count("\0", counted, at), at
+            found.add(names[index])
+            at = text.find(word, at + 1 + len(text) // _SAMPLE)
+    return sorted(filter(speaks_of_masks, found))
+
+
+def _typical(names: list[str]) -> list[str]:
+    """A few for each of the commonest folder names and endings."""
+    by_trait = defaultdict(list)
+    for name in names:
+        for trait in (*enumerate(_DIGITS.sub("", name).split("/")[:-1]), (-1, _ending(name))):
+            by_trait[trait].append(name)
+    groups = sorted(by_trait.values(), key=len, reverse=True)[:_MOST_TRAITS]
+    return [name for group in groups for name in evenly(group, _SUSPECTS_A_TRAIT)]
+
+
+def _with_namesakes(names: list[str], text: str) -> list[str]:
+    """`text` holds all names in lower case, each after a slash."""
+    if not names:
+        return []
+    cores = [core(stem(posixpath.basename(name))).lower() for name in names]
+    seen, shared = set(), set()
+    for found in re.findall(rf"/({'|'.join(map(re.escape, sorted(set(cores), reverse=True)))})[_.\- ]", text):
+        if found in seen:
+            shared.add(found)
+        seen.add(found)
+    return [name for name, each in zip(names, cores, strict=True) if each in shared]
+
+
+def _ending(name: str) -> str:
+    """With the suffix."""
+    base = posixpath.basename(name)
+    return base[len(core(stem(base))) :]
+
+
+def _kind(name: str) -> tuple[str, str, bool]:
+    """Equal for files that are all masks, or all not."""
+    return posixpath.dirname(name), _ending(name), speaks_of_masks(name)
+
+
+class _Search:
+    def __init__(self, listing: Listing, look: Looker) -> None:
+        self._look, self._stamps = look, stamps(listing)
+        self._names = list(filter(is_still, self._stamps))
+        self._images = Images(self._names)
+        self._doubts: list[str] = []
+
+    def first_rule(self, suspects: list[str]) -> tuple[Rule, dict[str, str]] | None:
+        for kind, suspect in {_kind(name): name for name in suspects}.items():
+            folder, ending, _ = kind
+            near = (name for name in self._names if name.startswith(folder) and name.endswith(ending))
+            if found := self._best_rule(suspect, [name for name in near if _kind(name) == kind]):
+                return found
+        if self._doubts:
+            raise _unclear(self._doubts[0])
+        return None
+
+    def _best_rule(self, suspect: str, kin: list[str]) -> tuple[Rule, dict[str, str]] | None:
+        is_called = speaks_of_masks(suspect)
+        looks = [look for name in evenly(kin, _PAIRS_SEEN) if (look := self._look(name, is_called))]
+        if not _are_masks(looks):
+            return None
+        votes = self._images.rules(kin, may_be_own=False)
+
+        def order(rule: Rule) -> tuple[object, ...]:
+            image = votes[rule][0][0]
+            return rule.image.speaks_of_masks, rule.distance, -self._stamps[image].size
+
+        fitting: list[Rule] = []
+        for rule in islice(sorted(votes, key=order), _RULES_TRIED):
+            if (not fitting or rule.distance == fitting[0].distance) and self._fits(rule, votes[rule]):
+                fitting.append(rule)
+        if fitting:
+            return self._choose(fitting, suspect)
+        if is_called and not all(look.is_blank for look in looks) and self._stands_out(suspect):
+            self._doubts.append(f"{suspect} looks like a mask, but no image of its name and size was found")
+        return None
+
+    def _fits(self, rule: Rule, pairs: list[tuple[str, str]]) -> bool:
+        """Whether the rule leads from pictures to masks of their size."""
+        is_called = rule.mask.speaks_of_masks and not rule.image.speaks_of_masks
+        fullest = max(pairs, key=lambda pair: self._stamps[pair[1]].size)  # most masks may be blank
+        images, masks = [], []
+        for image, mask in dict.fromkeys([*pairs[:: len(pairs) // _PAIRS_SEEN + 1], fullest]):
+            if theirs := self._look(mask, speaks_of_masks(mask)):
+                masks.append(theirs)
+                images.append(self._look(image, False) or Look(theirs.size, False, False, False))
+        if not _are_masks(masks) or all(
+            ours.size != theirs.size for ours, theirs in zip(images, masks, strict=True)
+        ):
+            return False
+        if not _are_masks(images):
+            return is_called or not all(mask.is_blank for mask in masks)
+        if is_called and (
+            any(image.is_plain for image in images) or not all(mask.is_plain for mask in masks)
+        ):
+            self._doubts.append(f"{pairs[0][1]} may be the mask of {pairs[0][0]}, or a picture like it")
+            return False
+        return is_called
+
+    def _choose(self, rules: list[Rule], suspect: str) -> tuple[Rule, dict[str, str]] | None:
+        """The one that pairs the most."""
+        found = sorted(((rule, self._pairs(rule, suspect)) for rule in rules), key=lambda each: -len(each[1]))
+        (_, best), *others = found
+        if others and len(others[0][1]) == len(best):
+            first, second = (min(pairs, key=pairs.__getitem__) for pairs in (best, others[0][1]))
+            self._doubts.append(f"{best[first]} looks like a mask, which could belong to {first} or {second}")
+            return None
+        return found[0] if best else None
+
+    def _pairs(self, rule: Rule, suspect: str) -> dict[str, str]:
+        if any(rule.mask) or any(rule.image):
+            pairs = rule.pairs(self._names, self._names)
+        else:  # only the suffix tells them apart
+            masks = {name for name in self._names if format_of(name) == format_of(suspect)}
+            pairs = rule.pairs((name for name in self._names if name not in masks), masks)
+        masks = set(pairs.values())
+        return {image: mask for image, mask in pairs.items() if image not in masks}
+
+    def _stands_out(self, suspect: str) -> bool:
+        """Among drawings or icons, a file with few colours is a picture like the rest."""
+        others = evenly([name for name in self._names if not speaks_of_masks(name)], _PAIRS_SEEN)
+        return suspect.lower().endswith(_LOSSLESS) and not all(
+            _is_mask(self._look(name, True)) for name in others
+        )

@@ -1,0 +1,143 @@
+import csv
+import json
+import tarfile
+from collections import Counter
+
+import pytest
+from job.folders import counts, tree
+from labels.layouts import find, followers, lay_out
+from labels.sets import motion_of, put
+
+from pixmill.engine import PixmillError, run
+from pixmill.engine.labels.base import Outputs
+from pixmill.engine.sources import open_source
+
+CAPTIONS = {
+    "a.txt": b"caf\xe9\r\n",
+    "a.caption": b"",
+    "a.json": b'{"a": 1.10}',
+    "a.cls": b"7",
+    "a.en.txt": b"x",
+}
+
+
+def test_captions_follow_each_copy_and_a_rerun_follows_an_edit(src, dst):
+    lay_out(src, "a.png b.png")
+    for name, content in (CAPTIONS | {"b.png.txt": b"own"}).items():
+        put(src / name, content)
+
+    def again():
+        return run(src, dst, ["flip:p=0.5"], "cpu", copies=2, format="jpg", workers=1)
+
+    assert again().ignored == 0
+    wanted = {f"a_{copy}{name[1:]}": content for name, content in CAPTIONS.items() for copy in (0, 1)}
+    got = {name: content for name, content in tree(dst).items() if not name.endswith(".jpg")}
+    assert got == wanted | {"b_0.jpg.txt": b"own", "b_1.jpg.txt": b"own"}
+    put(src / "b.png.txt", "edited")
+    assert counts(again()) == (1, 1, 0) and (dst / "b_1.jpg.txt").read_text() == "edited"
+
+
+@pytest.mark.parametrize("format", [None, "png", "npy"])
+def test_two_pictures_may_share_a_caption(src, dst, format):
+    lay_out(src, "a.jpg a.png")
+    put(src / "a.txt", "both")
+    assert counts(run(src, dst, device="cpu", format=format, workers=1)) == (2, 0, 0)
+    assert [content for name, content in tree(dst).items() if name.endswith(".txt")] == [b"both"] * 2
+
+
+def test_a_clip_takes_its_caption_to_its_folder_of_frames(src):
+    put(src / "take.2.mp4", "")
+    put(src / "take.2.txt", "A wave.").chmod(0o600)
+    inputs = find(src, format="png")
+    (ticket,) = inputs.labelling.tickets("take.2.mp4")
+    assert (ticket.is_positional, ticket.mode, ticket.member) == (False, 0o600, "txt")
+    assert followers(inputs, lambda _: "take.2_0") == {"take.2.mp4": ["take.2_0.txt"]}
+
+
+def test_positions_that_the_sample_missed_fail_their_picture(src):
+    lay_out(src, " ".join(f"{number:02}.png" for number in range(20)))
+    for number in range(20):
+        put(src / f"{number:02}.json", '{"shapes": []}' if number == 19 else "{}")
+    (ticket,) = find(src).labelling.tickets("19.png")
+    label = ticket.load(open_source(src))
+    assert label.moved(motion_of("blur:3"), Counter()).encoded() == b'{"shapes": []}'
+    with pytest.raises(PixmillError, match=r"19\.json holds positions"):
+        label.moved(motion_of("flip:x"), Counter())
+
+
+def test_a_shard_holds_captions_and_rows_under_distinct_names(src, dst):
+    lay_out(src, "a.png")
+    put(src / "a.txt", "A cat.")
+    put(src / "metadata.csv", "file_name,n\na.png,01\n")
+    (_, row) = find(src, pack="tar").labelling.tickets("a.png")
+    assert row.member == "json"
+    put(src / "a.json", "{}")
+    run(src, dst, device="cpu", pack="tar", workers=1)
+    with tarfile.open(dst / "shard-000000.tar") as shard:
+        assert shard.extractfile("000000000.txt").read() == b"A cat."
+        assert json.load(shard.extractfile("000000000.metadata.json")) == {"file_name": "a.png", "n": "01"}
+
+
+def rewritten(src, name, text, names):
+    put(src / name, text)
+    find(src).labelling.write(name, src.parent / "written", Outputs(names, lambda _: []))
+    return (src.parent / "written").read_bytes().decode()
+
+
+def test_rows_are_repeated_for_each_result_and_otherwise_kept_as_typed(src):
+    lay_out(src, "train/x/é.png train/b.png")
+    row = '{"n": 1.10, "file_name" : "%s", "of": {"file_name": "z"}, "text": "\\u00e9\u2028"}'
+    text = "\ufeff" + row % "./x\\\\é.png" + '\r\n\r\n{"file_name": "b.png"}\r\n{"file_name": "gone.png"}'
+    got = rewritten(
+        src, "train/metadata.jsonl", text, {"train/x/é.png": ["train/x/é_0_0.jpg", "train/x/é_9_0.jpg"]}
+    )
+    assert got == f"{row % 'x/é_0_0.jpg'}\n{row % 'x/é_9_0.jpg'}\n"
+    assert find(src).warnings == [
+        "train/metadata.jsonl: no input was found for 1 of its rows: train/gone.png"
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'text,file_name\n"a, ""b""\r\nc",a.png\n',
+        '\ufefftext;File_Name\r\n"a, ""b""\r\nc"; a.png\r\n;\r\n',
+        'Export\n\n"text"\t"file_name"\n"a, ""b""\r\nc"\t"a.png"',
+    ],
+)
+def test_tables_as_people_save_them(src, text):
+    lay_out(src, "a.png")
+    got = rewritten(src, "metadata.csv", text, {"a.png": ["a.jpg"]})
+    assert list(csv.DictReader(got.splitlines(True))) == [{"text": 'a, "b"\r\nc', "file_name": "a.jpg"}]
+
+
+def test_a_row_may_name_other_inputs_and_masks(src):
+    lay_out(src, "a.png hint/b.png", "masks/a.png")
+    text = "file_name,hint_file_name,mask_file_name\na.png,hint/b.png,masks/a.png\n"
+    got = rewritten(src, "metadata.csv", text, {"a.png": ["a_0.jpg"], "hint/b.png": ["hint/b_0.jpg"]})
+    assert got.splitlines()[1] == "a_0.jpg,hint/b_0.jpg,masks/a_0.png"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("metadata.jsonl", '{"file_name": "a.png"}\n{"file', "line 2"),
+        ("metadata.jsonl", '[{"file_name": "a.png"}]', "line 1"),
+        ("metadata.csv", "file_name,text\na.png,one, two\n", "line 2: has more cells"),
+        ("metadata.csv", 'file_name,text\na.png,"open\n', "line 2"),
+        ("metadata.csv", "file_name\na.png".encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_a_faulty_table_is_refused_by_name(src, name, text, cause):
+    lay_out(src, "a.png")
+    put(src / name, text)
+    with pytest.raises(PixmillError, match=f"^{name}.*{cause}"):
+        find(src)
+
+
+def test_editing_a_row_redoes_no_picture(src, dst):
+    lay_out(src, "a.png b.png")
+    for text, done in (("one", 2), ("another", 0)):
+        put(src / "metadata.csv", f"file_name,text\na.png,{text}\nb.png,b\n")
+        assert run(src, dst, device="cpu", format="jpg", workers=1).done == done
+        assert (dst / "metadata.csv").read_text() == f"file_name,text\na.jpg,{text}\nb.jpg,b\n"
