@@ -1,5 +1,6 @@
 """Sorting SRC's files into the inputs, what follows them, and the rest."""
 
+import posixpath
 from functools import cached_property
 
 from ..chain import Chain
@@ -98,6 +99,10 @@ class _Finder:
         examples = {"masks": left}
         if self._has_texts:
             kinds = self._kinds
+            if kinds.yolo_file:
+                from .yolo_set import _ignore_caches
+
+                _ignore_caches(self._images)
             labels = [kinds.yolo_file, *kinds.coco_files(), *kinds.unread(self._texts)]
             captions = self._take_captions()
             examples["labels"] = list(filter(None, labels))
@@ -114,9 +119,12 @@ class _Finder:
 
     def _check_reach(self, has_labels: bool) -> None:
         """A YOLO set answers for its `labels` folders itself, image by image."""
-        for name, fault in self._images.unreadable.items():
-            is_ours = name.endswith("/") and not (has_labels and "/labels/" in f"/{name}")
-            if is_ours and fault.is_outage and speaks_of_masks(name) and not self._is_off:
+        lost = {name: fault for name, fault in self._images.unreadable.items() if speaks_of_masks(name)}
+        # A folder of links that all lead nowhere is out of reach too.
+        read = set(map(posixpath.dirname, self._images.names)) if lost else set()
+        for name, fault in lost.items():
+            is_ours = posixpath.dirname(name) not in read and not (has_labels and "/labels/" in f"/{name}")
+            if is_ours and fault.is_outage and not self._is_off:
                 raise Outage(f"{name}: {fault.cause}. It may hold labels or masks; {ONLY_PICTURES}")
 
     def _add_masks(self, parts: list[Masks]) -> None:

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from ..codecs.formats import format_of
 from ..errors import Outage
 from ..sources import Listing, Source
 from .base import evenly, read_file, stamps, stem
+from .mask_names import core
 
 CAPTIONS = (".txt", ".caption", ".json", ".cls", ".cls2", ".text", ".tags", ".transcript")
 YOLO_FILES = (".txt", ".yaml", ".yml", ".names", ".data")
@@ -53,7 +55,7 @@ def is_coco(content: bytes) -> bool:
 
 def holds_positions(name: str, content: bytes) -> bool:
     pattern = _POSITIONS.get(_suffix(name))
-    return bool(pattern and pattern.search(content[:_HEAD].removeprefix(b"\xef\xbb\xbf")))
+    return bool(pattern and pattern.search(content[:_HEAD].removeprefix(BOM_UTF8)))
 
 
 class Kinds:
@@ -130,6 +132,8 @@ class Kinds:
             self._contents[name] = content[:_HEAD]
             if is_coco(content) and _FILE_NAME.search(content):
                 found[name] = any(self._is_image(each[1]) for each in _FILE_NAME.finditer(content))
+            elif _COCO_NAME.search(posixpath.basename(name)) and content.count(b"{") > content.count(b"}"):
+                found[name] = True  # it is cut short, and its reader will say so
         return found
 
     def _is_image(self, quoted: bytes) -> bool:
@@ -145,8 +149,15 @@ class Kinds:
         return set(map(posixpath.dirname, self._images.names))
 
     def _names_an_image(self, name: str) -> bool:
+        """In its text, or in its own name, as `a_1_polygons.json` and `gt_a_1.txt` do."""
         words = (each.decode(errors="replace") for each in _MENTION.findall(self._read(name)))
-        return any(stem(word) in self._stems for word in words if format_of(word))
+        if any(stem(word) in self._stems for word in words if format_of(word)):
+            return True
+        return core(stem(posixpath.basename(name)).removeprefix("gt_")) in self._cores
+
+    @cached_property
+    def _cores(self) -> set[str]:
+        return set(map(core, self._stems))
 
     def _with_positions(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if holds_positions(name, self._read(name))]
@@ -165,11 +176,15 @@ class Kinds:
     def _whole(self, name: str) -> bytes:
         """A file that cannot be read stops the run only if its name speaks of labels."""
         try:
-            return read_file(self._source, name)
+            content = read_file(self._source, name)
         except Outage:
             if _COCO_NAME.search(name) or "/labels/" in f"/{name}":
                 raise
             return b""
+        # Labels in UTF-16 must be noticed, so that their reader can refuse them.
+        return (
+            content[2:].replace(b"\0", b"") if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else content
+        )
 
 
 def _has_yolo_rows(content: bytes) -> bool:

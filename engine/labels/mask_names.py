@@ -135,9 +135,14 @@ def core(base: str) -> str:
 
 
 def _beginnings(base: str) -> list[str]:
-    """The name, and what is left as each word at its end is taken off. A number is no such word."""
+    """The name, and what is left as each word at its end is taken off.
+
+    A number is such a word only after one that speaks of masks, as in `a_mask_2`.
+    """
     words, found = _words(base), [base]
-    while len(words) > 1 and not words.pop()[1:].isdecimal():
+    while len(words) > 1:
+        if words.pop()[1:].isdecimal() and not (len(words) > 1 and speaks_of_masks(words[-1])):
+            break
         found.append("".join(words))
     return found
 

@@ -5,7 +5,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 from typing import TypeAlias
 
@@ -27,7 +27,11 @@ _DIGITS = re.compile(r"\d+")
 
 def find_masks(source: Source, listing: Listing, max_pixels: int) -> Iterator[Masks]:
     """Takes them out of `listing`, along with those of the same pattern that have no image."""
-    look = cache(partial(look_at, source, max_pixels=max_pixels))
+
+    @cache
+    def look(name: str, is_called_mask: bool) -> Look | None:
+        return None if name in listing.unreadable else look_at(source, name, is_called_mask, max_pixels)
+
     for _ in range(MOST_RULES):
         suspects = _suspects(listing.names, look)
         if not suspects or not (found := _Search(listing, look).first_rule(suspects)):

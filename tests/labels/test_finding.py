@@ -39,6 +39,7 @@ BOTH_OPTIONS = "(?s)(?=.*--labels none)(?=.*--masks)"
         "bear/rgb/#.jpg=bear/sem/#.png camel/rgb/#.jpg=camel/sem/#.png",
         "images/#_training.tif=1st_manual/#_manual1.gif",
         "images/img_#.png=masks/mask_#.png",
+        "#.png=#_mask.png,#_mask_1.png",
         "img_#.png=mask_#.png",
         "case#/image.png=case#/mask.png",
         "left/ulm/u_#_leftImg8bit.png=gtFine/ulm/u_#_gtFine_color.png,gtFine/ulm/u_#_gtFine_labelIds.png",
@@ -196,6 +197,7 @@ UNREAD = {
     "annotations.xml": '<annotations><image name="a.jpg"><box xtl="1"/></image></annotations>',
     "images/a.json": '{"shapes": [{"points": [[1, 2]]}], "imagePath": "a.jpg"}',
     "labelTxt/a.txt": "imagesource:GoogleEarth\ngsd:0.1\n10 10 50 10 50 40 10 40 ship 0\n",
+    "fine/a_polygons.json": '{"objects": [{"polygon": [[1, 2]]}]}',
     "images/a.txt": "Car 0.00 0 -1.58 587.01 173.33 614.12 200.12\n",
     "_annotations.csv": "filename,class,xmin,ymin,xmax,ymax\na.jpg,cat,1,2,3,4\n",
     "metadata.jsonl": '{"file_name": "images/a.jpg", "objects": {"bbox": [[1, 2, 3, 4]]}}\n',
@@ -221,6 +223,8 @@ def test_labels_that_cannot_be_moved_stop_steps_that_move_pixels(src, name):
     [
         {"a.txt": BOX, "b.txt": "A dog."},
         {"boxes/a.txt": BOX},
+        {"instances.json": '{"images": [{"id": 1, "file_na'},
+        {"set.json": '{"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": []}'.encode("utf-16")},
         {"set.json": '{"images": [{"id": 1, "file_name": "z.jpg"}], "annotations": []}'},
     ],
 )
@@ -246,8 +250,9 @@ def test_labels_of_a_kind_that_was_not_asked_for_are_no_captions(src):
 def test_one_array_leaves_out_labels_and_masks_and_says_so(src, dst):
     lay_out(src, "images/a.png", "masks/a.png")
     put(src / "labels/a.txt", BOX)
+    save(src / "images/a.npy", noise(0, (HEIGHT, WIDTH, 3)))  # a trainer's cache
     summary = run(src, dst, device="cpu", pack="npy", workers=1)
-    assert (len(np.load(dst / "images.npy")), summary.ignored) == (1, 2)
+    assert (len(np.load(dst / "images.npy")), summary.ignored) == (1, 3)
     assert [each.split(";")[0].split()[-1] for each in summary.warnings] == ["masks/a.png", "labels/a.txt"]
 
 
@@ -303,3 +308,12 @@ def test_an_archive_gives_what_its_folder_gives(src, tmp_path, options):
         assert run(place, tmp_path / name, ["flip:x"], "cpu", workers=1, **options).done == 1
     assert tree(tmp_path / "packed") == tree(tmp_path / "plain")
     assert tree(tmp_path / "plain").keys() == tree(src).keys()
+
+
+def test_a_dangling_mask_fails_its_image_and_a_folder_of_them_is_an_outage(src, dst):
+    lay_out(src, "images/a.jpg images/b.jpg", "masks/a.png")
+    os.symlink("/unmounted", src / "masks/b.png")
+    assert [each.source for each in run(src, dst, device="cpu", workers=1).failures] == ["images/b.jpg"]
+    (src / "masks/a.png").unlink()
+    with pytest.raises(Outage, match=r"^masks/b\.png: "):
+        find(src)
