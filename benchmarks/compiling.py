@@ -25,7 +25,7 @@ def programs_of(steps: list, is_volume: bool = False) -> list[Program]:
     sample = np.broadcast_to(np.uint8(0), (256, 1024, 1024, 1) if is_volume else (1080, 1920, 3))
     case = Case(tuple(steps), [sample], "volume" if is_volume else "image")
     with dry_gpu(HOPPER) as programs:
-        return list(programs(case.lowered().plan, [case.blocks[0].shape]))
+        return list(programs(case.applied().plan, [case.blocks[0].shape]))
 
 
 if __name__ == "__main__":

@@ -3,17 +3,16 @@
 Commands import the engine when they are called, so that help and usage errors stay quick.
 """
 
-import gc
-import os
+import json
 import sys
 from typing import Annotated
 
 import typer
 
+from ..engine.errors import PixmillError
 from . import diff, doctor, preview, run, stats, steps
+from .options import COULD_NOT_START
 from .terminal import say
-
-COULD_NOT_START = 2
 
 app = typer.Typer(
     name="pixmill",
@@ -41,19 +40,20 @@ def _pixmill(
     """Preprocess whole folders of images and videos on a GPU, with the same bytes on a CPU."""
 
 
-def main(words: list[str] | None = None) -> None:
+def run_command(words: list[str] | None = None) -> None:
     """Exits with 0 if all was done, 1 if some inputs failed, 2 if nothing could start, 130 on Ctrl-C."""
-    if words is None:  # NumPy's idle threads would spin while the workers start
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(words, prog_name="pixmill")
-    except Exception as error:
-        from ..engine import PixmillError
-
-        if not isinstance(error, PixmillError):
-            raise
+    except PixmillError as error:
         say(f"pixmill: {error}")
+        _tell_scripts(words, str(error))
         sys.exit(COULD_NOT_START)
-    finally:
-        if words is None:
-            gc.freeze()  # the process is ending, and a last collection would only delay that
+    except SystemExit as ending:
+        if ending.code == COULD_NOT_START:  # a usage error, which Typer has shown
+            _tell_scripts(words, getattr(ending.__context__, "format_message", str)())
+        raise
+
+
+def _tell_scripts(words: list[str] | None, error: str) -> None:
+    if "--json" in (sys.argv[1:] if words is None else words):
+        print(json.dumps({"error": error}))

@@ -16,7 +16,7 @@ from .terminal import count, printable, say
 if TYPE_CHECKING:
     from ..engine import Summary
 
-_STALE_SHOWN = 5
+_NAMES_SHOWN = 5
 
 
 @takes(*OPTIONS)
@@ -75,22 +75,37 @@ def _say_notes(summary: Summary, is_pruned: bool) -> None:
         say(f"note: {count(inputs, 'input')}: {note}")
     if summary.labels:
         tally = {key: summary.labels.get(key, 0) for key in ("kept", "clipped", "dropped")}
+        line = "labels: {kept:,} kept ({clipped:,} of them clipped), {dropped:,} dropped".format(**tally)
         hidden = summary.labels.get("keypoints_unlabelled", 0)
-        say(
-            "labels: {kept:,} kept ({clipped:,} of them clipped), {dropped:,} dropped".format(**tally)
-            + f"; {count(hidden, 'keypoint')} left the picture" * bool(hidden)
-        )
+        say(f"{line}; {count(hidden, 'keypoint')} left the picture" if hidden else line)
+    if summary.ignored_suffixes:
+        suffixes = [
+            f"{suffix or 'no suffix'} ({files:,})" for suffix, files in summary.ignored_suffixes.items()
+        ]
+        say(f"note: ignored {_some(suffixes)}")
+    if summary.set_aside:
+        earlier = count(len(summary.set_aside), "earlier output")
+        say(f"note: hid {earlier} that would have passed for this run's: {_some(summary.set_aside)}")
     if summary.stale:
-        names = ", ".join(summary.stale[:_STALE_SHOWN]) + ", ..." * (len(summary.stale) > _STALE_SHOWN)
-        stale = f"{count(len(summary.stale), 'output')} whose input has gone or is now written elsewhere"
-        say(f"removed {stale}: {names}" if is_pruned else f"note: --prune removes {stale}: {names}")
+        stale = f"{count(len(summary.stale), 'output')} that no input accounts for: {_some(summary.stale)}"
+        say(f"removed {stale}" if is_pruned else f"note: --prune removes {stale}")
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join([*names[:_NAMES_SHOWN], "..."] if len(names) > _NAMES_SHOWN else names)
 
 
 def _headline(summary: Summary, is_dry: bool) -> str:
-    first = f"{summary.planned:,} to do" if is_dry else f"{summary.done:,} done"
-    counts = (
-        f"{first}, {summary.unchanged:,} unchanged, {summary.failed:,} failed, {summary.ignored:,} ignored"
+    counts = [
+        f"{summary.planned:,} to do" if is_dry else f"{summary.done:,} done",
+        f"{summary.unchanged:,} unchanged",
+    ]
+    if summary.dropped:
+        counts.append(f"{summary.dropped:,} dropped")
+    counts += f"{summary.failed:,} failed", f"{summary.ignored:,} ignored"
+    line = f"{', '.join(counts)} in {summary.seconds:.1f} s on {summary.device}"
+    if not (busy := sum(summary.phases.values())):
+        return line
+    return (
+        f"{line} ({', '.join(f'{phase} {seconds / busy:.0%}' for phase, seconds in summary.phases.items())})"
     )
-    busy = sum(summary.phases.values())
-    shares = ", ".join(f"{phase} {seconds / busy:.0%}" for phase, seconds in summary.phases.items() if busy)
-    return f"{counts} in {summary.seconds:.1f} s on {summary.device}" + f" ({shares})" * bool(shares)

@@ -69,6 +69,7 @@ def _fields(found: Stats) -> dict[str, Any]:
     summary, counts = found.summary, found.counts
     return {
         "done": summary.done,
+        "dropped": summary.dropped,
         "failed": summary.failed,
         "ignored": summary.ignored,
         "frames": counts.frames,
@@ -98,7 +99,8 @@ def _lines(found: Stats) -> Iterator[str]:
         "sizes": _tally(_sizes(counts.sizes)),
         "width": _spread(counts.sizes, 0),
         "height": _spread(counts.sizes, 1),
-        "results": _tally(_sizes(counts.result_sizes)) * (counts.result_sizes != counts.sizes),
+        "results": _tally(_sizes(counts.result_sizes)) if counts.result_sizes != counts.sizes else "",
+        "dropped": f"{summary.dropped:,}" if summary.dropped else "",
         "mean": _per_channel(found.mean),
         "std": _per_channel(found.std),
     }
@@ -115,7 +117,9 @@ def _sizes(counts: Counter[tuple[int, int]]) -> list[tuple[str, int]]:
 
 def _tally(ranked: list[tuple[Any, int]]) -> str:
     shown = [f"{what} ({count:,})" for what, count in ranked[:_COMMONEST]]
-    return ", ".join(shown + [f"and {len(ranked) - _COMMONEST:,} more"] * (len(ranked) > _COMMONEST))
+    if len(ranked) > _COMMONEST:
+        shown.append(f"and {len(ranked) - _COMMONEST:,} more")
+    return ", ".join(shown)
 
 
 def _spread(sizes: Counter[tuple[int, int]], side: int) -> str:

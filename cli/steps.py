@@ -49,9 +49,9 @@ def _explanation(step: type[Step]) -> str:
         lines.append(f"  {argument.key} ({_default(argument)})")
         for text in (argument.meaning, f"Takes {argument.value.allowed}."):
             lines += textwrap.wrap(text, 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
-    return "\n".join(
-        [*lines, *[""] * bool(step.arguments()), f"Example: pixmill run in/ out/ {step.example}"]
-    )
+    if step.arguments():
+        lines.append("")
+    return "\n".join([*lines, f"Example: pixmill run in/ out/ {step.example}"])
 
 
 def _reference_page(all_steps: list[type[Step]]) -> str:

@@ -21,11 +21,13 @@ if TYPE_CHECKING:
         Filter,
         Flip,
         Gaussian,
+        Keep,
         Letterbox,
         Normalize,
         PerSample,
         Resize,
         Step,
+        Tile,
     )
 
 __all__ = [
@@ -37,6 +39,7 @@ __all__ = [
     "Filter",
     "Flip",
     "Gaussian",
+    "Keep",
     "Letterbox",
     "Normalize",
     "PerSample",
@@ -45,6 +48,7 @@ __all__ = [
     "Resize",
     "Step",
     "Summary",
+    "Tile",
     "run",
 ]
 _HOMES = {"run": ".job.runner", "Summary": ".job.summary", "Pipeline": ".pipeline"}

@@ -51,7 +51,7 @@ class Motion(NamedTuple):
         return values
 
 
-def motions(ops: Sequence[Op], forms: Sequence[Form]) -> list[Motion]:
+def motions(ops: Sequence[Op], forms: Sequence[Form], copies: list[int], tiles: list[str]) -> list[Motion]:
     """For each sample. `forms` are the batch's before the first operation, and after each."""
     count = len(forms[0].sizes)
     matrices = np.broadcast_to(np.eye(3), (count, 3, 3))
@@ -63,10 +63,10 @@ def motions(ops: Sequence[Op], forms: Sequence[Form]) -> list[Motion]:
         low, high = np.maximum(corners.min(axis=2), 0), np.minimum(corners.max(axis=2), after.sizes[:, :Z:-1])
         high = np.maximum(low, high)
     columns = forms[0].sizes, forms[-1].sizes, matrices, np.hstack([low, high])
-    rows = zip(*(column.tolist() for column in columns), strict=True)
+    rows = enumerate(zip(*(column.tolist() for column in columns), strict=True))
     return [
-        Motion(before, after, matrix, view, ops, row)
-        for row, (before, after, matrix, view) in enumerate(rows)
+        Motion(before, after, matrix, view, ops, row, copies[row], tiles[row])
+        for row, (before, after, matrix, view) in rows
     ]
 
 

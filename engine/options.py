@@ -37,7 +37,9 @@ def _whole(low: int, high: int) -> Type:
 
 
 def _number(allowed: str, fits: Callable[[float], bool]) -> Type:
-    return Type(float, allowed, lambda value: value if type(value) in (int, float) and fits(value) else None)
+    return Type(
+        float, allowed, lambda value: float(value) if type(value) in (int, float) and fits(value) else None
+    )
 
 
 def _one_of(what: str, names: Sequence[str]) -> Type:
@@ -103,7 +105,9 @@ class Options:
     labels: tuple[str, ...] = _option(
         (), _PATHS, "auto|none|yolo|FILE", "The labels that follow the pixels. May be repeated."
     )
-    masks: tuple[str, ...] = _option((), _PATHS, "DIR", "A folder of class masks. May be repeated.")
+    masks: tuple[str, ...] = _option(
+        (), _PATHS, "DIR|PATTERN|none", "Where the class masks are. May be repeated."
+    )
     mask_fill: int = _option(
         0, _whole(-(2**31), 2**31 - 1), "N", "The class of a mask's padding. 0 by default."
     )
@@ -145,7 +149,7 @@ class Options:
         return cls(**{name: _read(name, value) for name, value in given.items() if value is not None})
 
     def __post_init__(self) -> None:
-        if self.pack == "npy" and (self.masks or {each.lower() for each in self.labels} - {"auto", "none"}):
+        if self.pack == "npy" and self.names_labels:
             raise PixmillError(
                 "--pack npy holds a class for each image, and no boxes or masks; use --pack tar"
             )
@@ -168,6 +172,10 @@ class Options:
             )
         if self.device.lower() not in _DEVICES:
             raise unknown("device", self.device, _DEVICES)
+
+    @property
+    def names_labels(self) -> bool:
+        return bool({each.lower() for each in self.labels + self.masks} - {"auto", "none"})
 
     @property
     def part(self) -> Part:

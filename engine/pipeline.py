@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from .backends import Backend, open_backend
+from ..kernels.ops import INTERLEAVED, Form, Reflection
+from .batch import Batch, Kind, Rows, interpret_array, mix, sample_seeds
 from .chain import Chain
+from .devices.arrays import CpuArrays, GpuArrays
 from .devices.choice import choose_device
 from .errors import PixmillError
-from .samples import Kind, Samples, interpret_array, mix, sample_seeds
 from .steps import Step
+
+Arrays: TypeAlias = CpuArrays | GpuArrays
 
 
 class Pipeline:
@@ -25,6 +28,11 @@ class Pipeline:
 
     def __init__(self, steps: Iterable[str | Step] | str, device: str = "auto", volume: bool = False) -> None:
         self.chain = Chain(steps, volume)
+        for step in self.chain.steps:
+            if step.changes_count:
+                raise PixmillError(
+                    f"{step.name}: a Pipeline gives one result for each sample; use it with run"
+                )
         self.device = choose_device(str(device))
 
     def __repr__(self) -> str:
@@ -38,77 +46,74 @@ class Pipeline:
         coord-flip, float32 `[N,1 to 3]`. NumPy gives NumPy. Arrays on the GPU give CuPy arrays, computed
         on the current stream. Random choices depend only on `seed` and a sample's place in the batch.
         """
-        backend = open_backend(self.device)
+        device = GpuArrays(self.device.gpu) if self.device.gpu else CpuArrays()
         is_stacked = hasattr(samples, "shape")
         if not is_stacked and not np.iterable(samples):
             raise PixmillError(
                 f"samples must be a list of arrays, or one array; got {type(samples).__name__}"
             )
         given = [samples] if is_stacked else list(samples)
-        with backend.session():
-            arrays = backend.receive(given)
+        with device.session():
+            arrays = list(map(device.receive, given))
             if is_stacked and (arrays[0].ndim == 0 or not len(arrays[0])):
                 raise PixmillError("the batch is empty; its first axis must count the samples")
             if self.chain.is_on_points:
-                results = [self._flip_points(backend, array, is_stacked) for array in arrays]
+                results = [self._flip_points(device, array, is_stacked) for array in arrays]
             elif is_stacked:
-                results = [self._run_stacked(backend, arrays[0], seed)]
+                results = [self._run_stacked(device, arrays[0], seed)]
             else:
-                results = self._run_ragged(backend, arrays, seed)
-            results = backend.hand_back(results, given)
+                results = self._run_ragged(device, arrays, seed)
+            results = list(map(device.hand_back, results, given))
         return results[0] if is_stacked else results
 
-    def _run_stacked(self, backend: Backend, batch: Any, seed: int) -> Any:
-        self._check_count(len(batch))
-        kind, shape = interpret_array(batch.shape[1:], batch.dtype, self.chain.volume)
-        lowered = self.chain.lower(_describe(kind, [shape] * len(batch), range(len(batch)), seed))
-        if (lowered.result.sizes != lowered.result.sizes[0]).any():
+    def _run_stacked(self, device: Arrays, stack: Any, seed: int) -> Any:
+        self._check_count(len(stack))
+        kind, shape = interpret_array(stack.shape[1:], stack.dtype, self.chain.volume)
+        batch = self.chain.apply(_describe(kind, [shape] * len(stack), range(len(stack)), seed))
+        if (batch.sizes != batch.sizes[0]).any():
             raise PixmillError("the results differ in size and cannot be one array; pass a list of samples")
-        results = backend.run_stacked(lowered.plan, batch.reshape(len(batch), *shape))
-        return results.reshape(len(batch), *_public_shape(results.shape[1:], lowered.result, batch.ndim - 1))
+        results = device.run_stacked(batch.plan, stack.reshape(len(stack), *shape))
+        return results.reshape(len(stack), *_public_shape(results.shape[1:], batch, stack.ndim - 1))
 
-    def _run_ragged(self, backend: Backend, arrays: Sequence[Any], seed: int) -> list[Any]:
+    def _run_ragged(self, device: Arrays, arrays: Sequence[Any], seed: int) -> list[Any]:
         self._check_count(len(arrays))
         groups = defaultdict(list)
-        for position, array in enumerate(arrays):
+        for place, array in enumerate(arrays):
             kind, shape = interpret_array(array.shape, array.dtype, self.chain.volume)
-            groups[kind, shape[-1]].append((position, shape))
+            groups[kind, shape[-1]].append((place, shape))
         results: list[Any] = [None] * len(arrays)
         for (kind, _), members in groups.items():
-            positions, shapes = zip(*members, strict=True)
-            lowered = self.chain.lower(_describe(kind, shapes, positions, seed))
-            outputs = backend.run(
-                lowered.plan, [arrays[position].reshape(shape) for position, shape in members]
-            )
-            for position, output in zip(positions, outputs, strict=True):
-                results[position] = output.reshape(
-                    _public_shape(output.shape, lowered.result, arrays[position].ndim)
-                )
+            places, shapes = zip(*members, strict=True)
+            batch = self.chain.apply(_describe(kind, shapes, places, seed))
+            outputs = device.run(batch.plan, [arrays[place].reshape(shape) for place, shape in members])
+            for place, output in zip(places, outputs, strict=True):
+                results[place] = output.reshape(_public_shape(output.shape, batch, arrays[place].ndim))
         return results
 
-    def _flip_points(self, backend: Backend, points: Any, is_stacked: bool) -> Any:
+    def _flip_points(self, device: Arrays, points: Any, is_stacked: bool) -> Any:
         if points.dtype != np.float32 or points.ndim != 2 + is_stacked or not 1 <= points.shape[-1] <= 3:
             got = f"{points.dtype}{list(points.shape[is_stacked:])}"
             raise PixmillError(f"coord-flip takes float32 points of [N,1], [N,2] or [N,3]; got {got}")
-        for reflection in self.chain.reflections(points.shape[-1]):
-            points = backend.reflect(points, reflection)
+        for op in self.chain.apply(_describe("points", [(1, 1, 1, points.shape[-1])], [0], 0)).ops:
+            assert isinstance(op, Reflection)
+            points = device.reflect(points, op)
         return points
 
     def _check_count(self, count: int) -> None:
         for step in self.chain.steps:
-            for expected in step.sample_counts() - {count}:
+            if others := step.sample_counts() - {count}:
                 raise PixmillError(
-                    f"{step.name}: has values for {expected} samples, but the batch has {count}"
+                    f"{step.name}: has values for {min(others)} samples, but the batch has {count}"
                 )
 
 
-def _describe(kind: Kind, shapes: Sequence[tuple[int, ...]], positions: Sequence[int], seed: int) -> Samples:
-    places = np.array(positions)
-    seeds = mix(sample_seeds(seed, [""]) ^ places.astype(np.uint64), 0)
-    return Samples(np.array(shapes)[:, :3], shapes[0][-1], kind, seeds, positions=places)
+def _describe(kind: Kind, shapes: Sequence[tuple[int, ...]], places: Sequence[int], seed: int) -> Batch:
+    inputs = np.array(places)
+    rows = Rows.of(mix(sample_seeds(seed, [""]) ^ inputs.astype(np.uint64), 0))._replace(inputs=inputs)
+    return Batch.of(kind, Form(np.array(shapes)[:, :3], shapes[0][-1]), rows)
 
 
-def _public_shape(shape: tuple[int, ...], result: Samples, given_axes: int) -> tuple[int, ...]:
+def _public_shape(shape: tuple[int, ...], batch: Batch, given_axes: int) -> tuple[int, ...]:
     """An image loses its depth of 1, and a sample that came without a channel axis leaves without."""
-    shape = shape[1:] if result.kind == "image" else shape
-    return shape[:-1] if result.layout is None and given_axes < len(shape) else shape
+    shape = shape[1:] if batch.kind == "image" else shape
+    return shape[:-1] if batch.form.axes == INTERLEAVED and given_axes < len(shape) else shape

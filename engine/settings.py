@@ -1,39 +1,44 @@
 """What a chain and the options mean for each kind of input."""
 
 import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from .chain import Chain
-from .codecs.formats import CSV, GIF, JPG, NPY, Format, find_format, format_of
+from .codecs.formats import CSV, FORMATS, GIF, JPG, NPY, Format, find_format, format_of
 from .codecs.jpeg import DEFAULT_QUALITY, Subsampling
 from .errors import PixmillError
-from .options import Color, Options
-from .steps import Flip, Step
+from .options import Color, Options, Scope
+from .steps import Normalize, Step
 
 GPU_DECODED = "~"
 """Ends the fingerprint of an output whose JPEG input the GPU decoded, which --exact does not accept."""
 
-_LOSSLESS = ("png", "tiff", "bmp", "gif", "npy", "csv")
+RECIPE_MARK = "r"
+"""Sets a fingerprint apart from those of version 1 of the record."""
+LOSSLESS = ("png", "tiff", "bmp", "gif", "npy", "csv")
 
 
 class Route(NamedTuple):
     """What becomes of the inputs of one format."""
 
-    kind: str
-    """The name of their task."""
+    given: Format
     format: Format
     new_suffix: str | None
     makes_file: bool
     may_make_folder: bool
-    fingerprint: str
-    """Changes with everything that changes their outputs, and with nothing else."""
+    recipe: str
+    """Changes with all that is done to them, and with nothing else."""
 
 
 class Settings:
     """A checked chain with checked options."""
 
-    def __init__(self, chain: Chain, options: Options) -> None:
+    def __init__(self, chain: Chain, options: Options, keeps_alpha: bool = True) -> None:
         self.chain, self.options = chain, options
+        self.keeps_alpha = keeps_alpha
+        """Where the output can hold it. If not, transparent pixels are put over white."""
         is_array = options.pack == "npy"
         self.format = (NPY if is_array else None) if options.format is None else find_format(options.format)
         needs_rgb = 3 in chain.channel_counts or is_array
@@ -47,7 +52,7 @@ class Settings:
         if pack and self.format and (self.format.video or (pack == "npy" and self.format != NPY)):
             raise PixmillError(f"--pack {pack} cannot hold {self.format.name}; leave out --format")
         if self.chain.is_on_points:
-            if pack or self.options.labels or self.options.masks:
+            if pack or self.options.names_labels:
                 raise PixmillError(
                     "--pack, --labels and --masks are for images; flip:x moves labels with them"
                 )
@@ -69,8 +74,15 @@ class Settings:
         return "444" if self.options.full_chroma else "420"
 
     @property
-    def is_random(self) -> bool:
-        return any(map(_is_random, self.chain.steps))
+    def recipe(self) -> str:
+        """Of the whole job, whatever its inputs are."""
+        recipes = (self._recipe(given, self.format or given) for given in (JPG, FORMATS["mp4"]))
+        return RECIPE_MARK + digest(*recipes)
+
+    @property
+    def name_numbers(self) -> int:
+        """How many numbers tiles and copies add to a result's name."""
+        return 2 * self.chain.tilings + (self.options.copies > 1)
 
     def route(self, name: str) -> Route | None:
         """None for a file that is no input."""
@@ -81,41 +93,50 @@ class Settings:
 
     def _route(self, given: Format) -> Route | None:
         if self.chain.is_on_points:
-            fingerprint = digest(*self.chain.steps, self.options.copies)
-            return Route("points", given, None, True, False, fingerprint) if given in (NPY, CSV) else None
+            return (
+                Route(given, given, None, True, False, self._recipe(given, given))
+                if given in (NPY, CSV)
+                else None
+            )
         if given == CSV:
             return None
         asked = self.format or (None if self.chain.yields_pictures else NPY)
         format = asked or given
         is_folder = given.video and not format.video and format not in (NPY, GIF)
         return Route(
-            kind="clips" if given.video else "stills",
+            given=given,
             format=format,
             new_suffix=asked.suffix if asked else None,
             makes_file=not is_folder,
             may_make_folder=is_folder or (given.frames and not format.frames and not self.options.pack),
-            fingerprint=self._fingerprint(given, format),
+            recipe=self._recipe(given, format),
         )
 
-    def _fingerprint(self, given: Format, format: Format) -> str:
-        options = self.options
-        quality = options.quality or (DEFAULT_QUALITY if format == JPG else None)
-        return digest(
-            *self.chain.steps,
-            format.name,
-            self.color,
-            options.volume,
-            options.copies,
-            None if format.name in _LOSSLESS else quality,
-            options.full_chroma and format == JPG,
-            options.seed if self.is_random else None,
-            options.draft and given == JPG,
-            (options.every or 1, float(options.fps or 0)) if given.video else None,
+    def _recipe(self, given: Format, format: Format) -> str:
+        applies: dict[Scope, bool] = {
+            "all": True,
+            "lossy output": format.name not in LOSSLESS,
+            "jpeg output": format == JPG,
+            "jpeg input": given == JPG,
+            "clips": given.video,
+            "random steps": self.chain.is_random,
+        }
+        quality = self.options.quality or (DEFAULT_QUALITY if format == JPG else None)
+        in_effect = replace(self.options, format=format.name, color=self.color, quality=quality)
+        changed = in_effect.changed({scope for scope, is_met in applies.items() if is_met})
+        return RECIPE_MARK + digest(*self.chain.steps, sorted(changed.items()))
+
+    def measuring(self, steps: Sequence[Step]) -> "Settings":
+        """For a pass that counts the levels that `steps` give. A last step that normalizes is not applied."""
+        if steps and isinstance(last := steps[-1], Normalize) and (last.is_final or last.mean == "auto"):
+            steps = [*steps[:-1], *last.prelude()]
+        chain = Chain(steps, self.options.volume)
+        if not chain.yields_pictures:
+            raise PixmillError(f"{chain.steps[-1].name} yields no levels from 0 to 255 to count")
+        options = replace(
+            self.options, color=self.color, format="npy", pack=None, classes=None, fail_fast=False
         )
-
-
-def _is_random(step: Step) -> bool:
-    return 0 < step.p < 1 if isinstance(step, Flip) else "=random" in str(step)
+        return Settings(chain, options, keeps_alpha=self.color == "rgba")
 
 
 def digest(*parts: object) -> str:

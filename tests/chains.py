@@ -19,8 +19,9 @@ from pixmill.engine import (
     Pipeline,
     Resize,
 )
+from pixmill.engine.batch import AXIS_LETTERS, Batch, Rows, sample_seeds
 from pixmill.engine.chain import Chain
-from pixmill.engine.samples import AXIS_LETTERS, Samples, sample_seeds
+from pixmill.kernels.ops import Form
 
 BORDERS = ["reflect101", "reflect1001", "clamp", "wrap", "constant"]
 METHODS = ["nearest", "box", "bilinear", "bicubic", "lanczos"]
@@ -45,11 +46,11 @@ class Case:
         """The samples as the kernels take them: `[D, H, W, C]`."""
         return [sample.reshape(-1, *sample.shape[-3:]) for sample in self.samples]
 
-    def lowered(self, alpha=False):
+    def applied(self, alpha=False):
         shapes, places = np.array([block.shape for block in self.blocks]), np.arange(len(self.samples))
         seeds = sample_seeds(0, map(str, places))
-        batch = Samples(shapes[:, :3], int(shapes[0, 3]), self.kind, seeds, alpha=alpha, positions=places)
-        return Chain(self.steps, self.volume).lower(batch)
+        batch = Batch.of(self.kind, Form(shapes[:, :3], int(shapes[0, 3])), Rows.of(seeds))
+        return Chain(self.steps, self.volume).apply(replace(batch, alpha=alpha))
 
     def fused(self, device):
         return Pipeline(self.steps, device, self.volume)(self.samples)
@@ -75,7 +76,7 @@ def random_case(seed, longest_side=48, most_steps=5):
 
     case = Case((), samples, kind)
     for left in reversed(range(rng.integers(1, most_steps + 1))):
-        step = StepMaker(rng, case.lowered().result, longest_side, is_last=not left).any_step()
+        step = StepMaker(rng, case.applied(), longest_side, is_last=not left).any_step()
         case = replace(case, steps=(*case.steps, step))
     return case
 
@@ -120,7 +121,7 @@ class StepMaker:
     """Random steps that fit `batch`. Extents are in array order until they are handed to a step."""
 
     rng: np.random.Generator
-    batch: Samples
+    batch: Batch
     longest_side: int
     is_last: bool
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ...kernels.geometry import Array
+from ..batch import Kind, interpret_array
 from ..errors import PixmillError
-from ..samples import Kind, interpret_array
 from .colors import CHANNELS, in_color
 from .picture import Picture, ReadOptions, damaged, truncated
 

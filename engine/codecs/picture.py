@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from ...kernels.geometry import Array
+from ..batch import Kind
 from ..errors import PixmillError
 from ..options import MAX_PIXELS, Color
-from ..samples import Kind
 
 Size: TypeAlias = tuple[int, int]
 """Width and height."""

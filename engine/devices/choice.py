@@ -8,7 +8,7 @@ from ..errors import PixmillError, unknown
 
 
 @dataclass(frozen=True)
-class Device:
+class Choice:
     gpu: Gpu | None
     reason: str = ""
     """Why `auto` took the CPU."""
@@ -21,22 +21,22 @@ class Device:
         return f"{self} ({detail})" if detail else str(self)
 
 
-def choose_device(name: str) -> Device:
+def choose_device(name: str) -> Choice:
     """`auto`, `cpu`, `gpu` or `gpu:N`. Only `auto` may settle for the CPU. No GPU is started."""
     spelled = re.fullmatch(r"auto|cpu|(?:gpu|cuda)(?::([0-9]{1,4}))?", name.lower())
     if not spelled:
         raise unknown("device", name, ["auto", "cpu", "gpu", "gpu:N"])
     if spelled[0] == "cpu":
-        return Device(None)
+        return Choice(None)
     try:
         gpus = find_gpus()
     except NoGpu as cause:
         if spelled[0] == "auto":
-            return Device(None, str(cause))
+            return Choice(None, str(cause))
         raise PixmillError(f"no usable GPU: {cause}; or use --device cpu") from None
     index = int(spelled[1] or 0)
     if index >= len(gpus):
         raise PixmillError(
             f"there is no gpu:{index}; choose from {', '.join(f'gpu:{gpu.index}' for gpu in gpus)}"
         )
-    return Device(gpus[index])
+    return Choice(gpus[index])

@@ -19,8 +19,8 @@ from ..codecs.formats import CSV, NPY, format_of
 from ..codecs.picture import ReadOptions
 from ..codecs.stills import read_picture
 from ..errors import PixmillError, explain
+from ..job.pools.machine import usable_cores
 from ..job.summary import Failure
-from ..job.workers import usable_cores
 from ..labels.base import stem
 from ..labels.kinds import is_text
 from ..sources import open_files

@@ -1,6 +1,5 @@
 """The inputs of a command that writes no dataset."""
 
-import os
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
@@ -9,16 +8,9 @@ from ...kernels.geometry import Array
 from ..chain import Chain
 from ..codecs.picture import ReadOptions
 from ..errors import PixmillError
-from ..job.messages import Setup
-from ..settings import Settings
-from ..sources import Listing, open_source
-from ..storage.destination import Destination
+from ..sources import Listing, Source
 from ..storage.places import relative
 from .canvas import is_drawing
-
-
-def reading_setup(src: str, settings: Settings) -> Setup:
-    return Setup(settings, open_source(src), Destination(os.devnull))
 
 
 def pixel_chain(steps: list[str], volume: bool) -> Chain:
@@ -27,9 +19,9 @@ def pixel_chain(steps: list[str], volume: bool) -> Chain:
     return chain
 
 
-def spare_drawing(path: str, setup: Setup, listing: Listing) -> None:
+def spare_drawing(path: str, source: Source, listing: Listing) -> None:
     """An earlier drawing inside SRC is no input, and an input is never drawn over."""
-    name = relative(path, setup.source.root)
+    name = relative(path, source.root)
     if name and name in listing.names:
         if not is_drawing(path):
             raise PixmillError(f"{path}: is an input, which is never replaced; choose another name")

@@ -8,16 +8,20 @@ from ...kernels.geometry import Array
 from ..codecs.formats import format_of
 from ..errors import PixmillError
 from ..inputs import find_inputs
-from ..job.crews import hire
+from ..job.dispatch import Dispatcher
+from ..job.ledger import Ledger
+from ..job.means import survey
+from ..job.plan import JobPlan
+from ..job.pools import open_pool
 from ..job.summary import Observer, Summary
-from ..job.survey import Survey, SurveySettings, joined_levels, mean_and_std
-from ..job.tasks.counting import Counts
 from ..options import Options
 from ..settings import Settings
+from ..sinks.counts import Counts, mean_and_std
+from ..sources import open_source
 from ..steps import Normalize
 from ..storage.urls import redacted
 from .canvas import check_name
-from .reading import pixel_chain, reading_setup, spare_drawing
+from .reading import pixel_chain, spare_drawing
 
 
 @dataclass
@@ -38,32 +42,35 @@ def take_stats(
     src: str, steps: list[str], options: Options, observer: Observer, plot: str | None = None
 ) -> Stats:
     start, chain = time.perf_counter(), pixel_chain(steps, options.volume)
-    setup = reading_setup(src, SurveySettings(chain.steps, Settings(chain, options)))
+    settings = Settings(chain, options).measuring(chain.steps)
+    source, ledger = open_source(src, max_pixels=options.max_pixels), Ledger(Summary(), observer)
     if plot is not None:
         check_name(plot)
-    with hire(setup.settings) as crew:
-        crew.start(workers=1)
-        listing = find_inputs(redacted(src), setup.source, setup.settings, only_pixels=True).listing
+    with open_pool(settings) as pool:
+        pool.start(workers=1)
+        dispatcher, needs_labels = Dispatcher(pool, settings, observer), settings.chain.needs_labels
+        inputs = find_inputs(
+            redacted(src), source, settings, None, dispatcher.map, only_pixels=not needs_labels
+        )
         if plot:
-            spare_drawing(plot, setup, listing)
-        if setup.settings.chain.steps != chain.steps and isinstance(chain.steps[-1], Normalize):
+            spare_drawing(plot, source, inputs.listing)
+        if settings.chain.steps != chain.steps and isinstance(chain.steps[-1], Normalize):
             observer.warned(
                 f"the figures are of the levels from 0 to 255 that {chain.steps[-1].name} is given"
             )
-        survey = Survey(setup, listing, observer)
-        survey.take(crew)
+        plan = JobPlan(source, inputs, settings, has_labels=needs_labels)
+        counts = survey(plan, dispatcher, ledger)
     try:
-        levels = joined_levels(survey.counts)
+        levels = counts.joined_levels()
     except PixmillError as error:
         observer.warned(str(error))
-        levels = joined_levels(Counts())
-    failed = {failure.source for failure in survey.summary.failures}
-    read = {name: size for name, size in zip(listing.names, listing.sizes, strict=True) if name not in failed}
+        levels = Counts().joined_levels()
+    ledger.summary.ignored = inputs.listing.ignored
+    failed = {failure.name for failure in ledger.failures}
+    read = {plan.names[n]: inputs.listing.sizes[n] for n in plan.chosen if plan.names[n] not in failed}
     formats = Counter(format.name for format in map(format_of, read) if format)
     folders = Counter(name.partition("/")[0] for name in read if "/" in name)
-    stats = Stats(
-        survey.summary, survey.counts, levels, *mean_and_std(levels), formats, folders, sum(read.values())
-    )
+    stats = Stats(ledger.summary, counts, levels, *mean_and_std(levels), formats, folders, sum(read.values()))
     if plot and read:
         from .plot import draw_plot
 

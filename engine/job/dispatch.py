@@ -1,16 +1,22 @@
-"""Handing an agenda's inputs to the workers."""
+"""Putting a pool to work: on a plan's inputs, or on the calls of a function."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..codecs.gpu_jpeg import jpeg_engines
-from ..job.places import Landmarks
-from .agenda import Agenda
-from .crews import Crew
-from .lanes import Lanes
-from .ledger import Ledger
-from .messages import Setup
+from ..errors import PixmillError
+from ..process.context import FAIL_FAST, Context
+from ..process.loop import Chunk, Failed, Outcome
+from ..settings import Settings
+from ..sinks.base import Sink
+from ..sinks.tree import Described
+from ..storage.destination import Destination
+from .plan import JobPlan
+from .pools.base import Landmarks, Pool, Setup, WorkerDied
+from .scheduler import Scheduler
 from .summary import Observer
 
 _GPU_CHUNK_FILES = 320
@@ -19,22 +25,105 @@ _LANDMARK_INPUTS = 5
 """More than one, since any may have been deleted since the listing."""
 
 
-def dispatch(
-    setup: Setup, agenda: Agenda, ledger: Ledger, crew: Crew, observer: Observer, purpose: str = "do"
-) -> None:
-    """Returns when each input to do is in the ledger, or the run has stopped."""
-    chunks = agenda.cut(crew.lanes)
-    crew.start(workers=len(chunks))
-    for worker, indices in zip(crew.workers, chunks, strict=False):
-        if agenda.chunk(indices[:1]).kind == "clips":
-            worker.expect_clips()
-    device = crew.wait(_landmarks(setup, agenda.names, ledger))
-    ledger.summary.device = str(device)
-    observer.started(device.describe(), len(agenda.todo), purpose)
-    if device.gpu:
-        chunks = agenda.cut(crew.lanes, _GPU_CHUNK_FILES)
-    rounds = _in_rounds(chunks, jpeg_engines(device.gpu))
-    Lanes(crew.workers, setup, ledger).run(map(agenda.chunk, rounds))
+class Dispatcher:
+    def __init__(self, pool: Pool, settings: Settings, observer: Observer) -> None:
+        self._pool, self._settings, self._observer = pool, settings, observer
+        self.lock: tuple[Destination, str] | None = None
+        """A file that every worker must see in DST."""
+        self.device: str | None = None
+        self.sent: list[int] = []
+        """The inputs that workers have been given."""
+        self._schedulers: list[Scheduler] = []
+
+    @property
+    def has_lost_work(self) -> bool:
+        return any(each.has_lost_work for each in self._schedulers)
+
+    def start(self, plan: JobPlan, indices: list[int], purpose: str) -> Iterator[Chunk]:
+        """The inputs as chunks, once workers and device are ready. Raises PixmillError if they fail."""
+        pool = self._pool
+        chunks = plan.cut(indices, pool.size)
+        pool.start(workers=len(chunks))
+        for worker, chunk in zip(pool.workers, chunks, strict=False):
+            if plan.is_clip(chunk[0]):
+                worker.expect_clips()
+        inputs = plan.names[:: max(len(plan.names) // _LANDMARK_INPUTS, 1)]
+        masks = [str(Path(each).absolute()) for each in plan.settings.options.masks if os.path.isdir(each)]
+        choice = pool.wait(Landmarks(plan.source.narrowed(inputs), inputs, masks, self.lock))
+        self.device = str(choice)
+        self._observer.started(choice.describe(), len(indices), purpose)
+        if choice.gpu:
+            chunks = plan.cut(indices, pool.size, _GPU_CHUNK_FILES)
+        return self._send(plan, _in_rounds(chunks, jpeg_engines(choice.gpu)))
+
+    def _send(self, plan: JobPlan, chunks: Iterator[list[int]]) -> Iterator[Chunk]:
+        for indices in chunks:
+            self.sent += indices
+            yield plan.chunk(indices)
+
+    def process(
+        self, settings: Settings, chunks: Iterator[Chunk], sink: Sink, collect: Callable[[Outcome], None]
+    ) -> str | None:
+        """Returns why the work stopped early, if it did."""
+
+        def finish(chunk: Chunk, outcome: Outcome | WorkerDied) -> None:
+            if isinstance(outcome, WorkerDied):
+                failed = Failed(chunk.names[0], f"its worker died twice ({outcome})")
+                outcome = Outcome(failed=[failed], halt=FAIL_FAST if settings.options.fail_fast else None)
+            if outcome.halt:
+                scheduler.stop(outcome.halt)
+            collect(outcome)
+
+        scheduler = Scheduler(self._pool.workers, Setup(settings, sink), finish, self._observer.advanced)
+        self._schedulers.append(scheduler)
+        scheduler.run(chunks)
+        return scheduler.stopped
+
+    def map(self, function: Callable[[Any], Any], arguments: list[Any]) -> list[Any]:
+        """A call for each argument, spread over the workers. The first error is raised here."""
+        if len(arguments) < 2 and not self._pool.workers:
+            return list(map(function, arguments))
+        results: list[Any] = [None] * len(arguments)
+
+        def finish(call: _Call, result: Any) -> None:
+            results[call.number] = result
+            if isinstance(result, Exception):
+                scheduler.stop(str(result))
+
+        self._pool.start(workers=len(arguments))
+        self._pool.wait(None)
+        setup = Setup(self._settings, Described())
+        scheduler = Scheduler(self._pool.workers, setup, finish, lambda frames, more: None)
+        scheduler.run(_Call(number, function, each) for number, each in enumerate(arguments))
+        for result in results:
+            if isinstance(result, Exception):
+                raise (
+                    PixmillError(f"a worker died twice ({result})")
+                    if isinstance(result, WorkerDied)
+                    else result
+                )
+        if scheduler.stopped:
+            raise PixmillError(scheduler.stopped)
+        return results
+
+
+@dataclass(frozen=True)
+class _Call:
+    number: int
+    function: Callable[[Any], Any]
+    argument: Any
+
+    def run(self, context: Context) -> Any:
+        try:
+            return self.function(self.argument)
+        except (OSError, PixmillError) as error:
+            return error
+
+    def split(self) -> list["_Call"]:
+        return [self]
+
+    def __len__(self) -> int:
+        return 1
 
 
 def _in_rounds(chunks: list[list[int]], files: int) -> Iterator[list[int]]:
@@ -47,12 +136,3 @@ def _in_rounds(chunks: list[list[int]], files: int) -> Iterator[list[int]]:
         yield chunk[:kept]
     if rest:
         yield rest
-
-
-def _landmarks(setup: Setup, names: list[str], ledger: Ledger) -> Landmarks:
-    inputs, masks = (
-        names[:: max(len(names) // _LANDMARK_INPUTS, 1)],
-        next(iter(setup.settings.options.masks), None),
-    )
-    folder = str(Path(masks).absolute()) if masks and os.path.isdir(masks) else None
-    return Landmarks(setup.source, inputs, setup.destination, ledger.landmark, folder)

@@ -1,83 +1,121 @@
-"""`mean=auto`: measuring the numbers, and keeping them in DST for a rerun and for the user."""
+"""Counting the levels of all the inputs, for `stats` and `mean=auto`, whose numbers are kept in DST."""
 
 import json
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from ..chain import Chain
 from ..errors import PixmillError
-from ..settings import Settings, digest
-from ..sources import Listing
+from ..inputs import Inputs
+from ..process.loop import Failed, Outcome
+from ..record.record import Record
+from ..settings import RECIPE_MARK, Settings, digest
+from ..sinks.counts import Counting, Counts, mean_and_std
+from ..sources import Source
+from ..sources.base import ANYONE
 from ..steps import Normalize
-from .agenda import Agenda
-from .crews import Crew
-from .messages import Setup
-from .record import Record
+from ..storage.destination import Destination
+from .dispatch import Dispatcher
+from .ledger import Ledger
+from .plan import JobPlan
 from .summary import Observer, Summary
-from .survey import Survey, SurveySettings, joined_levels, mean_and_std
 from .whole import WholeFiles
 
-FILE_NAME, VERSION = ".pixmill-mean.json", 1
+FILE_NAME, VERSION = ".pixmill-mean.json", 2
+"""Version 1 has the same fields, but its numbers may be of only some inputs, so they are measured again."""
 _DIGITS = 7
 """As many as float32 tells apart. The run uses them as printed, so typing them gives the same bytes."""
 
 
-class Means:
-    def __init__(self, setup: Setup, listing: Listing, summary: Summary, observer: Observer) -> None:
-        self._setup, self._listing, self._summary, self._observer = setup, listing, summary, observer
-        self._options = setup.settings.options
-        self._found: dict[str, dict[str, object]] = {}
+def survey(plan: JobPlan, dispatcher: Dispatcher, ledger: Ledger) -> Counts:
+    """A pass over the chosen inputs that writes nothing."""
+    counts = Counts()
 
-    def resolve(self, crew: Crew) -> Settings:
-        """The settings with numbers in place of each `auto`. Every shard measures all the inputs."""
-        settings = self._setup.settings
-        steps = list(settings.chain.steps)
+    def collect(outcome: Outcome) -> None:
+        ledger.note(outcome)
+        ledger.done([plan.entry(each, "") for each in outcome.finished])
+        counts.add(outcome.findings or Counts())
+
+    ledger.failed(plan.faults)
+    if plan.chosen:
+        chunks = dispatcher.start(plan, plan.chosen, "measure")
+        if stopped := dispatcher.process(plan.settings, chunks, Counting(), collect):
+            raise PixmillError(f"the inputs could not be measured: {stopped}")
+    ledger.close()
+    ledger.summary.device = dispatcher.device or ledger.summary.device
+    return counts
+
+
+class Means:
+    def __init__(
+        self, source: Source, inputs: Inputs, destination: Destination, dispatcher: Dispatcher
+    ) -> None:
+        self._source, self._inputs, self._destination, self._dispatcher = (
+            source,
+            inputs,
+            destination,
+            dispatcher,
+        )
+        self.measured: dict[str, Normalize] = {}
+        self._mode = ANYONE
+
+    def resolve(self, settings: Settings) -> Settings:
+        """With numbers in place of each `auto`. Every part of a job measures all the inputs."""
+        steps, options = list(settings.chain.steps), settings.options
         for index, step in enumerate(steps):
             if isinstance(step, Normalize) and step.mean == "auto":
-                steps[index] = self._resolve(step, SurveySettings(steps[: index + 1], settings), crew)
-                settings = Settings(Chain(steps, self._options.volume), self._options)
+                measuring = settings.measuring(steps[: index + 1])
+                plan = JobPlan(self._source, self._inputs, measuring, has_labels=measuring.chain.needs_labels)
+                steps[index] = self._resolve(step, plan)
+                settings = Settings(Chain(steps, options.volume), options)
         return settings
 
-    def _resolve(self, step: Normalize, settings: SurveySettings, crew: Crew) -> Normalize:
-        survey = Survey(self._setup._replace(settings=settings), self._listing, _Unfailing(self._observer))
-        key = digest(survey.agenda.whole_fingerprint(), step.unit, self._options.exact)
+    def _resolve(self, step: Normalize, plan: JobPlan) -> Normalize:
+        _check_reach(plan.faults)
+        options, self._mode = plan.settings.options, plan.common_mode(plan.chosen)
+        key = digest(plan.whole_fingerprint(plan.chosen), step.unit, options.exact)
         if not (measured := self._recall(key, step)):
-            if self._options.dry_run:
+            if options.dry_run:
                 return replace(step, mean=(0,))
-            measured = _measure(step, survey, crew)
-        assert measured.mean != "auto"
-        self._summary.mean, self._summary.std = list(measured.mean), list(measured.std)
-        self._found[key] = {"step": str(measured), "mean": measured.mean, "std": measured.std}
-        self._observer.measured(str(measured))
+            measured = _measure(step, plan, self._dispatcher)
+        self.measured[key] = measured
         return measured
 
     def _recall(self, key: str, step: Normalize) -> Normalize | None:
         with suppress(OSError, ValueError, LookupError, TypeError, PixmillError):
-            kept = json.loads(self._setup.destination.read(FILE_NAME))
+            kept = json.loads(self._destination.read(FILE_NAME))
             if kept["pixmill"] == VERSION:
                 return replace(step, mean=kept["measured"][key]["mean"], std=kept["measured"][key]["std"])
         return None
 
-    def keep(self, agenda: Agenda, record: Record) -> None:
-        whole = WholeFiles("mean", self._setup, record)
-        if not self._found or not whole.is_ours:
-            return
-        agenda.wholes.add(whole.key)
-        text = json.dumps({"pixmill": VERSION, "measured": self._found}, indent=1) + "\n"
-        if not whole.are_current(digest(text)):
-            if self._setup.destination.status(FILE_NAME):
-                self._setup.destination.remove(FILE_NAME)  # pixmill's own by its name, whatever its time
-            with whole.writing([FILE_NAME], digest(text)) as draft:
-                Path(draft(FILE_NAME)).write_text(text)
+    def keep(self, record: Record, settings: Settings) -> set[str]:
+        """Returns what stands for the file in the record, if there is one."""
+        whole = WholeFiles("mean", record, settings.options, self._mode)
+        found = {
+            key: {"step": str(step), "mean": step.mean, "std": step.std}
+            for key, step in self.measured.items()
+        }
+        text = json.dumps({"pixmill": VERSION, "measured": found}, indent=1) + "\n"
+        if (
+            found
+            and whole.is_ours
+            and not settings.options.dry_run
+            and not whole.are_current(RECIPE_MARK + digest(text))
+        ):
+            self._destination.remove(FILE_NAME)  # pixmill's own by its name, whatever its time
+            with whole.writing(RECIPE_MARK + digest(text)) as change:
+                change.write(FILE_NAME, text.encode())
+        return {whole.key} if found else set()
 
 
-def _measure(step: Normalize, survey: Survey, crew: Crew) -> Normalize:
-    survey.take(crew)
-    if not survey.summary.done:
-        source, error = survey.summary.failures[0]
-        raise PixmillError(f"mean=auto has no input to measure; the first, {source}: {error}")
-    means, stds = mean_and_std(joined_levels(survey.counts))
+def _measure(step: Normalize, plan: JobPlan, dispatcher: Dispatcher) -> Normalize:
+    ledger = Ledger(Summary(), Observer())  # the run itself will name the inputs that fail
+    counts = survey(plan, dispatcher, ledger)
+    _check_reach(ledger.failures)
+    if not ledger.summary.done:
+        causes = [f"the first, {source}: {error}" for source, error in ledger.summary.failures]
+        raise PixmillError(f"mean=auto has no input to measure; {causes[0] if causes else 'all are dropped'}")
+    means, stds = mean_and_std(counts.joined_levels())
     white = 255 / step.unit
 
     def printed(values: list[float]) -> tuple[float, ...]:
@@ -87,14 +125,10 @@ def _measure(step: Normalize, survey: Survey, crew: Crew) -> Normalize:
     return replace(step, mean=printed(means), std=printed([std or white for std in stds]))
 
 
-class _Unfailing(Observer):
-    """Shows the progress alone: the run itself will name the inputs that fail."""
-
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
-
-    def started(self, device: str, inputs: int, purpose: str) -> None:
-        self._observer.started(device, inputs, purpose)
-
-    def advanced(self, frames: int, more: int) -> None:
-        self._observer.advanced(frames, more)
+def _check_reach(failures: list[Failed]) -> None:
+    """A damaged file is no part of the set. One that is out of reach is."""
+    for name, error, is_outage in failures:
+        if is_outage:
+            raise PixmillError(
+                f"mean=auto needs every input, but {name}: {error}; mend that, or leave it out with --exclude"
+            )

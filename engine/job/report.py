@@ -3,18 +3,25 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, NamedTuple
 
 from ..codecs.formats import format_of
 from ..errors import PixmillError
 
-Row: TypeAlias = tuple[str, str, list[str], str | None]
 
-_KEYS = ("source", "status", "outputs", "error")
+class Row(NamedTuple):
+    source: str
+    status: str
+    outputs: list[str]
+    error: str | None = None
+    reason: str | None = None
+    """Only the line of a dropped input has one."""
+
+
 _OPENING = b'{"source": '
 
 
-def open_report(path: Path, overwrite: bool) -> IO[bytes]:
+def check_report(path: Path, overwrite: bool) -> None:
     """It replaces an earlier report; another file only with `overwrite`, and never an input or a record."""
     if path.name.startswith(".pixmill") or (format_of(path.name) and path.exists()):
         raise PixmillError(f"{path}: the report would replace this file; name it report.jsonl")
@@ -22,9 +29,13 @@ def open_report(path: Path, overwrite: bool) -> IO[bytes]:
         with path.open("rb") as file:
             if not _OPENING.startswith(file.read(len(_OPENING))):
                 raise PixmillError(f"{path}: exists, and is no report; name another file, or add --overwrite")
+
+
+def open_report(path: Path) -> IO[bytes]:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.open("wb", buffering=0)
 
 
 def report_lines(rows: Iterable[Row]) -> bytes:
-    return "".join(json.dumps(dict(zip(_KEYS, row, strict=True))) + "\n" for row in rows).encode()
+    fields = (dict(zip(Row._fields, row if row.reason else row[:-1], strict=False)) for row in rows)
+    return "".join(f"{json.dumps(each)}\n" for each in fields).encode()

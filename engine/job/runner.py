@@ -3,8 +3,9 @@
 import gc
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,25 +13,27 @@ from ..chain import Chain
 from ..devices.choice import choose_device
 from ..errors import PixmillError
 from ..inputs import find_inputs
-from ..job.places import open_destination
 from ..options import Options
-from ..parts import Part
+from ..process.context import FAIL_FAST
+from ..record.record import Record
 from ..settings import Settings
 from ..sources import open_source
 from ..steps import Step
-from ..storage.places import Location
+from ..storage.places import Location, plain
 from ..storage.urls import is_url, redacted
-from .agenda import Agenda
-from .bundles import Bundle, open_bundle
-from .crews import Crew, hire
-from .dispatch import dispatch
+from . import stale
+from .dispatch import Dispatcher
+from .dry_run import rehearse
+from .job import Job, Product
 from .ledger import Ledger
 from .means import Means
-from .messages import FAIL_FAST, Setup
-from .outline import describe_passes
-from .record import Record
-from .report import open_report
+from .places import check_direction, home_of, is_same_source, open_destination
+from .plan import JobPlan
+from .pools import open_pool
+from .pools.base import Pool
+from .report import check_report, open_report
 from .summary import Interrupted, Observer, Summary
+from .tree import TreeProduct
 
 Steps: TypeAlias = Iterable[str | Step] | str
 
@@ -48,10 +51,19 @@ def run(src: Location, dst: Location, steps: Steps = (), device: str = "auto", *
     return run_observed(src, dst, steps, Options.of({"device": device, **options}), Observer())
 
 
-def run_observed(src: Location, dst: Location, steps: Steps, options: Options, observer: Observer) -> Summary:
+def run_observed(
+    src: Location,
+    dst: Location,
+    steps: Steps,
+    options: Options,
+    observer: Observer,
+    open_pool: Callable[[Settings], Pool] = open_pool,
+) -> Summary:
     start, summary = time.perf_counter(), Summary()
     try:
-        _Job(src, dst, Settings(Chain(steps, options.volume), options), summary, observer).run()
+        settings = Settings(Chain(steps, options.volume), options)
+        with ExitStack() as held, open_pool(settings) as pool:  # the workers end before the lock does
+            _Run(src, dst, settings, pool, Ledger(summary, observer), observer).run(held)
     except KeyboardInterrupt:
         summary.stopped = "interrupted"
         raise Interrupted(summary) from None
@@ -64,106 +76,129 @@ def run_observed(src: Location, dst: Location, steps: Steps, options: Options, o
     return summary
 
 
-class _Job:
+class _Run:
     def __init__(
-        self, src: Location, dst: Location, settings: Settings, summary: Summary, observer: Observer
+        self, src: Location, dst: Location, settings: Settings, pool: Pool, ledger: Ledger, observer: Observer
     ) -> None:
-        self.summary = summary
-        self._options, self._observer, source = settings.options, observer, open_source(src)
-        self._destination = open_destination(dst, source, self._options.overwrite)
-        self._setup = Setup(settings, source, self._destination)
-        self._record = Record(self._destination, Part.parse(self._options.shard))
-        self._src = redacted(os.fspath(src))
+        self._settings, self._options, self._pool = settings, settings.options, pool
+        self._ledger, self._summary, self._observer = ledger, ledger.summary, observer
+        self._src, self._source = plain(src, "SRC"), open_source(src, max_pixels=self._options.max_pixels)
+        self._destination = open_destination(dst, self._source, self._options.overwrite)
+        self._home = home_of(self._source, self._destination)
+        self._record = Record(self._destination, self._options.part, self._home)
+        self._dispatcher = Dispatcher(pool, settings, observer)
         if self._options.pack and self._options.ray and is_url(self._destination.root):
             raise PixmillError(
                 "--ray workers cannot share a pack in a store; pack into a folder that all nodes see, "
                 "or leave out --ray"
             )
+        if self._options.report:
+            check_report(Path(self._options.report), self._options.overwrite)
 
-    def run(self) -> None:
-        with ExitStack() as held, hire(self._setup.settings) as crew:
-            if not self._options.dry_run and not self._record.journal.exists():
-                crew.start(workers=1)  # with a record there may be nothing to do, so this waits
-            with _collector_paused():
-                listing, labelling, warnings, _ = find_inputs(
-                    self._src, self._setup.source, self._setup.settings, self._destination.root
-                )
-            self.summary.ignored = listing.ignored
-            if self._options.device.lower() != "auto" and not self._options.ray:
-                self.summary.device = str(choose_device(self._options.device))
-            means = Means(self._setup, listing, self.summary, self._observer)
-            self._setup = self._setup._replace(settings=means.resolve(crew))
-            with _collector_paused():
-                agenda = Agenda(listing, self._setup, labelling)
-                bundle = open_bundle(self._setup, agenda, labelling, self._record)
-                ledger = self._open_accounts(agenda, bundle, held)
-            for warning in [*warnings, *self._doubts(agenda)]:
-                ledger.warn(warning)
-            if self._options.dry_run:
-                self._rehearse(agenda, bundle, ledger)
-            else:
-                means.keep(agenda, self._record)
-                self._work(agenda, bundle, ledger, crew)
-            if not self.summary.stopped:
-                self._settle_stale(agenda)
-
-    def _open_accounts(self, agenda: Agenda, bundle: Bundle, held: ExitStack) -> Ledger:
-        if self._options.dry_run:
-            self._record.load()
+    def run(self, held: ExitStack) -> None:
+        options, source, destination = self._options, self._source, self._destination
+        if not options.dry_run and not self._record.journal.exists():
+            self._pool.start(workers=1)  # with a record there may be nothing to do, so this waits
+        if not source.only:
+            check_direction(self._src, destination)
+        with _collector_paused():
+            inputs = find_inputs(
+                redacted(self._src), source, self._settings, destination.root, self._dispatcher.map
+            )
+        self._summary.ignored = inputs.listing.ignored
+        self._summary.ignored_suffixes = dict(inputs.listing.ignored_suffixes.most_common())
+        if self._settings.chain.needs_labels and not inputs.labelling.has_positions:
+            raise PixmillError("tile: empty goes by labels or masks; give --labels or --masks")
+        if options.device.lower() != "auto" and not options.ray:
+            self._summary.device = str(choose_device(options.device))
+        means = Means(source, inputs, destination, self._dispatcher)
+        settings = means.resolve(self._settings)
+        for step in means.measured.values():
+            self._summary.mean, self._summary.std = list(map(float, step.mean)), list(step.std)
+            self._observer.measured(str(step))
+        with _collector_paused():
+            job = Job(JobPlan(source, inputs, settings), self._record, self._ledger, self._dispatcher)
+            product = self._compare(job, held)
+        for warning in [*inputs.warnings, *self._doubts(product)]:
+            self._ledger.warn(warning)
+        product.wholes |= means.keep(self._record, settings)
+        if options.dry_run:
+            self._rehearse(product)
         else:
-            held.enter_context(self._record)
-        path, overwrite = self._options.report, self._options.overwrite
-        report = None if path is None else held.enter_context(open_report(Path(path), overwrite))
-        ledger = Ledger(self.summary, self._record, self._observer, report)
-        bundle.compare()
-        ledger.unchanged(agenda.unchanged)
-        ledger.failed(agenda.refused)
-        if agenda.refused and agenda.todo and self._options.fail_fast:
-            ledger.stop(FAIL_FAST)
-        return ledger
+            self._make(product)
+        if not self._summary.stopped:
+            self._settle_stale(product)
 
-    def _doubts(self, agenda: Agenda) -> Iterator[str]:
-        displaced = [] if self._options.pack else agenda.displaced()
-        for source, output in displaced[:_RENAMES_SHOWN]:
-            yield f"{source}: its output is {output}, since the plain name would be shared"
+    def _compare(self, job: Job, held: ExitStack) -> Product:
+        options, record = self._options, self._record
+        if not options.dry_run:
+            held.enter_context(record)
+            self._dispatcher.lock = self._destination, record.journal.landmark()
+        record.load(partial(is_same_source, self._home, self._destination.root, job.plan.listing))
+        if not options.dry_run:
+            record.tidy()
+        if options.pack:
+            from .pack import PackProduct
+
+            product: Product = PackProduct(job)
+        else:
+            product = TreeProduct(job)
+        if product.todo:
+            job.plan.guard(self._destination)
+        if options.report:
+            self._ledger.report = held.enter_context(open_report(Path(options.report)))
+        self._ledger.unchanged(product.unchanged)
+        self._ledger.failed(product.refused)
+        if product.refused and product.todo and options.fail_fast:
+            self._ledger.stop(FAIL_FAST)
+        return product
+
+    def _doubts(self, product: Product) -> Iterator[str]:
+        plan = product.job.plan
+        displaced = [] if self._options.pack else sorted(plan.outputs.displaced.intersection(product.todo))
+        for index in displaced[:_RENAMES_SHOWN]:
+            output = plan.likely_results(index)[0]
+            yield f"{plan.names[index]}: its output is {output}, since the plain name would be shared"
         if unshown := displaced[_RENAMES_SHOWN:]:
             yield f"{len(unshown):,} more outputs take other names; --report lists them"
-        if self._options.copies > 1 and not self._setup.settings.is_random:
+        if self._options.copies > 1 and not plan.settings.chain.is_random:
             yield "no step is random, so the copies are alike; add one, such as flip:p=0.5"
 
-    def _rehearse(self, agenda: Agenda, bundle: Bundle, ledger: Ledger) -> None:
-        for source, outputs in bundle.planned():
-            ledger.planned(source, outputs)
-        if agenda.todo and not self._options.ray:
-            self.summary.device = str(choose_device(self._options.device))
-        self.summary.passes = describe_passes(self._setup, agenda.singles())
+    def _rehearse(self, product: Product) -> None:
+        rehearse(product)
+        if product.todo and not self._options.ray:
+            self._summary.device = str(choose_device(self._options.device))
 
-    def _work(self, agenda: Agenda, bundle: Bundle, ledger: Ledger, crew: Crew) -> None:
-        ledger.expect(agenda.sources())
+    def _make(self, product: Product) -> None:
+        plan, record, ledger, dispatcher = product.job
+        ledger.waiting = dict.fromkeys(plan.names[index] for index in product.todo)
         try:
-            with bundle.filling(ledger):
-                if agenda.todo:
-                    dispatch(self._setup, agenda, ledger, crew, self._observer)
+            product.make()
         except (KeyboardInterrupt, PixmillError) as cause:
             ledger.stop(str(cause) or "interrupted")
+            if isinstance(cause, KeyboardInterrupt):
+                self._destination.hurry()
             raise
         finally:
+            self._summary.device = dispatcher.device or self._summary.device
+            unfinished = (index for index in dispatcher.sent if plan.names[index] in ledger.waiting)
+            try:
+                record.end(dispatcher.has_lost_work, plan.output_starts(unfinished))
+            except OSError as error:
+                ledger.stop(f"{error.filename or self._destination.root}: {error.strerror}")
             ledger.close()
-            with suppress(OSError):
-                self._record.clear_leftovers()
 
-    def _settle_stale(self, agenda: Agenda) -> None:
-        self.summary.stale = agenda.stale(self._record)
-        if not self._options.prune or self._options.dry_run or not self.summary.stale:
-            return
+    def _settle_stale(self, product: Product) -> None:
+        job, options = product.job, self._options
         try:
-            for name in self.summary.stale:
-                self._destination.remove(name)
-            for name in agenda.gone(self._record):
-                del self._record.entries[name]
-            self._record.compact()
+            if not options.dry_run:
+                stale.hide_misleading(job)
+            gone = stale.gone(job, product.wholes)
+            self._summary.stale = stale.stale(job, gone)
+            if options.prune and not options.dry_run and self._summary.stale:
+                stale.prune(job, self._summary.stale, gone)
         except OSError as error:
-            self.summary.stopped = f"{error.filename or self._destination.root}: {error.strerror}"
+            self._ledger.stop(f"{error.filename or self._destination.root}: {error.strerror}")
 
 
 @contextmanager

@@ -11,11 +11,14 @@ class Failure(NamedTuple):
 
 @dataclass
 class Summary:
-    """Each input is done, unchanged or failed; in a dry run, planned in place of done."""
+    """Each input is done, unchanged, dropped or failed; in a dry run, planned in place of done."""
 
     done: int = 0
     unchanged: int = 0
+    dropped: int = 0
+    """By `keep` or `tile`, in this run or an earlier one."""
     ignored: int = 0
+    ignored_suffixes: dict[str, int] = field(default_factory=dict)
     planned: int = 0
     failures: list[Failure] = field(default_factory=list)
     device: str = "cpu"
@@ -32,6 +35,8 @@ class Summary:
     warnings: list[str] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
     """Outputs that no input accounts for any more. With `prune`, they have been removed."""
+    set_aside: list[str] = field(default_factory=list)
+    """Earlier outputs that would have passed for this run's, and have been given hidden names."""
     stopped: str | None = None
     """Why the run ended early. The inputs that it did not reach count as failed."""
     passes: list[str] = field(default_factory=list)
@@ -54,7 +59,7 @@ class Observer:
     """Hears of a run as it goes, from any thread but one call at a time. This one says nothing."""
 
     def started(self, device: str, inputs: int, purpose: str) -> None:
-        """Work begins, to "do" or to "measure" that many inputs. The device comes with its reason."""
+        """Work begins, such as to "do" or to "measure" that many inputs. The device comes with its reason."""
 
     def advanced(self, frames: int, more: int) -> None:
         """`frames` are finished, and `more` are found to be coming. A still is one frame."""

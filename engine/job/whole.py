@@ -1,59 +1,57 @@
 """Outputs that belong to no one input: a pack, a COCO file, a data.yaml."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from ..errors import PixmillError
-from ..parts import Part
-from ..storage.destination import Output, not_ours
-from .messages import Setup
-from .record import Entry, Record
-
-_SCRATCH = ".pixmill-scratch"
-
-
-class Abandoned(Exception):
-    """Unwinds drafts that are not to appear."""
+from ..options import Options
+from ..record.entries import Entry
+from ..record.record import Record
+from ..record.soundness import confirm, look_at
+from ..storage.destination import Change
+from .migration import is_first_version
 
 
 class WholeFiles:
     """Files that appear together. In the record, `./what` stands for their input, which no file can be."""
 
-    def __init__(self, what: str, setup: Setup, record: Record) -> None:
-        self.key, self._destination, self._record = f"./{what}", setup.destination, record
-        self.is_ours = Part.parse(setup.settings.options.shard).holds(self.key)
-        """Whether they are this shard's to write."""
-        self.stamp = 0
-        self.outputs: list[Output] = []
+    def __init__(self, what: str, record: Record, options: Options, mode: int) -> None:
+        self.key, self._record, self._options, self._mode = f"./{what}", record, options, mode
+        self.is_ours = options.part.holds(self.key)
+        """Whether they are this part's to write."""
 
-    def check(self, names: Iterable[str]) -> None:
-        """Refuse before the work what would be refused after it."""
-        for name in names:
-            if (status := self._destination.status(name)) and self._destination.is_guarded(status):
-                raise PixmillError(not_ours(name))
+    @property
+    def entry(self) -> Entry | None:
+        return self._record.entries.get(self.key)
 
-    def are_current(self, fingerprint: str) -> bool:
-        entry = self._record.entries.get(self.key)
-        return bool(entry and entry.fingerprint == fingerprint and all(map(self._is_there, entry.outputs)))
+    @property
+    def exist(self) -> bool:
+        return bool(
+            self.entry and all(self._record.destination.status(each.name) for each in self.entry.outputs)
+        )
 
-    def _is_there(self, output: Output) -> bool:
-        status = self._destination.status(output.name)
-        return self._record.is_intact(output) or bool(
-            status and self._destination.is_copy(status, output.size)
+    def are_current(self, fingerprint: str, first_version: Callable[[], str] = str) -> bool:
+        if not (entry := self.entry):
+            return False
+        verdict = look_at(self._record.destination, entry)
+        if verdict == "unsound" or entry.fingerprint != (
+            first_version() if is_first_version(entry.fingerprint) else fingerprint
+        ):
+            return False
+        now = entry._replace(mode=self._mode)
+        return (verdict == "sound" and now == entry) or bool(
+            confirm(self._record, [now], not self._options.dry_run)
         )
 
     @contextmanager
-    def scratch(self) -> Iterator[str]:
-        """A local path to fill: a draft that never appears, and like any draft is cleared after a kill."""
-        stamp = self._record.declare({self.key: [_SCRATCH]})
-        with suppress(Abandoned), self._destination.file(_SCRATCH, stamp, []) as path:
-            yield path
-            raise Abandoned
-
-    @contextmanager
-    def writing(self, names: list[str], fingerprint: str) -> Iterator[Callable[[str], str]]:
-        """`draft(name)` is a local path to fill. If the block ends well all appear, the first draft last."""
-        self.stamp, self.outputs = self._record.declare({self.key: names}), []
-        with ExitStack() as drafts:
-            yield lambda name: drafts.enter_context(self._destination.file(name, self.stamp, self.outputs))
-        self._record.add(self.stamp, [Entry(self.key, 0, 0, fingerprint, self.outputs)])
+    def writing(self, fingerprint: str) -> Iterator[Change]:
+        """If the block ends well, its files take the place of the earlier ones."""
+        self._record.begin()
+        change = self._record.destination.change(self._mode)
+        try:
+            yield change
+            change.commit()
+            outputs = change.outputs()
+        except BaseException:
+            change.discard()
+            raise
+        self._record.add([Entry(self.key, 0, 0, fingerprint, outputs, self._mode)])

@@ -97,6 +97,7 @@ class Outputs(NamedTuple):
 class LabelSet:
     """One kind of label, as the parent knows it."""
 
+    has_positions = True
     has_pieces = False
     """Whether one of `files` is joined from a piece for each result."""
     mode = ANYONE

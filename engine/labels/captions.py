@@ -78,6 +78,8 @@ class CaptionTicket(NamedTuple):
 class CaptionSet(LabelSet):
     """The captions of one kind, such as all `.txt` files."""
 
+    has_positions = False
+
     def __init__(self, tickets: dict[str, CaptionTicket]) -> None:
         super().__init__()
         self._tickets = tickets

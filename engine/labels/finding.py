@@ -3,7 +3,6 @@
 import posixpath
 from functools import cached_property
 
-from ..chain import Chain
 from ..errors import Outage, PixmillError
 from ..settings import Settings
 from ..sources import Listing, Source
@@ -17,8 +16,6 @@ from .mask_search import find_masks
 from .metadata import MetadataSet, has_file_names
 from .named_masks import take_named_masks
 from .paths import Paths
-
-_STEPS_THAT_MOVE_NOTHING = ("blur", "equalize", "filter", "gaussian", "normalize")
 
 
 def find_labelling(
@@ -100,9 +97,9 @@ class _Finder:
         if self._has_texts:
             kinds = self._kinds
             if kinds.yolo_file:
-                from .yolo_set import _ignore_caches
+                from .yolo_set import ignore_caches
 
-                _ignore_caches(self._images)
+                ignore_caches(self._images)
             labels = [kinds.yolo_file, *kinds.coco_files(), *kinds.unread(self._texts)]
             captions = self._take_captions()
             examples["labels"] = list(filter(None, labels))
@@ -143,7 +140,7 @@ class _Finder:
     def _add_texts(self) -> None:
         found, source = self.found, self._paths.source
         unread = self._kinds.unread(self._texts)
-        if unread and _moves_pixels(self._settings.chain):
+        if unread and self._settings.chain.may_move:
             if not found.sets:
                 raise PixmillError(
                     f"{unread[0]} holds labels of a kind that cannot be moved with the pixels. Convert "
@@ -174,7 +171,3 @@ class _Finder:
     def _ignore(self, names: set[str]) -> None:
         for name in stamps(self._texts.take(names.__contains__)):
             self._images.ignore(name)
-
-
-def _moves_pixels(chain: Chain) -> bool:
-    return chain.may_cut or any(step.name not in _STEPS_THAT_MOVE_NOTHING for step in chain.steps)

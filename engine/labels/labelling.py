@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 from ..sources import Source
+from ..sources.base import ANYONE
 from .base import Label, LabelSet, Outputs, Ticket
 
 
@@ -31,6 +34,10 @@ class Labelling:
     def has_pieces(self) -> bool:
         return any(each.has_pieces for each in self.sets)
 
+    @property
+    def has_positions(self) -> bool:
+        return any(each.has_positions for each in self.sets)
+
     def tickets(self, name: str) -> tuple[Ticket, ...]:
         return tuple(self._tickets(name).values()) if self.sets else ()
 
@@ -43,9 +50,10 @@ class Labelling:
                 found[each] = _Prefixed(ticket, self.prefixes[each]) if each in self.prefixes else ticket
         return found
 
-    def mode(self, name: str) -> int:
-        """The widest permissions that one of `files` may have."""
-        return self._owner(name).mode
+    @property
+    def mode(self) -> int:
+        """The widest permissions that `files` may have."""
+        return reduce(and_, (each.mode for each in self.sets), ANYONE)
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         """Fill `path` with one of `files`."""

@@ -135,6 +135,8 @@ def has_file_names(source: Source, name: str) -> bool:
 
 
 class MetadataSet(LabelSet):
+    has_positions = False
+
     def __init__(
         self,
         source: Source,

@@ -35,7 +35,7 @@ class YoloSet(LabelSet):
         description: DataYaml | None,
     ) -> None:
         super().__init__()
-        _ignore_caches(images)
+        ignore_caches(images)
         self._source, self._texts = source, versions(texts)
         self._modes = {
             name: mode for name, mode in zip(texts.names, texts.modes, strict=True) if mode != ANYONE
@@ -110,7 +110,7 @@ class YoloSet(LabelSet):
         Path(path).write_bytes(self._files.content(name, outputs))
 
 
-def _ignore_caches(images: Listing) -> None:
+def ignore_caches(images: Listing) -> None:
     """`cache=disk` leaves `IMAGE.npy` beside each image."""
     if any(name.endswith(".npy") for name in images.names):
         caches = {f"{stem(name)}.npy" for name in images.names if not name.endswith(".npy")}

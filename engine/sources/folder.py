@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,6 @@ from .base import ANYONE, Fault, Listing, Source, Spread, Wanted
 Identity: TypeAlias = tuple[int, int]
 
 _MOST_DEPTH = 256
-_FILE_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,5}$")
 _OWNER, _GROUP = 0o600, 0o660
 
 
@@ -114,7 +112,9 @@ class _Walk:
 
     def _lose_link(self, name: str, mode: int) -> None:
         """Nothing tells whether it led to a file or to a folder, but its name."""
-        if _FILE_SUFFIX.search(name):
+        import mimetypes
+
+        if self.is_wanted(name) or os.path.splitext(name)[1].lower() in mimetypes.MimeTypes().types_map[True]:
             self.found.unseen.append(f"{name}/")
             self.look_at(name, self.is_wanted(name), mode)
         else:

@@ -3,7 +3,7 @@
 import re
 
 from ..errors import PixmillError, unknown
-from .base import Argument, PixelStep, Step
+from .base import Argument, Step
 from .blur import Blur
 from .coord_flip import CoordFlip
 from .crop import Crop
@@ -12,9 +12,11 @@ from .equalize import Equalize
 from .filter import Filter
 from .flip import Flip
 from .gaussian import Gaussian
+from .keep import Keep
 from .letterbox import Letterbox
 from .normalize import Normalize
 from .resize import Resize
+from .tile import Tile
 from .values import PerSample
 
 __all__ = [
@@ -28,12 +30,13 @@ __all__ = [
     "Filter",
     "Flip",
     "Gaussian",
+    "Keep",
     "Letterbox",
     "Normalize",
     "PerSample",
-    "PixelStep",
     "Resize",
     "Step",
+    "Tile",
     "find_step",
     "parse_step",
 ]
@@ -43,7 +46,9 @@ def _kinds_of(base: type[Step]) -> set[type[Step]]:
     return {base}.union(*map(_kinds_of, base.__subclasses__()))
 
 
-STEPS = sorted((step for step in _kinds_of(Step) if "name" in vars(step)), key=lambda step: step.name)
+STEPS = sorted(
+    (step for step in _kinds_of(Step) - {Step} if "name" in vars(step)), key=lambda step: step.name
+)
 
 
 def find_step(name: str) -> type[Step]:

@@ -2,16 +2,15 @@
 
 import hashlib
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from ...kernels.geometry import Array
-from ...kernels.ops import Op
+from ..batch import Batch
 from ..errors import PixmillError, naming
-from ..samples import Samples
 from .values import PerSample, Value
 
 T = TypeVar("T")
@@ -59,7 +58,7 @@ class Argument:
 class Step:
     """One operation of a chain. Fields take Python values or the command line's text."""
 
-    name: ClassVar[str]
+    name: ClassVar[str] = "step"
     aliases: ClassVar[tuple[str, ...]] = ()
     example: ClassVar[str]
 
@@ -90,6 +89,57 @@ class Step:
     def check(self) -> None:
         """Refuse arguments that contradict each other."""
 
+    def apply(self, batch: Batch) -> Batch:
+        """The batch with this step's operations added. Raises PixmillError if it does not fit a sample."""
+        raise NotImplementedError
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it yields something that no other step takes."""
+        return False
+
+    @property
+    def needs_volume(self) -> bool:
+        return False
+
+    @property
+    def may_mirror(self) -> bool:
+        """Whether left and right may change places."""
+        return False
+
+    @property
+    def may_move(self) -> bool:
+        """Whether a position may change. If so, labels that cannot follow are refused."""
+        return True
+
+    @property
+    def may_cut(self) -> bool:
+        """Whether part of the picture may be lost."""
+        return False
+
+    @property
+    def is_random(self) -> bool:
+        """Only then may it call `batch.uniform`."""
+        return False
+
+    @property
+    def changes_count(self) -> bool:
+        """Whether an input may give more results than one, or none."""
+        return False
+
+    @property
+    def needs_pixels(self) -> bool:
+        """Whether it calls `batch.compute`."""
+        return False
+
+    @property
+    def needs_labels(self) -> bool:
+        """Whether it calls `batch.find_objects`."""
+        return False
+
+    def check_for_volumes(self) -> None:
+        """Refuse arguments that fit no volume."""
+
     def channel_counts(self) -> set[int]:
         """The lengths of the lists that give one value per channel."""
         values = (getattr(self, each.attribute) for each in self.arguments() if each.value.is_per_channel)
@@ -108,37 +158,6 @@ class Step:
             if declared.is_required or text != declared.spell(declared.default):
                 words.append(f"{declared.key}={text}")
         return ":".join(words)
-
-
-@dataclass(frozen=True, eq=False)
-class PixelStep(Step):
-    """A step on uint8 pixels."""
-
-    @property
-    def is_final(self) -> bool:
-        """Whether it yields something that no other step takes."""
-        return False
-
-    @property
-    def needs_volume(self) -> bool:
-        return False
-
-    @property
-    def may_mirror(self) -> bool:
-        """Whether left and right may change places."""
-        return False
-
-    @property
-    def may_cut(self) -> bool:
-        """Whether part of the picture may be lost."""
-        return False
-
-    def check_for_volumes(self) -> None:
-        """Refuse arguments that fit no volume."""
-
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        """The stages that do this step to `samples`. Raises PixmillError if it does not fit one of them."""
-        raise NotImplementedError
 
 
 def zyx(values: Sequence[T], depth: T) -> tuple[T, T, T]:

@@ -1,18 +1,16 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from ...kernels import weights
 from ...kernels.geometry import Border, Z
-from ...kernels.ops import Op
-from ..samples import Samples
-from .base import PixelStep, argument, zyx
+from ..batch import Batch
+from .base import Step, argument, zyx
 from .stencils import ANCHOR_MEANING, BORDER_MEANING, FILL_MEANING, check_extent, resolve_anchor, stencil
 from .values import ANCHOR, BORDER, LEVELS, WINDOW
 
 
 @dataclass(frozen=True, eq=False)
-class Blur(PixelStep):
+class Blur(Step):
     """Replace each pixel by the mean of a window around it.
 
     The sum is exact, and is divided by the window's full area with ties to even. The window may be even,
@@ -39,5 +37,9 @@ class Blur(PixelStep):
     def needs_volume(self) -> bool:
         return self._kernel.extent[Z] > 1
 
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        yield stencil(samples, self._kernel, self.anchor, self.border, self.fill)
+    @property
+    def may_move(self) -> bool:
+        return False
+
+    def apply(self, batch: Batch) -> Batch:
+        return batch.then(stencil(batch, self._kernel, self.anchor, self.border, self.fill))

@@ -2,7 +2,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...kernels.geometry import Array
 from ...kernels.ops import Reflection
+from ..batch import Batch
 from ..errors import PixmillError
 from .base import Step, argument
 from .values import SWITCH, choice, number, several
@@ -23,19 +25,35 @@ class CoordFlip(Step):
     x: bool = argument(SWITCH, "Flip x.", default=True)
     y: bool = argument(SWITCH, "Flip y.", default=False)
     z: bool = argument(SWITCH, "Flip z.", default=False)
-    center: tuple[float, ...] = argument(
-        several(number(), "C or X,Y[,Z]"), "Where the mirror stands; 0.5 on an axis left out.", default=(0.5,)
+    center: tuple[float, ...] | None = argument(
+        several(number(), "C or X,Y[,Z]"),
+        "Where the mirror stands: 0.5 if left out, so a file of pixel coordinates needs it.",
+        default=None,
     )
     layout: str | None = argument(LAYOUTS, "The order of the columns; x, xy or xyz by default.", default=None)
 
-    def lower(self, dimensions: int) -> Reflection:
-        columns = (self.layout or "xyz")[:dimensions]
-        if len(columns) < dimensions or (self.layout and not set("xyz"[:dimensions]) <= set(self.layout)):
-            raise PixmillError(f"layout={self.layout} does not name all of {', '.join('xyz'[:dimensions])}")
-        centers = dict(
-            zip("xyz", self.center * 3 if len(self.center) == 1 else (*self.center, 0.5), strict=False)
-        )
-        return Reflection(
-            columns=np.array([getattr(self, axis) for axis in columns]),
-            center=np.array([centers[axis] for axis in columns], np.float32),
+    def apply(self, batch: Batch) -> Batch:
+        axes = "xyz"[: batch.channels]
+        layout = self.layout if self.layout and not batch.has_named_axes else axes
+        if not set(axes) <= set(layout):
+            raise PixmillError(f"layout={layout} does not name all of {', '.join(axes)}")
+        given = self.center or ()
+        centers = dict(zip("xyz", given * 3 if len(given) == 1 else given, strict=False))
+        columns = layout[: batch.channels]
+        if batch.compute:  # a file; a Pipeline's caller knows what its numbers are
+            (points,) = batch.compute(batch.take(np.arange(1)))
+            for axis, values in zip(columns, points.T, strict=True):
+                if getattr(self, axis) and axis not in centers:
+                    _check_shares(axis, values)
+        is_flipped = np.array([getattr(self, axis) for axis in columns])
+        center = np.array([centers.get(axis, 0.5) for axis in columns], np.float32)
+        return batch.then(Reflection(is_flipped, center))
+
+
+def _check_shares(axis: str, values: Array) -> None:
+    """A mirror at 0.5 would send pixel coordinates out of the picture."""
+    if (outside := values[np.isfinite(values) & (abs(values - 0.5) > 1)]).size:
+        raise PixmillError(
+            f"{axis} is {outside[0]:g}, which is no share from 0 to 1; give center, such as center=320,240 "
+            "for the pixels of a 640x480 picture"
         )

@@ -1,15 +1,14 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from ...kernels.geometry import Array, Region, Triples, Z
-from ...kernels.ops import UINT8, Op, Window, store
+from ...kernels.geometry import Array, Region, Triples, Y, Z
+from ...kernels.ops import UINT8, Window, store
+from ..batch import MAX_LENGTH, Batch, describe_size
 from ..errors import PixmillError
-from ..samples import Samples, describe_size
-from .base import PixelStep, argument, for_channels, zyx
-from .values import MAX_LENGTH, NUMBERS, SIZE, choice, number, or_word, several, whole
+from .base import Step, argument, for_channels, zyx
+from .values import NUMBERS, SIZE, choice, number, or_word, several, whole
 
 SIZE_MEANING = "The window. A depth crops slices or time."
 POSITION = or_word("random", several(number(0, 1), "X,Y[,Z]"))
@@ -17,7 +16,7 @@ CORNER = several(whole(-MAX_LENGTH, MAX_LENGTH), "X,Y[,Z]")
 
 
 @dataclass(frozen=True, eq=False)
-class Cropping(PixelStep):
+class Cropping(Step):
     """The window that crop and crop-mirror-normalize take."""
 
     size: tuple[int, ...] | None = argument(SIZE, SIZE_MEANING, default=None)
@@ -42,33 +41,42 @@ class Cropping(PixelStep):
             raise PixmillError("give pos or at, not both")
 
     @property
+    def is_random(self) -> bool:
+        return self.pos == "random"
+
+    @property
     def may_cut(self) -> bool:
         return bool(self.size or self.at)
 
-    def window(self, samples: Samples, fill: Array | None, mirror: Array | bool = False) -> Window:
-        size = samples.sizes.copy()
+    def window(self, batch: Batch, fill: Array | None, mirror: Array | bool = False) -> Window:
+        size = batch.sizes.copy()
         if self.size:
-            crops_depth = len(self.size) == 3 and samples.kind != "image"
-            size[:, not crops_depth :] = zyx(self.size, 1)[not crops_depth :]
-        start = self._start(samples, samples.sizes - size)
+            first = Z if len(self.size) == 3 and batch.kind != "image" else Y
+            size[:, first:] = zyx(self.size, 1)[first:]
+        start = self._start(batch, batch.sizes - size)
         asked = Region(start, start + size)
-        overlap = asked & Region.whole(samples.sizes)
-        misfits = {"error": (overlap.size != size).any(axis=1), "trim": overlap.is_empty, "pad": []}
-        for index in np.flatnonzero(misfits[self.outside])[:1]:
-            window, image = (describe_size(sizes[index], samples.kind) for sizes in (size, samples.sizes))
-            mend = "add outside=pad" + " or outside=trim, or resize first" * (self.outside == "error")
-            raise PixmillError(f"the {window} window leaves the {image} input; {mend}")
+        overlap = asked & Region.whole(batch.sizes)
+        if self.outside == "error":
+            _refuse(
+                (overlap.size != size).any(axis=1),
+                size,
+                batch,
+                "outside=pad or outside=trim, or resize first",
+            )
+        elif self.outside == "trim":
+            _refuse(overlap.is_empty, size, batch, "outside=pad")
         taken = asked if self.outside == "pad" else overlap
-        flip = samples.each(np.multiply.outer(mirror, [False, False, True]))
+        flip = batch.each(np.multiply.outer(mirror, [False, False, True]))
         return Window(taken.start, taken.size, flip, fill)
 
-    def _start(self, samples: Samples, spare: Triples) -> Triples:
+    def _start(self, batch: Batch, spare: Triples) -> Triples:
         if self.at:
-            start = samples.each(zyx(self.at, 0)).copy()
-            start[:, Z] *= samples.kind != "image"
+            start = batch.each(zyx(self.at, 0)).copy()
+            if batch.kind == "image":
+                start[:, Z] = 0
             return start
         if self.pos == "random":
-            draws = np.column_stack([samples.uniform(axis) for axis in range(3)])
+            draws = np.column_stack([batch.uniform(axis) for axis in range(3)])
             return np.asarray(np.sign(spare) * (draws * (abs(spare) + 1)).astype(np.int64))
         exact = np.array(zyx(self.pos, 0.5), np.float32).astype(np.float64) * spare
         match self.rounding:
@@ -88,8 +96,14 @@ class Crop(Cropping):
 
     size: tuple[int, ...] = argument(SIZE, SIZE_MEANING)
 
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        is_padded = self.outside == "pad"
-        yield self.window(
-            samples, store(for_channels("fill", self.fill, samples.channels), UINT8) if is_padded else None
-        )
+    def apply(self, batch: Batch) -> Batch:
+        fill = None
+        if self.outside == "pad":
+            fill = store(for_channels("fill", self.fill, batch.channels), UINT8)
+        return batch.then(self.window(batch, fill))
+
+
+def _refuse(misfits: Array, size: Triples, batch: Batch, mend: str) -> None:
+    if misfits.any():
+        window, image = (describe_size(sizes[misfits.argmax()], batch.kind) for sizes in (size, batch.sizes))
+        raise PixmillError(f"the {window} window leaves the {image} input; add {mend}")

@@ -1,13 +1,12 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from ...kernels.geometry import Array
-from ...kernels.ops import Op, store
-from ..samples import Samples
-from .base import PixelStep, argument, for_channels
+from ...kernels.ops import store
+from ..batch import Batch
+from .base import Step, argument, for_channels
 from .crop import Crop, Cropping
 from .normalize import Normalize
 from .values import SWITCH, or_word
@@ -34,20 +33,23 @@ class CropMirrorNormalize(Normalize, Cropping):
         Normalize.check(self)
 
     @property
+    def is_random(self) -> bool:
+        return "random" in (self.pos, self.mirror)
+
+    @property
     def may_mirror(self) -> bool:
         return bool(self.mirror)
 
-    def prelude(self) -> list[PixelStep]:
+    def prelude(self) -> list[Step]:
         """Padding is no part of the data, and a mirror changes no count."""
         outside: Literal["error", "trim"] = "error" if self.outside == "error" else "trim"
         return [Crop(self.size, self.pos, self.at, self.rounding, outside)] if self.size else []
 
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        fill = self._fill(samples.channels) if self.outside == "pad" else None
-        mirror = samples.uniform(3) < 0.5 if self.mirror == "random" else self.mirror
-        yield self.lookup(samples.channels, 0 if fill is None else fill[samples.channels :])
-        yield self.window(samples, fill, mirror)
-        yield from self.arrange(samples)
+    def apply(self, batch: Batch) -> Batch:
+        fill = self._fill(batch.channels) if self.outside == "pad" else None
+        mirror = batch.uniform(3) < 0.5 if self.mirror == "random" else self.mirror
+        lookup = self.lookup(batch.channels, 0 if fill is None else fill[batch.channels :])
+        return self.arranged(batch.then(lookup, self.window(batch, fill, mirror)))
 
     def _fill(self, channels: int) -> Array:
         padded = self.channels_out(channels)

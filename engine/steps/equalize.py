@@ -1,13 +1,12 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...kernels import ops
-from ..samples import Samples
-from .base import PixelStep
+from ..batch import Batch
+from .base import Step
 
 
 @dataclass(frozen=True, eq=False)
-class Equalize(PixelStep):
+class Equalize(Step):
     """Spread each channel's levels evenly from 0 to 255, with the bytes of OpenCV's equalizeHist.
 
     Each frame has its own tables; a volume has one per channel. A constant channel and an image file's
@@ -17,5 +16,9 @@ class Equalize(PixelStep):
     name = "equalize"
     example = "equalize"
 
-    def lower(self, samples: Samples) -> Iterator[ops.Op]:
-        yield ops.Equalize(per_plane=samples.kind != "volume", keep_alpha=samples.alpha)
+    @property
+    def may_move(self) -> bool:
+        return False
+
+    def apply(self, batch: Batch) -> Batch:
+        return batch.then(ops.Equalize(per_plane=batch.kind != "volume", keep_alpha=batch.alpha))

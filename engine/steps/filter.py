@@ -1,6 +1,5 @@
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +9,10 @@ import numpy as np
 
 from ...kernels import weights
 from ...kernels.geometry import Array, Border, Z
-from ...kernels.ops import Op
+from ..batch import Batch, describe_size
 from ..codecs.kernel_files import KERNEL_SUFFIXES, read_kernel_file
 from ..errors import PixmillError, unknown
-from ..samples import Samples, describe_size
-from .base import PixelStep, argument, zyx
+from .base import Step, argument, zyx
 from .stencils import ANCHOR_MEANING, BORDER_MEANING, FILL_MEANING, check_extent, resolve_anchor, stencil
 from .values import ANCHOR, BORDER, LEVELS, SWITCH, PerSample, Value, choice, or_per_sample
 
@@ -65,7 +63,7 @@ KERNEL = Value(
 
 
 @dataclass(frozen=True, eq=False)
-class Filter(PixelStep):
+class Filter(Step):
     """Correlate with a kernel: out[p] = sum of kernel[k] * in[p - anchor + k].
 
     The kernel is not reversed. Images and frames take [H,W], volumes [D,H,W]. An image file's alpha is
@@ -130,33 +128,40 @@ class Filter(PixelStep):
             raise PixmillError("normalize cannot divide by a kernel's sum of 0")
         return weights.floating(array / divisor) if self.is_final else weights.fixed_point(array, divisor)
 
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        chosen = _choices(self.kernel, samples)
+    @property
+    def may_move(self) -> bool:
+        return self.may_cut
+
+    def apply(self, batch: Batch) -> Batch:
+        chosen = _choices(self.kernel, batch)
         if self.per_frame:
-            self._check_frames(samples, chosen)
+            self._check_frames(batch, chosen)
         counts = np.array([len(kernels) for kernels in self._kernels])
         extents = np.array([kernels[0].extent for kernels in self._kernels])[chosen]
-        stage = replace(
-            stencil(samples, self._kernels[0][0], (-1,), self.border, self.fill),
+        op = replace(
+            stencil(batch, self._kernels[0][0], (-1,), self.border, self.fill),
             kernels=tuple(kernel for kernels in self._kernels for kernel in kernels),
             choice=(counts.cumsum() - counts)[chosen],
             per_plane=self.per_frame,
             dtype=np.dtype(self.dtype),
-            keep_alpha=samples.alpha,
+            keep_alpha=batch.alpha,
         )
         if self.mode == "same":
             anchors = np.array([zyx(anchor, -1) for anchor in _all(self.anchor)])
-            anchors = anchors[_choices(self.anchor, samples)]
-            yield replace(stage, anchor=np.where(anchors == -1, extents // 2, anchors))
-            return
-        for index in np.flatnonzero((extents > samples.sizes).any(axis=1))[:1]:
-            kernel, size = (describe_size(sizes[index], samples.kind) for sizes in (extents, samples.sizes))
+            anchors = anchors[_choices(self.anchor, batch)]
+            return batch.then(replace(op, anchor=np.where(anchors == -1, extents // 2, anchors)))
+        if (misfits := (extents > batch.sizes).any(axis=1)).any():
+            index = misfits.argmax()
+            kernel, size = (describe_size(sizes[index], batch.kind) for sizes in (extents, batch.sizes))
             raise PixmillError(f"with mode=valid the kernel ({kernel}) must fit inside the input ({size})")
-        yield replace(stage, anchor=samples.each(0), size=samples.sizes - extents + 1, shift=extents // 2)
+        return batch.then(
+            replace(op, anchor=batch.each(0), size=batch.sizes - extents + 1, shift=extents // 2)
+        )
 
-    def _check_frames(self, samples: Samples, chosen: Array) -> None:
-        kernels, frames = np.array([len(array) for array in _all(self.kernel)])[chosen], samples.sizes[:, Z]
-        for index in np.flatnonzero(kernels != frames)[:1]:
+    def _check_frames(self, batch: Batch, chosen: Array) -> None:
+        kernels, frames = np.array([len(array) for array in _all(self.kernel)])[chosen], batch.sizes[:, Z]
+        if (misfits := kernels != frames).any():
+            index = misfits.argmax()
             raise PixmillError(f"per-frame has {kernels[index]} kernels for {frames[index]} frames")
 
 
@@ -164,9 +169,8 @@ def _all(value: T | PerSample[T]) -> tuple[T, ...]:
     return value.values if isinstance(value, PerSample) else (value,)
 
 
-def _choices(value: Any, samples: Samples) -> Array:
+def _choices(value: Any, batch: Batch) -> Array:
     """For each sample, which of `_all(value)` it takes."""
     if not isinstance(value, PerSample):
-        return np.zeros(len(samples), np.int64)
-    assert samples.positions is not None
-    return samples.positions
+        return np.zeros(len(batch), np.int64)
+    return batch.rows.inputs

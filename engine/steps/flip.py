@@ -1,10 +1,11 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ...kernels.ops import Op, Window
-from ..samples import Samples
-from .base import PixelStep, argument
+import numpy as np
+
+from ...kernels.ops import Window
+from ..batch import Batch
+from .base import Step, argument
 from .values import Value, number
 
 
@@ -16,7 +17,7 @@ def _read_axes(value: Any) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Flip(PixelStep):
+class Flip(Step):
     """Reverse the columns (x), the rows (y) or a volume's slices (z)."""
 
     name = "flip"
@@ -32,11 +33,14 @@ class Flip(PixelStep):
         return "z" in self.axis
 
     @property
+    def is_random(self) -> bool:
+        return 0 < self.p < 1
+
+    @property
     def may_mirror(self) -> bool:
         return self.p > 0 and ("x" in self.axis) != ("y" in self.axis)
 
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        is_flipped = samples.uniform(0) < self.p
-        yield Window(
-            samples.each(0), samples.sizes, is_flipped[:, None] & [axis in self.axis for axis in "zyx"]
-        )
+    def apply(self, batch: Batch) -> Batch:
+        is_flipped = batch.uniform(0) < self.p if self.is_random else np.full(len(batch), self.p == 1)
+        flip = is_flipped[:, None] & [axis in self.axis for axis in "zyx"]
+        return batch.then(Window(batch.each(0), batch.sizes, flip))

@@ -1,5 +1,4 @@
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,10 +6,9 @@ import numpy as np
 
 from ...kernels import weights
 from ...kernels.geometry import Array, Border, X, Y, Z
-from ...kernels.ops import Op
+from ..batch import Batch
 from ..errors import PixmillError
-from ..samples import Samples
-from .base import PixelStep, argument, zyx
+from .base import Step, argument, zyx
 from .stencils import BORDER_MEANING, FILL_MEANING, check_extent, stencil
 from .values import BORDER, LEVELS, number, several, size, whole
 
@@ -19,7 +17,7 @@ SIZES = size(whole(0, weights.MAX_SIDE))
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian(PixelStep):
+class Gaussian(Step):
     """Blur with the weights exp(-t^2 / (2 sigma^2)), divided by their sum.
 
     Give sigma, size or both. One value serves every axis, a volume's depth included; frames never mix.
@@ -50,11 +48,10 @@ class Gaussian(PixelStep):
 
     @cached_property
     def _lines(self) -> list[Array]:
-        is_flat = 2 in (len(self.sigma), len(self.size))
-        sigmas, sizes = (
-            zyx(self.sigma, self.sigma[0] * (not is_flat)),
-            zyx(self.size, self.size[0] * (not is_flat)),
-        )
+        if 2 in (len(self.sigma), len(self.size)):
+            sigmas, sizes = zyx(self.sigma, 0.0), zyx(self.size, 0)
+        else:
+            sigmas, sizes = zyx(self.sigma, self.sigma[0]), zyx(self.size, self.size[0])
         return list(map(_bell, sigmas, sizes))
 
     @cached_property
@@ -65,9 +62,13 @@ class Gaussian(PixelStep):
     def _volume_kernel(self) -> weights.Kernel:
         return weights.separable(dict(enumerate(self._lines)))
 
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        kernel = self._volume_kernel if samples.kind == "volume" else self._plane_kernel
-        yield stencil(samples, kernel, (-1,), self.border, self.fill)
+    @property
+    def may_move(self) -> bool:
+        return False
+
+    def apply(self, batch: Batch) -> Batch:
+        kernel = self._volume_kernel if batch.kind == "volume" else self._plane_kernel
+        return batch.then(stencil(batch, kernel, (-1,), self.border, self.fill))
 
 
 def _bell(sigma: float, size: int) -> Array:

@@ -1,19 +1,18 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...kernels.geometry import Y
-from ...kernels.ops import Op, Window
+from ...kernels.ops import Window
 from ...kernels.resampling import Method
-from ..samples import Samples
-from .base import PixelStep, argument, for_channels, zyx
+from ..batch import Batch
+from .base import Step, argument, for_channels, zyx
 from .resize import resample
 from .values import LEVELS, METHOD, PLANE_SIZE
 
 
 @dataclass(frozen=True, eq=False)
-class Letterbox(PixelStep):
+class Letterbox(Step):
     """Scale to fit a size, keeping the aspect ratio, and pad the rest evenly, as YOLO does.
 
     The scaled side is rounded to nearest. An odd pixel of padding goes right or below. One fill value is
@@ -27,13 +26,12 @@ class Letterbox(PixelStep):
     fill: tuple[int, ...] = argument(LEVELS, "The value of the padding.", default=(114,))
     method: Method = argument(METHOD, "The filter, as for resize.", default="bilinear")
 
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        size, planes = samples.sizes.copy(), samples.sizes[:, Y:]
+    def apply(self, batch: Batch) -> Batch:
+        size, planes = batch.sizes.copy(), batch.sizes[:, Y:]
         size[:, Y:] = zyx(self.size, 1)[Y:]
         scale = (size[:, Y:] / planes).min(axis=1, keepdims=True)
-        scaled = resample(samples, np.rint(planes * scale).astype(np.int64), self.method)
-        fill = for_channels("fill", self.fill, samples.channels).astype(np.uint8)
-        if samples.alpha and len(self.fill) == 1:
+        scaled = resample(batch, np.rint(planes * scale).astype(np.int64), self.method)
+        fill = for_channels("fill", self.fill, batch.channels).astype(np.uint8)
+        if batch.alpha and len(self.fill) == 1:
             fill[-1] = 255
-        yield scaled
-        yield Window(-((size - scaled.size) // 2), size, samples.each(False), fill)
+        return batch.then(scaled, Window(-((size - scaled.size) // 2), size, batch.each(False), fill))

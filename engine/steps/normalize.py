@@ -1,14 +1,13 @@
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from ...kernels.ops import Layout, Lookup, Op, store
+from ...kernels.ops import Layout, Lookup, store
+from ..batch import AXIS_LETTERS, Batch
 from ..errors import PixmillError
-from ..samples import AXIS_LETTERS, Samples
-from .base import PixelStep, argument, for_channels
+from .base import Step, argument, for_channels
 from .values import NUMBERS, SWITCH, Value, choice, number, or_word, whole
 
 PRESETS = {
@@ -29,7 +28,7 @@ LAYOUT = Value("an order of the letters hwc, fhwc (frames) or dhwc (volumes)", _
 
 
 @dataclass(frozen=True, eq=False)
-class Normalize(PixelStep):
+class Normalize(Step):
     """Turn pixels into a tensor: scale * (v - mean) / std + shift.
 
     The formula is evaluated in float64 and rounded once to the type. Integers take ties to even and saturate.
@@ -85,7 +84,7 @@ class Normalize(PixelStep):
     def channel_counts(self) -> set[int]:
         return super().channel_counts() | ({3} if self.preset else set())
 
-    def prelude(self) -> list[PixelStep]:
+    def prelude(self) -> list[Step]:
         """The steps that give the pixels which this one normalizes."""
         return []
 
@@ -100,9 +99,12 @@ class Normalize(PixelStep):
             return f"{self.name}: mean and std look like levels up to 255, but unit=1; leave unit out"
         return None
 
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        yield self.lookup(samples.channels)
-        yield from self.arrange(samples)
+    @property
+    def may_move(self) -> bool:
+        return self.may_cut or self.may_mirror
+
+    def apply(self, batch: Batch) -> Batch:
+        return self.arranged(batch.then(self.lookup(batch.channels)))
 
     def lookup(self, channels: int, extra: Any = 0) -> Lookup:
         """The formula for all 256 levels. Added channels hold `extra`."""
@@ -120,10 +122,12 @@ class Normalize(PixelStep):
     def channels_out(self, channels: int) -> int:
         return 1 << (channels - 1).bit_length() if self.pad_channels else channels
 
-    def arrange(self, samples: Samples) -> Iterator[Layout]:
-        letters = AXIS_LETTERS[samples.kind]
-        layout = self.layout or {"image": "chw", "frames": "fchw", "volume": "cdhw"}[samples.kind]
+    def arranged(self, batch: Batch) -> Batch:
+        letters = AXIS_LETTERS[batch.kind]
+        layout = self.layout or {"image": "chw", "frames": "fchw", "volume": "cdhw"}[batch.kind]
         if sorted(layout) != sorted(letters):
             raise PixmillError(f"layout={layout} does not fit this input, whose axes are {letters}")
-        if layout != letters:
-            yield Layout(tuple("zhwc".index(axis) for axis in re.sub("[fd]", "z", layout).rjust(4, "z")))
+        if layout == letters:
+            return batch
+        axes = tuple("zhwc".index(axis) for axis in re.sub("[fd]", "z", layout).rjust(4, "z"))
+        return batch.then(Layout(axes))

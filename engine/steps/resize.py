@@ -1,19 +1,18 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...kernels.geometry import Triples, Y
-from ...kernels.ops import Op, Resample
+from ...kernels.ops import Resample
 from ...kernels.resampling import Method
+from ..batch import Batch
 from ..errors import PixmillError
-from ..samples import Samples
-from .base import PixelStep, argument, zyx
+from .base import Step, argument, zyx
 from .values import LENGTH, METHOD, PLANE_SIZE, SWITCH
 
 
 @dataclass(frozen=True, eq=False)
-class Resize(PixelStep):
+class Resize(Step):
     """Scale each image, frame or slice, with the bytes of Pillow 13.
 
     Give one of size, short and long. The last two keep the aspect ratio and round the other side down, as
@@ -33,19 +32,21 @@ class Resize(PixelStep):
         if [self.size, self.short, self.long].count(None) != 2:
             raise PixmillError("give exactly one of size, short and long, as in resize:short=256")
 
-    def lower(self, samples: Samples) -> Iterator[Op]:
-        planes = samples.sizes[:, Y:]
+    def apply(self, batch: Batch) -> Batch:
+        planes = batch.sizes[:, Y:]
         if self.size:
             target = np.array(zyx(self.size, 1)[Y:])
         elif self.short:
             target = self.short * planes // planes.min(axis=1, keepdims=True)
         elif self.long:
             target = self.long * planes // planes.max(axis=1, keepdims=True)
-        yield resample(samples, target if self.upscale else np.minimum(target, planes), self.method)
+        return batch.then(
+            resample(batch, target if self.upscale else np.minimum(target, planes), self.method)
+        )
 
 
-def resample(samples: Samples, planes: Triples, method: Method) -> Resample:
+def resample(batch: Batch, planes: Triples, method: Method) -> Resample:
     """Resize to the `(height, width)` in `planes`."""
-    size = samples.sizes.copy()
+    size = batch.sizes.copy()
     size[:, Y:] = np.maximum(planes, 1)
-    return Resample(size, method, premultiply=samples.alpha and method != "nearest")
+    return Resample(size, method, premultiply=batch.alpha and method != "nearest")

@@ -8,8 +8,8 @@ import numpy as np
 from ...kernels.geometry import Border
 from ...kernels.ops import Stencil
 from ...kernels.weights import MAX_SIDE, MAX_TAPS, Kernel
+from ..batch import Batch
 from ..errors import PixmillError
-from ..samples import Samples
 from .base import for_channels, zyx
 
 ANCHOR_MEANING = "The window's pixel that lies on the output pixel; -1 is the middle, `size // 2`."
@@ -37,15 +37,15 @@ def resolve_anchor(anchor: Sequence[int], extent: Sequence[int]) -> list[int]:
 
 
 def stencil(
-    samples: Samples, kernel: Kernel, anchor: Sequence[int], border: Border, fill: Sequence[int]
+    batch: Batch, kernel: Kernel, anchor: Sequence[int], border: Border, fill: Sequence[int]
 ) -> Stencil:
     """One kernel over every sample, keeping their sizes."""
     return Stencil(
         kernels=(kernel,),
-        choice=np.zeros(len(samples), np.int64),
-        anchor=samples.each(resolve_anchor(anchor, kernel.extent)),
-        size=samples.sizes,
-        shift=samples.each(0),
+        choice=np.zeros(len(batch), np.int64),
+        anchor=batch.each(resolve_anchor(anchor, kernel.extent)),
+        size=batch.sizes,
+        shift=batch.each(0),
         border=border,
-        fill=for_channels("fill", fill, samples.channels).astype(np.uint8),
+        fill=for_channels("fill", fill, batch.channels).astype(np.uint8),
     )

@@ -12,13 +12,11 @@ import numpy as np
 from ...kernels.geometry import Border
 from ...kernels.resampling import Method
 from ...kernels.weights import MAX_SIDE
+from ..batch import MAX_LENGTH
 from ..errors import unknown
 
 T = TypeVar("T")
 Number = TypeVar("Number", int, float)
-
-MAX_LENGTH = 2**24
-"""The longest side of any sample, in pixels."""
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,25 @@
-"""DST on a disk: writing whole outputs, and telling pixmill's own files from others."""
+"""What every kind of DST provides: changing several files together, and telling whose a file is."""
 
 import hashlib
 import os
 import re
-import shutil
-import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from abc import ABC, abstractmethod
+from collections.abc import Container, Hashable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ..errors import PixmillError
+from .guard import Guard
 
 FRAME_NAME = re.compile(r"[0-9]+\.\w+|\..*")
+NO_CRC = -1
 
 
 class Output(NamedTuple):
     name: str
     size: int
     mtime: int
+    crc: int = NO_CRC
 
 
 class Status(Protocol):
@@ -30,202 +30,166 @@ class Status(Protocol):
     @property
     def st_mtime_ns(self) -> int: ...
     @property
-    def st_ino(self) -> int: ...
+    def st_ctime_ns(self) -> int: ...
+    @property
+    def st_mode(self) -> int: ...
+
+
+class Change(ABC):
+    """Files that appear together, or not at all: an image with its labels, or a pack.
+
+    A `leading` file is one by which a reader finds the others. The old ones go first and the new ones come
+    last, so that even a kill leaves no image beside another's labels.
+    """
+
+    @abstractmethod
+    def write(self, name: str, *parts: Any, leading: bool = False) -> None:
+        """A file of the buffers in `parts`."""
+
+    @abstractmethod
+    def file(self, name: str, leading: bool = False) -> str:
+        """A local path to fill. It has no telling suffix."""
+
+    @abstractmethod
+    def adopt(self, name: str, path: str, crc: int) -> None:
+        """A finished file in the destination's `work_folder`."""
+
+    @abstractmethod
+    def write_frame(self, folder: str, frame: str, *parts: Any) -> None:
+        """A file in a folder of frames, which is replaced as a whole."""
+
+    @abstractmethod
+    def remove(self, name: str) -> None:
+        """A file of the job's own that has no successor."""
+
+    @abstractmethod
+    def commit(self) -> None:
+        """It may return before the files are in place."""
+
+    @abstractmethod
+    def outputs(self) -> list[Output]:
+        """In the order in which they were given, once they are in place."""
+
+    @abstractmethod
+    def discard(self) -> None: ...
 
 
 @dataclass
-class Destination:
-    """DST. An output is made under a hidden name and renamed, so it appears whole or not at all.
-
-    Each output's modification time is set to a stamp that the record already holds. That is how a file is
-    known to be pixmill's own, even if the run was killed before it could say more.
-    """
-
+class Destination(ABC):
     root: str
     overwrite: bool = False
-    stamps: set[int] = field(default_factory=set)
-    writes_behind: ClassVar[bool] = False
-    """Whether `write` may return before the output is in place."""
+    stamp: int = 0
+    """This run's. Where files have times, each output is given it, and so is known even after a kill."""
+    own: set[Hashable] = field(default_factory=set)
+    """The marks of this job's outputs."""
+    rivals: dict[Hashable, str] = field(default_factory=dict)
+    """The marks of outputs that were made from another SRC, and that SRC."""
+    resized: set[str] = field(default_factory=set)
+    """Outputs with their mark and another size: cut short by a crash, or edited with the time kept."""
+    guard: Guard = field(default_factory=Guard)
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
-    @property
-    def may_replace(self) -> bool:
-        """Whether a file that is there could be replaced, or taken for an output."""
-        return self.overwrite or bool(self.stamps)
+    def temporary(self, name: str) -> str:
+        """A hidden name beside `name`, which tells a later run whose it is."""
+        folder, slash, _ = name.rpartition("/")
+        digest = hashlib.blake2b(os.fsencode(name), digest_size=10).hexdigest()
+        return f"{folder}{slash}.pixmill-{self.stamp:x}-{digest}.tmp"
 
-    def status(self, name: str) -> Status | None:
-        return _look_up(self.path(name))
+    def is_intact(self, output: Output) -> bool:
+        status = self.status(output.name)
+        return status is not None and (status.st_size, status.st_mtime_ns) == (output.size, output.mtime)
 
-    def is_copy(self, status: Status, size: int) -> bool:
-        """Whether a file is an output of that size which has lost its time, and not a later run's."""
-        return status.st_size == size and self.is_guarded(status)
+    def check(self, name: str) -> None:
+        """Foresee what would keep a file or folder of this name from being written."""
+        for file, status in self.files_at(name).items():
+            is_hidden_frame = file != name and file.rpartition("/")[2].startswith(".")
+            if not is_hidden_frame and not self.may_replace(file, status) and not self._may_be_spoilt(file):
+                raise not_ours(file)
 
-    def is_guarded(self, status: Status) -> bool:
-        """Whether a file is someone else's, and may not be replaced."""
-        return not self.overwrite and status.st_mtime_ns not in self.stamps
+    def _may_be_spoilt(self, name: str) -> bool:
+        return name in self.resized or self.is_blank(name)
 
+    def may_replace(self, name: str, status: Status) -> bool:
+        """False for a stranger's file, which gives way only if nothing is lost. Raises if it never may."""
+        if self.guard.covers(self.path(name)):
+            raise PixmillError(f"the output {name} is an input, which is never replaced; choose another DST")
+        mark = self.mark(name, status.st_mtime_ns)
+        if self.overwrite or (mark in self.own and name not in self.resized):
+            return True
+        if mark in self.rivals:
+            raise PixmillError(
+                f"the output {name} was made from another SRC, {self.rivals[mark]}; "
+                "choose another DST, or add --overwrite"
+            )
+        return False
+
+    def hurry(self) -> None:  # noqa: B027
+        """For Ctrl-C: what does not answer soon is given up."""
+
+    @abstractmethod
+    def mark(self, name: str, mtime: int) -> Hashable:
+        """What sets an output of that time apart from other people's files."""
+
+    @abstractmethod
+    def status(self, name: str) -> Status | None: ...
+
+    @abstractmethod
     def files_at(self, name: str) -> Mapping[str, Status]:
         """The file of that name, or what the folder of that name holds."""
-        return self._files_at(name)
 
+    @abstractmethod
     def has(self, name: str) -> bool:
-        return os.path.lexists(self.path(name))
+        """As it is now, and seen from this machine."""
 
-    def read(self, name: str) -> bytes:
-        return Path(self.path(name)).read_bytes()
+    @abstractmethod
+    def read(self, name: str) -> bytes: ...
 
+    @abstractmethod
+    def holds(self, output: Output) -> bool:
+        """Whether a file of the output's size has its bytes too, as far as can be told."""
+
+    @abstractmethod
+    def is_blank(self, name: str) -> bool:
+        """Whether a file is nothing but zeros, as a crash leaves one whose data never came."""
+
+    @abstractmethod
+    def change(self, mode: int) -> Change:
+        """`mode` is the widest that its files may have."""
+
+    @abstractmethod
+    def work_folder(self) -> str:
+        """A local folder for what should outlast an interrupted run."""
+
+    @abstractmethod
+    def sweep(
+        self, stamps: Container[int], known: Mapping[str, int], starts: tuple[str, ...]
+    ) -> list[Output]:
+        """Remove the temporary files of unfinished runs, and return their outputs that are not `known`.
+
+        Where files bear no stamp, those count that this run changed and whose names have one of the `starts`.
+        """
+
+    @abstractmethod
     def refresh(self) -> None:
         """Workers have written since `status` was last asked."""
 
-    def write(self, name: str, stamp: int, *parts: Any) -> Output:
-        """Make a file of the buffers in `parts`. Pass the result through `finished` before recording it."""
-        self._check_file(name)
-        draft = self._draft(name)
-        try:
-            output = _fill(draft, name, stamp, parts)
-            os.replace(draft, self.path(name))
-        except BaseException:
-            self.clear_draft(name)
-            raise
-        return output
+    @abstractmethod
+    def restrict(self, name: str, mode: int) -> None: ...
 
-    def finished(self, outputs: list[Output]) -> list[Output]:
-        """The outputs as they are once in place."""
-        return outputs
+    @abstractmethod
+    def rename(self, output: Output, name: str) -> Output: ...
 
-    @contextmanager
-    def file(self, name: str, stamp: int, outputs: list[Output]) -> Iterator[str]:
-        """A local path to fill, which becomes the file `name` unless the block raises."""
-        self._check_file(name)
-        draft = self._draft(name)
-        try:
-            os.close(_create(draft))
-            yield draft
-            output = _stamped(draft, name, stamp)
-            self._check_file(name)
-            os.replace(draft, self.path(name))
-            outputs.append(output)
-        finally:
-            self.clear_draft(name)
-
-    @contextmanager
-    def folder(self, name: str, stamp: int, outputs: list[Output]) -> Iterator[Callable[..., None]]:
-        """`write(file_name, *parts)` for numbered frames, which appear together unless the block raises."""
-        self._check_folder(name)
-        draft, frames = self._draft(name), []
-
-        def write(frame: str, *parts: Any) -> None:
-            frames.append(_fill(f"{draft}/{frame}", f"{name}/{frame}", stamp, parts))
-
-        self.clear_draft(name)
-        try:
-            os.makedirs(draft)
-            yield write
-            self._check_folder(name)
-            if self.status(name):
-                os.rename(self.path(name), f"{draft}.old")
-            os.rename(draft, self.path(name))
-            outputs.extend(sorted(frames))
-        finally:
-            self.clear_draft(name)
-
-    def leftovers(self, names: Iterable[str], stamp: int) -> dict[str, list[Output]]:
-        """Remove the drafts of an unfinished attempt at `names`, and return the files that it did make."""
-        found = {}
-        for name in names:
-            self.clear_draft(name)
-            files = self._files_at(name).items()
-            found[name] = [Output(file, it.st_size, stamp) for file, it in files if it.st_mtime_ns == stamp]
-        return found
-
-    def clear_draft(self, name: str) -> None:
-        draft = self._draft(name)
-        for path in filter(os.path.lexists, (draft, f"{draft}.old")):
-            shutil.rmtree(path, ignore_errors=True)
-            with suppress(OSError):
-                os.unlink(path)
-
-    def remove(self, name: str) -> None:
-        """Remove a file, and the folders that this empties."""
-        os.unlink(self.path(name))
-        with suppress(OSError):
-            while name := os.path.dirname(name):
-                os.rmdir(self.path(name))
-
-    def _draft(self, name: str) -> str:
-        folder, slash, _ = name.rpartition("/")
-        digest = hashlib.blake2b(os.fsencode(name), digest_size=10).hexdigest()
-        return f"{self.root}/{folder}{slash}.pixmill-{digest}.tmp"
-
-    def _files_at(self, name: str) -> dict[str, os.stat_result]:
-        if not (status := _look_up(self.path(name))):
-            return {}
-        if not stat.S_ISDIR(status.st_mode):
-            return {name: status}
-        with os.scandir(self.path(name)) as entries:
-            return {f"{name}/{entry.name}": entry.stat(follow_symlinks=False) for entry in entries}
-
-    def _check_file(self, name: str) -> None:
-        if status := _look_up(self.path(name)):
-            if stat.S_ISDIR(status.st_mode):
-                raise PixmillError(f"a folder is in the way of the output {name}; move it")
-            self._check_own(name, status)
-
-    def _check_folder(self, name: str) -> None:
-        for file, status in self._files_at(name).items():
-            if file == name or stat.S_ISDIR(status.st_mode) or not FRAME_NAME.fullmatch(Path(file).name):
-                raise PixmillError(f"{file} is in the way of the folder of frames; move it")
-            if not Path(file).name.startswith("."):
-                self._check_own(file, status)
-
-    def _check_own(self, name: str, status: os.stat_result) -> None:
-        if self.is_guarded(status):
-            raise PixmillError(not_ours(name))
+    @abstractmethod
+    def remove(self, name: str) -> None: ...
 
 
-def not_ours(name: str) -> str:
-    return f"the output {name} exists, and is not as pixmill wrote it; move it, or add --overwrite"
+def not_ours(name: str) -> PixmillError:
+    return PixmillError(
+        f"the output {name} exists, and is not as pixmill wrote it; move it, or add --overwrite"
+    )
 
 
-def write_all(descriptor: int, data: Any) -> None:
-    """`data` is a flat buffer of bytes."""
-    left = memoryview(data)
-    while left:
-        left = left[os.write(descriptor, left) :]
-
-
-def _look_up(path: str) -> os.stat_result | None:
-    try:
-        return os.lstat(path)
-    except OSError:
-        return None
-
-
-def _create(path: str) -> int:
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-    try:
-        return os.open(path, flags, 0o666)
-    except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-    except FileExistsError:
-        os.unlink(path)
-    return os.open(path, flags, 0o666)
-
-
-def _fill(path: str, name: str, stamp: int, parts: tuple[Any, ...]) -> Output:
-    descriptor = _create(path)
-    try:
-        for part in parts:
-            write_all(descriptor, part)
-        return _stamped(descriptor, name, stamp)
-    finally:
-        os.close(descriptor)
-
-
-def _stamped(file: int | str, name: str, stamp: int) -> Output:
-    with suppress(OSError):  # some network mounts refuse; the time that they give is recorded instead
-        os.utime(file, ns=(stamp, stamp))
-    status = os.stat(file)
-    return Output(name, status.st_size, status.st_mtime_ns)
+def in_the_way_of_frames(name: str) -> PixmillError:
+    return PixmillError(f"{name} is in the way of the folder of frames; move it")

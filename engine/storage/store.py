@@ -132,7 +132,15 @@ class Store:
         self._ask(name, self._files.get_file, self._path(name), str(file))
 
     def write(self, name: str, content: bytes | Path) -> Stored:
-        if stored := self._ask(name, self._write, name, content) or self.look_up(name):
+        return self._ask(name, self._write, name, content) or self._found(name)
+
+    def move(self, name: str, new_name: str) -> Stored:
+        self._ask(name, self._files.cp_file, self._path(name), self._path(new_name))
+        self.remove(name)
+        return self._found(new_name)
+
+    def _found(self, name: str) -> Stored:
+        if stored := self.look_up(name):
             return stored
         raise FileNotFoundError(errno.ENOENT, "it was written, and is gone", self.shown(name))
 

@@ -1,7 +1,7 @@
 import pytest
 from job.folders import fill
 
-from pixmill.cli.app import main
+from pixmill.cli.app import run_command
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def pixmill(capsys, tmp_path, monkeypatch):
 
     def call(line):
         with pytest.raises(SystemExit) as end:
-            main(line.split())
+            run_command(line.split())
         return end.value.code or 0, *capsys.readouterr()
 
     return call

@@ -9,7 +9,6 @@ from PIL import Image
 from pixmill.engine import run
 from pixmill.engine.codecs import gpu_jpeg
 from pixmill.engine.codecs.nvimgcodec import CUDA_BACKEND, Decoder, library_folder
-from pixmill.engine.devices.gpu.requests import REFUSED
 from pixmill.engine.devices.gpu.service import GpuService
 
 pytestmark = pytest.mark.gpu
@@ -67,7 +66,8 @@ def gpu_decoded(monkeypatch):
 
     def watched(self, request, arena):
         reply = serve(self, request, arena)
-        decoded.extend((reply.results["form"] != REFUSED)[request.sources["orientation"] > 0])
+        is_decoded = dict(zip(request.rows, reply.results["is_decoded"], strict=True))
+        decoded.extend(is_decoded[n] for n in np.flatnonzero(request.sources["orientation"]))
         return reply
 
     monkeypatch.setattr(GpuService, "serve", watched)

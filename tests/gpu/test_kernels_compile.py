@@ -30,7 +30,7 @@ ALPHA = case("resize:9:method=lanczos", channels=4)
 def programs_of(gpu, cases, alpha=False):
     with dry_gpu(gpu) as programs:
         return set().union(
-            *(programs(each.lowered(alpha).plan, [b.shape for b in each.blocks]) for each in cases)
+            *(programs(each.applied(alpha).plan, [b.shape for b in each.blocks]) for each in cases)
         )
 
 

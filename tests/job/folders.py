@@ -7,7 +7,18 @@ import textwrap
 import numpy as np
 from PIL import Image
 
+from pixmill.engine.job.pools.inline import InlinePool
+from pixmill.engine.job.runner import run_observed
+from pixmill.engine.job.summary import Observer
+from pixmill.engine.options import Options
+
 COMMAND = [sys.executable, "-m", "pixmill.cli"]
+
+
+def run_here(src, dst, steps=(), device="cpu", threads=2, **options):
+    """`run` with its workers in this process, where they start at once and can be watched."""
+    options = Options.of({"device": device, "workers": 1, **options})
+    return run_observed(src, dst, steps, options, Observer(), lambda settings: InlinePool(settings, threads))
 
 
 def noise(seed=0, shape=(20, 30, 3)):
@@ -39,7 +50,7 @@ def pixels_of(path):
 
 def tree(folder):
     """Every file's bytes by name, but for the record."""
-    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".jsonl")
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.match(".pixmill*.jsonl"))
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 

@@ -75,7 +75,9 @@ def test_a_file_renamed_but_not_recorded_is_pixmills_own_and_others_are_not(src,
     assert not list(dst.glob("*.tmp"))
 
 
-def test_ctrl_c_accounts_for_everything_and_leaves_no_drafts(src, dst, tmp_path, monkeypatch, undisturbed):
+def test_ctrl_c_accounts_for_everything_and_leaves_no_temporary_files(
+    src, dst, tmp_path, monkeypatch, undisturbed
+):
     in_every_process(monkeypatch, tmp_path / "site", SLOW_RENAMES.replace("0.02", "0.2"))
     process = start(src, dst)
     process.send_signal(signal.SIGINT)

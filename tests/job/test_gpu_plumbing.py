@@ -9,17 +9,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from av import VideoFrame
-from job.folders import counts, fill, in_every_process, noise, numbered, save, tree
+from job.folders import counts, fill, in_every_process, noise, numbered, run_here, save, tree
 from PIL import Image, ImageCms, JpegImagePlugin
 from video.clips import make_clip, scene
 
 from pixmill.engine import Pipeline, PixmillError, run
 from pixmill.engine.codecs.jpeg import encode_jpeg
 from pixmill.engine.codecs.video.colour import BT601, BT709, Colour, View
+from pixmill.engine.devices.base import Abilities, JpegSettings
 from pixmill.engine.devices.gpu.arena import Arena, aligned
-from pixmill.engine.devices.gpu.requests import JPEG, PIXELS, RAW, REFUSED, RESULT, Abilities, Reply
+from pixmill.engine.devices.gpu.requests import PIXELS, RESULT, Reply
+from pixmill.engine.process import stills
 from pixmill.kernels import cpu
 from pixmill.kernels.cuda.probe import Gpu
+from pixmill.kernels.ops import Mixing
 
 STEPS = ["resize:short=16", "equalize", "blur:3", "flip:p=0.5"]
 MATRICES = [BT601, BT709]
@@ -46,28 +49,29 @@ class StandIn:
         if self.requests > self.fails_after:
             raise RuntimeError("cudaErrorIllegalAddress")
         channels = request.plan[0].load.channels
-        if request.sources["size"].prod(axis=1).sum() * channels > self.memory:
+        if request.source_bytes > self.memory:
             return Reply(None)
         load = partial(self.load_frames, request.from_yuv) if request.from_yuv else self.load
         samples = [load(source, arena, channels) for source in request.sources]
-        self.conversions.add((bool(request.from_yuv), bool(request.to_yuv)))
+        self.conversions.add((bool(request.from_yuv), isinstance(request.wanted, Mixing)))
         rows, offset = [], request.free_offset
-        for source, result in zip(
-            request.sources, cpu.run(request.plan, samples, request.origins), strict=True
-        ):
-            data, form = result.tobytes(), RAW
-            if source["orientation"] != PIXELS and source["size"][2] == self.refused_width:
-                data, form = b"", REFUSED
-            elif request.to_yuv:
-                [colour] = (each for each in map(Colour, MATRICES) if each.mixing == request.to_yuv)
-                data = b"".join(colour.frame_of(each, "yuv420p").to_ndarray().tobytes() for each in result)
-            elif request.jpeg:
-                self.encoded += 1
-                data, form = encode_jpeg(np.ascontiguousarray(result[0]), *request.jpeg), JPEG
+        results = cpu.run(request.plan, [samples[row] for row in request.rows], request.origins)
+        for source, result in zip(request.sources[request.rows], results, strict=True):
+            is_decoded = source["orientation"] == PIXELS or source["size"][2] != self.refused_width
+            data = self.as_wanted(result, request.wanted)
             arena.view(offset, len(data))[:] = np.frombuffer(data, np.uint8)
-            rows.append((offset, len(data), form))
+            rows.append((offset, len(data), is_decoded))
             offset += aligned(len(data))
         return Reply(np.array(rows, RESULT), {"compute": 0.5})
+
+    def as_wanted(self, result, wanted):
+        if isinstance(wanted, Mixing):
+            [colour] = (each for each in map(Colour, MATRICES) if each.mixing == wanted)
+            return b"".join(colour.frame_of(each, "yuv420p").to_ndarray().tobytes() for each in result)
+        if isinstance(wanted, JpegSettings):
+            self.encoded += 1
+            return encode_jpeg(np.ascontiguousarray(result[0]), *wanted)
+        return (cpu.histogram(result) if wanted == "histogram" else result).tobytes()
 
     def load(self, source, arena, channels):
         data = arena.view(source["offset"], source["length"])
@@ -123,8 +127,30 @@ def test_files_are_the_cpus_despite_refusals_and_a_small_device(
     summary = run(photos, dst, steps, "gpu", workers=1, copies=2)
     assert (*counts(summary), summary.device) == (17, 0, 1, "gpu:0")
     assert tree(dst) == tree(tmp_path / "cpu")
-    assert service.decoded >= 28 and bool(service.encoded) == (steps == STEPS)
+    assert service.decoded >= 14 and bool(service.encoded) == (steps == STEPS)
     assert summary.phases["compute"] > 1
+
+
+@pytest.mark.parametrize(
+    ("steps", "options"),
+    [
+        (["flip:p=0.5"], {"copies": 5}),
+        (["tile:8", "normalize"], {"copies": 2}),
+        (["tile:16"], {"pack": "tar"}),
+    ],
+)
+def test_copies_and_tiles_decode_once(src, dst, tmp_path, monkeypatch, service, steps, options):
+    monkeypatch.setattr(stills, "RESULT_BYTES", 20_000)
+    run_here(fill(src, *numbered(12, ".jpg")), tmp_path / "cpu", steps, "cpu", **options)
+    assert run_here(src, dst, steps, "gpu", **options).done == service.decoded == 12
+    assert tree(dst) == tree(tmp_path / "cpu")
+
+
+def test_steps_that_look_at_pixels_get_those_that_the_gpu_refuses_too(photos, dst, tmp_path, service):
+    steps, service.refused_width = ["keep:min-sharpness=1", "equalize", "tile:16"], 77
+    run_here(photos, tmp_path / "cpu", steps, "cpu")
+    assert counts(run_here(photos, dst, steps, "gpu")) == (17, 0, 1)
+    assert tree(dst) == tree(tmp_path / "cpu")
 
 
 def test_exact_decodes_on_the_cpu_and_redoes_only_what_the_gpu_decoded(photos, dst, service):

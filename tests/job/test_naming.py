@@ -5,15 +5,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pixmill.engine.chain import Chain
-from pixmill.engine.job.naming import name_outputs, possible_outputs
 from pixmill.engine.options import Options
 from pixmill.engine.settings import Settings
+from pixmill.engine.sinks.naming import name_outputs, tagged
 
 
 def names_for(sources, format=None, copies=1):
     settings = Settings(Chain([]), Options(format=format))
-    names = name_outputs(sources, list(map(settings.route, sources)), copies)
-    return [possible_outputs(*pair, copies) for pair in zip(names.targets, names.folders, strict=True)]
+    names = name_outputs(sources, list(map(settings.route, sources)), int(copies > 1))
+    tags = [f"_{copy}" for copy in range(copies)] if copies > 1 else [""]
+    return [
+        [tagged(file, tag) for tag in tags if file] + [folder + tag for tag in tags if folder]
+        for file, folder in zip(names.targets, names.folders, strict=True)
+    ]
 
 
 @pytest.mark.parametrize(

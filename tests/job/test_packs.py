@@ -11,7 +11,7 @@ from labels.sets import coco_file, images, put
 from PIL import Image
 
 from pixmill.engine import PixmillError, run
-from pixmill.engine.packs import tar
+from pixmill.engine.sinks import tar
 
 RANDOM = ["crop:12:pos=random", "flip:p=0.5"]
 
@@ -74,7 +74,7 @@ def test_sizes_that_differ_leave_the_earlier_pack_and_say_what_to_add(src, dst):
 
 
 @pytest.mark.parametrize("pack", ["npy", "tar"])
-def test_a_killed_run_leaves_no_pack_and_the_next_no_drafts(src, dst, tmp_path, monkeypatch, pack):
+def test_a_killed_run_leaves_no_pack_and_the_next_finishes_it(src, dst, tmp_path, monkeypatch, pack):
     fill(src, *numbered(6))
     with monkeypatch.context() as patch:
         in_every_process(
@@ -82,7 +82,7 @@ def test_a_killed_run_leaves_no_pack_and_the_next_no_drafts(src, dst, tmp_path, 
         )
         assert subprocess.run([*COMMAND, "run", src, dst, "--pack", pack, "--device", "cpu"]).returncode < 0
     assert tree(dst) and all(name.startswith(".pixmill") for name in tree(dst))
-    assert counts(run(src, dst, device="cpu", pack=pack, workers=1)) == (6, 0, 0)
+    assert counts(run(src, dst, device="cpu", pack=pack, workers=1)) == (0, 6, 0)
     assert not any(name.startswith(".") for name in tree(dst))
 
 

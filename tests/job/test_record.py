@@ -1,5 +1,6 @@
 import json
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -7,20 +8,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pixmill.engine import PixmillError
-from pixmill.engine.job.record import Entry, Record
 from pixmill.engine.parts import Part
-from pixmill.engine.storage.destination import Destination, Output
+from pixmill.engine.record.entries import Entry, Home
+from pixmill.engine.record.record import Record
+from pixmill.engine.storage.destination import Output
+from pixmill.engine.storage.folder_destination import FolderDestination
 
 
+@contextmanager
 def opened(folder, shard="0/1"):
-    return Record(Destination(str(folder)), Part.parse(shard))
+    with Record(FolderDestination(str(folder)), Part.parse(shard), Home("src")) as record:
+        record.load(lambda home, entries: True)
+        record.tidy()
+        yield record
 
 
 def finish(record, name):
-    stamp = record.declare({name: [name]})
-    entry = Entry(name, 1, 2, "f", [Output(name, 3, stamp)])
-    record.add(stamp, [entry])
-    return entry
+    record.begin()
+    record.add([Entry(name, 1, 2, "f", [Output(name, 3, record.destination.stamp, 4)])])
+    return record.entries[name]
 
 
 NAMES = st.text(st.sampled_from('ab\n"\\\u00e9\udcff'), min_size=1)
@@ -46,10 +52,19 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=5) | st.dictionaries(st.text(max_size=2), inner, max_size=2),
     max_leaves=12,
 )
-LINES = st.dictionaries(st.sampled_from(["stamp", "writing", "done", "former"]), VALUES) | VALUES
+KEYS = st.sampled_from(
+    ["stamp", "writing", "done", "former", "src", "proof", "stamps", "begun", "part", "ended"]
+)
+LINES = (
+    st.one_of(
+        st.dictionaries(KEYS, VALUES).map(({"pixmill": version, "src": ["src", ""]}).__or__)
+        for version in (1, 2)
+    )
+    | VALUES
+)
 
 
-@settings(max_examples=50)
+@settings(max_examples=150)
 @given(st.binary(max_size=30) | LINES.map(lambda line: json.dumps(line).encode()))
 def test_a_damaged_line_costs_nothing_else(damage):
     with tempfile.TemporaryDirectory() as folder:
@@ -79,10 +94,10 @@ def test_names_outside_the_destination_are_not_believed(tmp_path):
 
 
 def test_a_newer_version_is_refused_and_left_alone(tmp_path):
-    (tmp_path / ".pixmill.jsonl").write_text('{"pixmill": 2}\n')
+    (tmp_path / ".pixmill.jsonl").write_text('{"pixmill": 3}\n')
     with pytest.raises(PixmillError, match="newer pixmill"), opened(tmp_path):
         pass
-    assert (tmp_path / ".pixmill.jsonl").read_text() == '{"pixmill": 2}\n'
+    assert (tmp_path / ".pixmill.jsonl").read_text() == '{"pixmill": 3}\n'
 
 
 def test_compacting_keeps_the_last_entries_and_the_lock(tmp_path):

@@ -3,20 +3,21 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from job.folders import counts, fill, noise, numbered, save, tree
+from job.folders import counts, fill, noise, numbered, run_here, save, tree
 
 from pixmill.engine import PixmillError, run
 from pixmill.engine.chain import Chain
-from pixmill.engine.job import hardware
-from pixmill.engine.job.record import Record
+from pixmill.engine.job.pools.local import LocalPool
 from pixmill.engine.options import Options
 from pixmill.engine.parts import Part
+from pixmill.engine.record.entries import Home
+from pixmill.engine.record.record import Record
 from pixmill.engine.settings import Settings
-from pixmill.engine.storage.destination import Destination
+from pixmill.engine.storage.folder_destination import FolderDestination
 
 
 def convert(src, dst, **options):
-    return run(src, dst, device="cpu", workers=1, **options)
+    return run_here(src, dst, **options)
 
 
 def test_a_rerun_does_what_is_left(src, dst):
@@ -35,7 +36,7 @@ def test_a_rerun_does_what_is_left(src, dst):
 
 def test_a_rerun_with_nothing_to_do_starts_nothing(src, dst, monkeypatch):
     convert(fill(src, "a.png"), dst)
-    monkeypatch.delattr(hardware.Hardware, "start")
+    monkeypatch.setattr(LocalPool, "start", None)
     monkeypatch.delattr("pixmill.engine.job.runner.choose_device")
     assert counts(run(src, dst)) == (0, 1, 0)
     shutil.copytree(dst, dst.with_name("copy"), copy_function=shutil.copyfile)
@@ -44,7 +45,7 @@ def test_a_rerun_with_nothing_to_do_starts_nothing(src, dst, monkeypatch):
 
 def fingerprints(steps="blur:3", **options):
     settings = Settings(Chain(steps), Options(**options))
-    return {suffix: settings.route(f"a.{suffix}").fingerprint for suffix in ("jpg", "png", "mp4")}
+    return {suffix: settings.route(f"a.{suffix}").recipe for suffix in ("jpg", "png", "mp4")}
 
 
 @pytest.mark.parametrize(
@@ -136,7 +137,7 @@ def test_shards_run_at_once_and_any_later_run_counts_their_work(src, dst, tmp_pa
 @pytest.mark.parametrize(("held", "asked"), [("0/1", "0/1"), ("0/1", "1/2"), ("1/3", "0/2"), ("1/2", "0/1")])
 def test_an_overlapping_run_is_refused(src, dst, held, asked):
     fill(src, "a.png")
-    with Record(Destination(str(dst)), Part.parse(held)):
+    with Record(FolderDestination(str(dst)), Part.parse(held), Home("src")):
         before = os.listdir(dst)
         with pytest.raises(PixmillError, match="another run"):
             convert(src, dst, shard=asked)
@@ -147,9 +148,12 @@ def test_pruning_spares_outputs_that_are_now_inputs(src, dst, tmp_path):
     convert(fill(src, "inner/a.png", "inner/b.npy", "linked.png"), dst)
     (tmp_path / "links").mkdir()
     (tmp_path / "links/other.png").symlink_to(dst / "linked.png")
-    assert convert(tmp_path / "links", dst, dry_run=True).stale == ["inner/a.png", "inner/b.npy"]
-    assert run(dst / "inner", dst, "coord-flip", dry_run=True).stale == ["linked.png"]
-    assert convert(dst / "inner", dst, prune=True).stale == ["linked.png"]
+    assert convert(tmp_path / "links", dst, dry_run=True, overwrite=True).stale == [
+        "inner/a.png",
+        "inner/b.npy",
+    ]
+    assert run(dst / "inner", dst, "coord-flip", dry_run=True, overwrite=True).stale == ["linked.png"]
+    assert convert(dst / "inner", dst, prune=True, overwrite=True).stale == ["linked.png"]
     assert sorted(tree(dst / "inner")) == ["a.png", "b.npy"]
 
 

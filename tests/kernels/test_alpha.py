@@ -11,7 +11,7 @@ from random_ops import run_plan
 
 def run_on_picture(chain, picture, device):
     case = Case(tuple(chain.split()), [picture], "image")
-    return run_plan(case.lowered(alpha=True).plan, case.blocks, device)[0][0]
+    return run_plan(case.applied(alpha=True).plan, case.blocks, device)[0][0]
 
 
 def test_equalize_and_filter_leave_it_alone(device):

@@ -9,7 +9,7 @@ from pixmill.kernels.ops import Resample, Stencil
 
 
 def plan_of(chain, shapes=((100, 200, 3),), kind="image"):
-    return Case(tuple(chain.split()), [np.empty(shape, np.uint8) for shape in shapes], kind).lowered().plan
+    return Case(tuple(chain.split()), [np.empty(shape, np.uint8) for shape in shapes], kind).applied().plan
 
 
 def corners(region, sample=0):

@@ -6,16 +6,16 @@ from collections import Counter
 import numpy as np
 from job.folders import noise, save
 
+from pixmill.engine.batch import Batch, Rows, sample_seeds
 from pixmill.engine.chain import Chain
-from pixmill.engine.samples import Samples, sample_seeds
+from pixmill.kernels.ops import Form
 
 WIDTH, HEIGHT = 100, 50
 
 
 def motion_of(steps, width=WIDTH, height=HEIGHT):
-    size = [1, height, width]
-    samples = Samples(np.array([size]), 3, "image", sample_seeds(0, ["a"]))
-    return Chain(steps).lower(samples).motions([size])[0]
+    batch = Batch.of("image", Form(np.array([[1, height, width]]), 3), Rows.of(sample_seeds(0, ["a"])))
+    return Chain(steps).apply(batch).motions[0]
 
 
 def move(label, steps):

@@ -183,7 +183,7 @@ def finish(process, code=0):
 def refusal(*words, **settings):
     """The one line of a run that cannot start."""
     summary, (line,) = finish(start(*words, **settings), code=2)
-    assert not summary
+    assert summary == {"error": line.removeprefix("pixmill: ")}
     return line
 
 

@@ -179,12 +179,12 @@ def test_ray_chooses_the_gpu(src, dst):
 )
 def test_each_gpu_gets_an_actor_with_its_part_of_the_cores(device, expected):
     pytest.importorskip("ray")
-    from pixmill.engine.job.pools.cluster.crew import shares_of
+    from pixmill.engine.job.pools.cluster.pool import shares_of
 
     resources = {"big": (10, 3), "small": (2, 1), "plain": (8, 0), "head": (0, 0), "dead": (4, 4)}
     nodes = [
         {"NodeID": id, "NodeManagerAddress": "", "Alive": id != "dead", "Resources": {"CPU": cpu, "GPU": gpu}}
         for id, (cpu, gpu) in resources.items()
     ]
-    shares = shares_of(nodes, Settings(Chain([]), Options(device=device)))
+    shares = shares_of(nodes, {}, Settings(Chain([]), Options(device=device)))
     assert [(share.node, share.cores, share.gpus) for share in shares] == expected

@@ -114,7 +114,7 @@ def test_a_stalled_pool_does_not_hold_up_the_exit(bucket, gate):
             process.kill()
 
 
-@pytest.mark.parametrize("moment", ["prefix=in", ".lock"])
+@pytest.mark.parametrize("moment", ["prefix=in", ".lock", "out/a.png"])
 def test_ctrl_c_ends_a_run_on_a_stalled_server(bucket, gate, src, moment):
     gate.rule = lambda request: "stall" if moment in request.path or gate.stalled.is_set() else None
     with start(bucket.upload(fill(src, "a.png"), "in"), f"{bucket.url}/out", "--device=cpu") as process:

@@ -7,10 +7,11 @@ from job.folders import counts, fill, in_every_process, noise, numbered, save, t
 from scale.servers import KEY, SECRET, await_file, finish, refusal, start
 
 from pixmill.engine import PixmillError, run
-from pixmill.engine.job import lease
 from pixmill.engine.job.places import open_destination
-from pixmill.engine.job.record import Record
 from pixmill.engine.parts import Part
+from pixmill.engine.record import lease
+from pixmill.engine.record.entries import Home
+from pixmill.engine.record.record import Record
 from pixmill.engine.sources import open_source
 from pixmill.engine.storage.urls import redacted
 
@@ -111,7 +112,7 @@ def test_a_killed_run_resumes_to_the_same_objects(bucket, src, dst, tmp_path, mo
 
 def test_an_overlapping_run_is_refused_and_another_shard_is_not(bucket, src, short_leases):
     url = f"{bucket.url}/out"
-    with Record(open_destination(url, open_source(fill(src, *numbered(8))), False), Part(0, 2)):
+    with Record(open_destination(url, open_source(fill(src, *numbered(8))), False), Part(0, 2), Home("src")):
         with pytest.raises(PixmillError, match="another run"):
             convert(src, url)
         part = convert(src, url, shard="1/2")

@@ -1,14 +1,17 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pixmill.engine import Filter, Pipeline
-from pixmill.engine.backends import open_backend
+from pixmill.engine.batch import Batch
 from pixmill.engine.chain import Chain
+from pixmill.engine.devices.arrays import CpuArrays, GpuArrays
 from pixmill.engine.devices.choice import choose_device
-from pixmill.engine.samples import Samples, sample_seeds
-from pixmill.engine.slabs import run_in_slabs
+from pixmill.engine.process.slabs import run_in_slabs
+from pixmill.kernels.ops import Form
 
 KERNEL = np.random.default_rng(0).normal(0.05, 0.1, (4, 3, 2))
 BORDERS = ["reflect101", "reflect1001", "clamp", "wrap", "constant"]
@@ -31,17 +34,20 @@ LAST_STEPS = [[], ["normalize:mean=100"], ["normalize:layout=hwcd:dtype=float16"
 
 def in_slabs(steps, volume, budget, device):
     """The result, and the depth of each part that was sent to the device."""
-    samples = Samples(np.array([volume.shape[:3]]), volume.shape[3], "volume", sample_seeds(0, [""]))
-    backend, depths = open_backend(choose_device(device)), []
+    gpu, depths = choose_device(device).gpu, []
+    arrays = GpuArrays(gpu) if gpu else CpuArrays()
 
-    def run(plan, part, origins):
+    def run(plan, samples, wanted, origins):
+        (part,) = samples
         depths.append(len(part))
-        with backend.session():
-            return backend.hand_back(backend.run(plan, backend.receive([part]), origins), [part])[0]
+        with arrays.session():
+            return [arrays.hand_back(arrays.run(plan, [arrays.receive(part)], wanted, origins)[0], part)]
 
-    lowered = Chain(steps, volume=True).lower(samples)
-    slabs = list(run_in_slabs(lowered, volume, run, budget))
-    return np.concatenate(slabs, lowered.result.layout.index("d") if lowered.result.layout else 0), depths
+    batch = Chain(steps, volume=True).apply(
+        Batch.of("volume", Form(np.array([volume.shape[:3]]), volume.shape[3]))
+    )
+    slabs = list(run_in_slabs(batch, volume, SimpleNamespace(run=run), budget))
+    return np.concatenate(slabs, batch.form.axes.index(0)), depths
 
 
 def whole(steps, volume):

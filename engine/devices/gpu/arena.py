@@ -1,4 +1,4 @@
-"""Memory that a worker shares with its lane, so that pixels and files cross without a pipe."""
+"""Memory that a worker shares with its parent, so that pixels and files cross without a pipe."""
 
 import mmap
 import os

@@ -10,16 +10,17 @@ import numpy as np
 from ....kernels.cuda import passes, yuv
 from ....kernels.cuda.batch import Batch
 from ....kernels.cuda.jpeg.audit import audit
-from ....kernels.cuda.jpeg.encoder import Files, encode
+from ....kernels.cuda.jpeg.encoder import encode
 from ....kernels.cuda.jpeg.image import image_table
 from ....kernels.cuda.jpeg.template import Template
-from ....kernels.cuda.passes import histograms
 from ....kernels.cuda.runtime import DeviceArray, allocate, round_up
 from ....kernels.geometry import Array
+from ....kernels.ops import Mixing
 from ...codecs.gpu_jpeg import GpuJpegDecoder
 from ...codecs.jpeg import encode_jpeg
+from ..base import JpegSettings
 from .arena import ALIGNMENT
-from .requests import JPEG, PIXELS, RAW, REFUSED, RESULT, JpegSettings, Reply, Request
+from .requests import PIXELS, RESULT, Reply, Request
 from .streams import Transfers
 
 
@@ -29,30 +30,38 @@ def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder 
     marks.append(_mark())
     batch = passes.run(request.plan, batch)
     marks.append(_mark())
-    results = np.empty(len(accepted), RESULT)
-    if request.counts_only:
-        memory, form = histograms(batch), RAW
-        results["length"] = memory.nbytes // len(results)
-        starts = results["length"].cumsum() - results["length"]
-    elif request.to_yuv:
-        memory = yuv.from_rgb(batch.addresses[0], batch.shapes[0, :3].tolist(), request.to_yuv)
-        form, starts, results["length"] = RAW, 0, memory.nbytes
-    elif request.jpeg is None:
-        memory, form, starts = batch.memory, RAW, batch.addresses - batch.memory.data.ptr
-        results["length"] = request.plan[-1].shapes.prod(axis=1) * request.plan[-1].dtype.itemsize
-    else:
-        memory, offsets = _encode(batch, request)
-        form, starts, results["length"] = JPEG, offsets[:-1], np.diff(offsets)
+    memory, starts, lengths = _as_wanted(batch, request)
     transfers.download(memory, request.free_offset)
     marks.append(_mark())
     marks[-1].synchronize()
     if is_whole is not None:
         accepted[request.sources["orientation"] != PIXELS] &= is_whole.get()
-    results["offset"], results["form"] = request.free_offset + starts, np.where(accepted, form, REFUSED)
+    results = np.empty(len(request.rows), RESULT)
+    results["offset"], results["length"] = request.free_offset + starts, lengths
+    results["is_decoded"] = accepted[request.rows]
     decode, compute, out = (cupy.cuda.get_elapsed_time(*span) / 1000 for span in pairwise(marks))
-    if form == JPEG:
+    if isinstance(request.wanted, JpegSettings):
         return Reply(results, {"decode": decode, "compute": compute, "encode": out})
     return Reply(results, {"decode": decode, "compute": compute + out})
+
+
+def _as_wanted(batch: Batch, request: Request) -> tuple[DeviceArray, Array | int, Array | int]:
+    """The memory to bring back, with each result's start and length in it."""
+    last = request.plan[-1]
+    match request.wanted:
+        case JpegSettings() as settings:
+            images = image_table(batch.addresses, last.kept.size[:, -1] * last.channels, last.kept.size)
+            memory, offsets = encode(images, _template(last.channels, settings))
+            return memory, offsets[:-1], np.diff(offsets)
+        case Mixing() as mixing:
+            memory = yuv.from_rgb(batch.addresses[0], batch.shapes[0, :3].tolist(), mixing)
+            return memory, 0, memory.nbytes
+        case "histogram":
+            memory = passes.histograms(batch)
+            length = memory.nbytes // len(request.rows)
+            return memory, np.arange(len(request.rows)) * length, length
+    lengths = last.shapes.prod(axis=1) * last.dtype.itemsize
+    return batch.memory, batch.addresses - batch.memory.data.ptr, lengths
 
 
 def _mark() -> Any:
@@ -85,13 +94,10 @@ def _bring_in(
         images = image_table(addresses[is_file], files["size"][:, -1] * channels, files["size"])
         on_host = transfers.address(0, stop) + files["offset"]
         accepted[is_file] = decoder.decode(on_host, files["length"], files["orientation"], images, channels)
-    return Batch.packed(memory, addresses, sources["size"], channels, request.origins), accepted, is_whole
-
-
-def _encode(batch: Batch, request: Request) -> Files:
-    last = request.plan[-1]
-    images = image_table(batch.addresses, last.kept.size[:, -1] * last.channels, last.kept.size)
-    return encode(images, _template(last.channels, request.jpeg))
+    batch = Batch.packed(
+        memory, addresses[request.rows], sources["size"][request.rows], channels, request.origins
+    )
+    return batch, accepted, is_whole
 
 
 @cache

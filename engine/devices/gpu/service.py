@@ -9,8 +9,9 @@ from threading import Event
 from ....kernels.cuda.probe import Gpu
 from ...codecs.gpu_jpeg import jpeg_engines, open_decoder
 from ...codecs.nvimgcodec import library_folder
+from ..base import Abilities
 from .arena import Arena
-from .requests import PIXELS, Abilities, Reply, Request
+from .requests import PIXELS, Reply, Request
 
 STREAMS = 3
 """Enough for one batch to decode while a second is computed and a third is copied out."""
@@ -50,13 +51,13 @@ class GpuService:
             self._decoder()
 
     def serve(self, request: Request, arena: Arena) -> Reply:
-        """A sample that does not fit beside other lanes' batches cannot be halved, so it is tried alone."""
+        """A sample that does not fit beside other workers' batches cannot be halved, so it is tried alone."""
         self._device.use()
-        pixel_bytes = request.sources["size"].prod(axis=1).sum() * request.plan[0].load.channels
+        pixel_bytes = max(request.source_bytes, request.result_bytes)
         transfers = self._transfers(arena)
-        transfers.address(request.free_offset, request.likely_result_bytes)  # grows while it holds no stream
+        transfers.address(request.free_offset, request.likely_reply_bytes)  # grows while it holds no stream
         decoder = None if (request.sources["orientation"] == PIXELS).all() else self._decoder().result()
-        for alone in (False, True) if len(request.sources) == 1 else (False,):
+        for alone in (False, True) if len(request.rows) == 1 else (False,):
             with suppress(MemoryError), self._workspaces.turn(int(GROWTH * pixel_bytes), alone):
                 return self._serve_batch(request, transfers, decoder)
         return Reply(None)

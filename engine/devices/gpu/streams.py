@@ -1,4 +1,4 @@
-"""The streams that lanes take turns on, each with its own device memory, and copies to and from arenas."""
+"""The streams that workers take turns on, each with its own device memory, and copies to and from arenas."""
 
 import mmap
 import queue
@@ -85,7 +85,7 @@ class Transfers:
             if self._unpin:
                 self._unpin()
             self._pinned = mapping
-            mapping[:: mmap.PAGESIZE].max()  # in the driver, fresh pages would stall every lane
+            mapping[:: mmap.PAGESIZE].max()  # in the driver, fresh pages would stall every worker
             with suppress(runtime.CUDARuntimeError):  # a limit on locked memory only slows the copies
                 runtime.hostRegister(mapping.ctypes.data, len(mapping), 0)
                 self._unpin = weakref.finalize(self, _unpin, mapping)

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from ....errors import PixmillError
 from ....storage.urls import redacted
-from ...workers import usable_cores
+from ..machine import usable_cores
 
 _KNOCK_SECONDS = 5
 _HTTP2_GREETING, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"

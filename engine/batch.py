@@ -1,0 +1,202 @@
+"""The one value that flows through the steps: samples, and the operations that have been asked of them.
+
+Nothing is computed here. A device runs the batch's plan when a sink, or a step, needs the pixels.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.geometry import Array, Integers, Region, Triples
+from ..kernels.ops import UINT8, Form, Op
+from ..kernels.plan import Plan, plan
+from .errors import PixmillError
+from .motion import Motion, motions
+
+Kind: TypeAlias = Literal["image", "frames", "volume", "points"]
+Seeds: TypeAlias = NDArray[np.uint64]
+
+AXIS_LETTERS: dict[Kind, str] = {"image": "hwc", "frames": "fhwc", "volume": "dhwc"}
+MAX_LENGTH = 2**24
+"""The longest side of any sample, in pixels."""
+
+
+class Rows(NamedTuple):
+    """A column each. An input has a row for each of its copies and tiles, and none once it is dropped."""
+
+    inputs: Integers
+    """Which input it comes from. In a Pipeline, that is its place in the caller's list."""
+    seeds: Seeds
+    copies: Integers
+    tiles: Array
+    """What a tile adds to its input's name."""
+
+    @classmethod
+    def of(cls, seeds: Seeds, copies: int = 1) -> "Rows":
+        """`seeds` has each input's copies side by side."""
+        inputs, numbers = np.divmod(np.arange(len(seeds)), copies)
+        return cls(inputs, seeds, numbers, np.full(len(seeds), "", object))
+
+    def take(self, rows: Integers) -> "Rows":
+        return Rows._make(column[rows] for column in self)
+
+
+class Pixels(NamedTuple):
+    """What the operations that are still to do start from."""
+
+    samples: Sequence[Any]
+    """For each row, in a form that its device takes. Copies and tiles share their input's."""
+    form: Form
+    """As they are held, which after `--draft` is smaller than the file says."""
+    done: int = 0
+    """How many of the batch's operations they have been through."""
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Samples of one kind and channel count, of any sizes."""
+
+    kind: Kind
+    rows: Rows
+    pixels: Pixels
+    forms: tuple[Form, ...]
+    """Before the first operation, and after each."""
+    ops: tuple[Op, ...] = ()
+    alpha: bool = False
+    """Whether the last channel is an image file's transparency."""
+    has_named_axes: bool = False
+    """Whether a point file's header has put its columns in the order x, y, z."""
+    dropped: Mapping[int, str] = field(default_factory=dict)
+    """For the inputs that have lost rows, why."""
+    salt: int | None = None
+    """Sets a random step's draws apart from every other step's."""
+    compute: Callable[["Batch"], Iterable[Array]] | None = None
+    """Gives each row's pixels, in order. Of a stream, it gives the first frame."""
+    is_streamed: bool = False
+    find_objects: Callable[["Batch"], Sequence[bool]] | None = None
+    """Tells for each row whether its labels mark anything."""
+
+    @classmethod
+    def of(cls, kind: Kind, form: Form, rows: Rows | None = None, samples: Sequence[Any] = ()) -> "Batch":
+        """Without `samples`, it serves to plan."""
+        count = len(form.sizes)
+        rows = rows or Rows.of(np.zeros(count, np.uint64))
+        return cls(kind, rows, Pixels(samples or [None] * count, form), (form,))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def form(self) -> Form:
+        return self.forms[-1]
+
+    @property
+    def sizes(self) -> Triples:
+        return self.form.sizes
+
+    @property
+    def channels(self) -> int:
+        return self.form.channels
+
+    def each(self, value: Any) -> Array:
+        """One `(z, y, x)` for every row."""
+        return np.broadcast_to(value, self.sizes.shape)
+
+    def uniform(self, draw: int) -> Array:
+        """The `draw`th random number in [0, 1) of each row."""
+        if self.salt is None:
+            raise TypeError("a step that draws must say so with `is_random`, or --seed would not redo it")
+        return (mix(mix(self.rows.seeds, self.salt), draw) >> np.uint64(11)) / 2**53
+
+    def then(self, *ops: Op) -> "Batch":
+        forms = list(self.forms)
+        for op in ops:
+            forms.append(op.result(forms[-1]))
+            if (sizes := forms[-1].sizes).max() > MAX_LENGTH:
+                size = describe_size(sizes[sizes.max(axis=1).argmax()], self.kind)
+                raise PixmillError(f"the result would be {size}, and a side is limited to {MAX_LENGTH:,}")
+        return replace(self, forms=tuple(forms), ops=self.ops + ops)
+
+    def take(self, rows: Integers) -> "Batch":
+        """Those rows, which may repeat."""
+        samples, form, done = self.pixels
+        return replace(
+            self,
+            rows=self.rows.take(rows),
+            pixels=Pixels([samples[row] for row in rows.tolist()], form.take(rows), done),
+            forms=tuple(each.take(rows) for each in self.forms),
+            ops=tuple(op.take(rows) for op in self.ops),
+        )
+
+    def drop(self, reasons: Mapping[int, str]) -> "Batch":
+        """Without the rows that have a reason."""
+        if not reasons:
+            return self
+        dropped = {int(self.rows.inputs[row]): reason for row, reason in reasons.items()}
+        kept = self.take(np.delete(np.arange(len(self)), list(reasons)))
+        return replace(kept, dropped={**self.dropped, **dropped})
+
+    @property
+    def pending(self) -> tuple[Op, ...]:
+        return self.ops[self.pixels.done :]
+
+    def computed(self) -> "Batch":
+        """With the pending operations done now, if its pixels fit in memory."""
+        if self.is_streamed or not self.compute:
+            return self
+        return replace(self, pixels=Pixels(list(map(np.array, self.compute(self))), self.form, len(self.ops)))
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self.plan_for(None)
+
+    def plan_for(self, wanted: Region | None) -> Plan:
+        """The fused passes that yield a part of each result."""
+        return plan(self.pending, self.pixels.form.sizes, self.pixels.form.channels, wanted)
+
+    @cached_property
+    def motions(self) -> list[Motion]:
+        """Where each row takes the positions of its input."""
+        return motions(self.ops, self.forms, self.rows.copies.tolist(), self.rows.tiles.tolist())
+
+
+def interpret_array(shape: tuple[int, ...], dtype: Any, volume: bool) -> tuple[Kind, tuple[int, ...]]:
+    """What a plain array holds, and its shape as `[D, H, W, C]`."""
+    if dtype == UINT8 and 0 not in shape:
+        match len(shape), volume:
+            case 2, False:
+                return "image", (1, *shape, 1)
+            case 3, False:
+                return "image", (1, *shape)
+            case 3, True:
+                return "volume", (*shape, 1)
+            case 4, _:
+                return "volume" if volume else "frames", shape
+    forms = "[D,H,W] or [D,H,W,C] for a volume" if volume else "[H,W], [H,W,C] or [F,H,W,C]"
+    raise PixmillError(f"pixels must be uint8 {forms}, with no empty axis; got {dtype}{list(shape)}")
+
+
+def sample_seeds(seed: int, names: Iterable[str], copies: Iterable[int] = (0,)) -> Seeds:
+    """Seeds that depend on nothing but the run's seed, each input's name and each copy's number."""
+    prefixes = [f"{seed}/{copy}/".encode() for copy in copies]
+    texts = (prefix + name for name in map(os.fsencode, names) for prefix in prefixes)
+    return np.frombuffer(b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts), "<u8")
+
+
+def mix(seeds: Seeds, salt: int) -> Seeds:
+    """SplitMix64: unrelated bits for each seed and salt, the same in every NumPy version."""
+    bits: Seeds = seeds + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(bits ^ (bits >> np.uint64(31)))
+
+
+def describe_size(size: Array, kind: Kind) -> str:
+    """A `(z, y, x)` size as users write it: WxH, or WxHxD."""
+    return "x".join(map(str, size[::-1][: 2 if kind == "image" else 3]))

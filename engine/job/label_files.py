@@ -1,0 +1,108 @@
+"""The files of a tree that describe the whole set: a COCO file, data.yaml, lists of images, metadata."""
+
+from collections.abc import Container
+
+from ..errors import PixmillError, explain
+from ..labels.base import Outputs
+from ..process.loop import Failed, Outcome
+from ..record.entries import Entry
+from ..record.soundness import look_at
+from ..sinks.tree import Described, Written
+from .job import Job
+from .migration import first_of_labels
+from .plan import recipe_in
+from .whole import WholeFiles
+
+
+class LabelFiles:
+    def __init__(self, job: Job) -> None:
+        self._job, self._labelling, plan = job, job.plan.labelling, job.plan
+        self._whole = WholeFiles("labels", job.record, plan.settings.options, plan.labelling.mode)
+        self.key, self.are_wanted = self._whole.key, bool(self._labelling.files) and self._whole.is_ours
+        earlier, destination = self._whole.entry, job.record.destination
+        sizes = {output.name: output.size for output in earlier.outputs} if earlier else {}
+        if earlier:
+            look_at(destination, earlier)
+        for name in self._labelling.files if self.are_wanted else ():
+            # Before the work, not after it. One of the recorded size may be a copy that has lost its time.
+            if (status := destination.status(name)) and status.st_size != sizes.get(name):
+                destination.check(name)
+
+    def withdraw(self) -> None:
+        """Positions from other steps must not outlast their pictures, should this run stop."""
+        entry, destination = self._whole.entry, self._job.record.destination
+        if (
+            entry
+            and self._labelling.has_pieces
+            and recipe_in(entry.fingerprint) != self._job.plan.settings.recipe
+        ):
+            for output in filter(destination.is_intact, entry.outputs):
+                destination.remove(output.name)
+
+    def write(self, written: dict[str, Written], earlier: list[Entry]) -> None:
+        """Of the inputs that this run has written, those done `earlier`, and those of other parts."""
+        plan, ledger, part = self._job.plan, self._job.ledger, self._job.plan.settings.options.part
+        entries = {entry.source: entry for entry in earlier if entry.outputs}
+        held = [
+            n
+            for n, name in enumerate(plan.names)
+            if name in written or name in entries or not part.holds(name)
+        ]
+        fingerprint = plan.whole_fingerprint(held, *(each.version for each in self._labelling.sets))
+        if self._whole.are_current(fingerprint, lambda: first_of_labels(plan, [plan.names[n] for n in held])):
+            return
+        if not self._is_blocked(ledger.failures, self._job.record.entries):
+            missed = self._describe([n for n in held if plan.names[n] not in written], entries, written)
+            if not ledger.summary.stopped and not self._is_blocked(missed, entries, must_be_whole=True):
+                self._write(fingerprint, written)
+
+    def _is_blocked(
+        self, failures: list[Failed], done_before: Container[str], must_be_whole: bool = False
+    ) -> bool:
+        """An input that cannot be reached has not left the set."""
+        lost = [
+            each
+            for each in failures
+            if each.is_outage and (each.name in done_before or each.name.endswith("/"))
+        ]
+        if lost and (must_be_whole or self._whole.exist):
+            self._job.ledger.stop(
+                f"{self._labelling.files[0]} is not written anew, since {lost[0].name}: {lost[0].error}"
+            )
+            return True
+        return False
+
+    def _describe(
+        self, indices: list[int], entries: dict[str, Entry], written: dict[str, Written]
+    ) -> list[Failed]:
+        """Add what earlier runs, or other parts, make of these inputs. Some must be read again."""
+        plan, _, ledger, dispatcher = self._job
+        again, failures = [], []
+        for index in indices:
+            entry = entries.get(name := plan.names[index])
+            if self._labelling.has_pieces or (plan.settings.chain.changes_count and not entry):
+                again.append(index)
+            else:
+                written[name] = Written(
+                    plan.results_in(index, entry.outputs) if entry else plan.likely_results(index), []
+                )
+
+        def collect(outcome: Outcome) -> None:
+            written.update(outcome.findings or {})
+            failures.extend(outcome.failed)
+
+        if again:
+            ledger.stop(
+                dispatcher.process(plan.settings, dispatcher.start(plan, again, "list"), Described(), collect)
+            )
+        return failures
+
+    def _write(self, fingerprint: str, written: dict[str, Written]) -> None:
+        names = {name: written[name].names for name in self._job.plan.names if name in written}
+        outputs = Outputs(names, lambda name: written[name].pieces if name in written else [])
+        try:
+            with self._whole.writing(fingerprint) as change:
+                for name in self._labelling.files:
+                    self._labelling.write(name, change.file(name), outputs)
+        except (OSError, PixmillError) as error:
+            self._job.ledger.stop(f"{self._labelling.files[0]} cannot be written: {explain(error)}")

@@ -1,0 +1,214 @@
+"""A pack in place of a tree. It is made whole, from all the inputs: one for each split, with its index."""
+
+import json
+import posixpath
+from collections import Counter, defaultdict
+
+from ..classes import find_classes
+from ..errors import PixmillError, explain
+from ..process.loop import Failed, Finished, Outcome
+from ..sinks.npy import ArrayPacker, Row
+from ..sinks.outline import Outlining
+from ..sinks.spool import Packer, Sample
+from ..sinks.tar import TarPacker
+from ..sinks.workspace import Receipt, Workspace
+from ..storage.destination import Change
+from .job import Job, Product
+from .migration import first_of_pack
+from .plan import GPU_DECODED, recipe_in
+from .pools.inline import run_here
+from .stale import set_aside
+from .whole import WholeFiles
+
+INDEX, VERSION = "index.json", 1
+PACKERS: dict[str | None, type[Packer]] = {"npy": ArrayPacker, "tar": TarPacker}
+
+
+class PackProduct(Product):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        plan, self._kind = job.plan, PACKERS[self.options.pack]
+        if clip := next((plan.names[index] for index in plan.chosen if plan.is_clip(index)), None):
+            raise PixmillError(
+                f"{clip}: a pack cannot hold videos; write their frames with --format png, and pack those"
+            )
+        self._classes = find_classes(plan.source, plan.listing, plan.labelling, self.options)
+        self._counts = Counter[str]()
+        for index in plan.chosen:
+            split = self._classes.split(plan.names[index])
+            plan.places[index] = split, self._counts[split]
+            self._counts[split] += 1
+        self._legend = {key: value for each in plan.labelling.sets for key, value in each.legend.items()}
+        numbers = [self._classes.number(plan.names[index]) for index in plan.chosen]
+        self._fingerprint = plan.whole_fingerprint(
+            plan.chosen,
+            self.options.pack,
+            self.options.seed,
+            self._legend,
+            self._classes.names,
+            numbers,
+            self._counts,
+        )
+        self._mode = plan.common_mode(plan.chosen) & plan.labelling.mode
+        self._whole = WholeFiles("pack", job.record, self.options, self._mode)
+        self.wholes.add(self._whole.key)
+        self._receipts: dict[int, Receipt] = {}
+        self._compare()
+
+    def _compare(self) -> None:
+        """Either every input is unchanged, or all are to do."""
+        plan, record = self.job.plan, self.job.record
+        if self._whole.are_current(self._fingerprint, self._first_version):
+            entries = [entry for index in plan.chosen if (entry := record.entries.get(plan.names[index]))]
+            is_inexact = self.options.exact and any(
+                each.fingerprint.endswith(GPU_DECODED) for each in entries
+            )
+            if sum(self._is_held(each.source) for each in entries) == len(plan.chosen) and not is_inexact:
+                self.unchanged = entries
+                return
+        if kept := self._why_kept(self.refused):
+            raise PixmillError(kept)
+        plan.guard(record.destination)
+        for split in self._counts:
+            for name in (*self._kind.names, INDEX):
+                record.destination.check(posixpath.join(split, name))
+        self.todo = plan.chosen
+
+    def _first_version(self) -> str:
+        """Version 1 took every top folder for a class, and every input."""
+        plan = self.job.plan
+        tops = sorted({name.partition("/")[0] for name in plan.names if "/" in name})
+        is_alike = self._classes.names == tops and len(plan.chosen) == len(plan.names)
+        return first_of_pack(plan, self._legend) if is_alike and not self._classes.of_input else ""
+
+    def _is_held(self, name: str) -> bool:
+        """By the pack that is in DST."""
+        entry, whole = self.job.record.entries.get(name), self._whole.entry
+        return bool(entry and whole and entry.fingerprint.removesuffix(GPU_DECODED) == whole.fingerprint)
+
+    def _why_kept(self, failures: list[Failed]) -> str | None:
+        """A smaller pack must not take the place of a good one because something cannot be reached."""
+        if not self._whole.exist:
+            return None
+        unseen = tuple(self.job.plan.listing.unseen)
+        hides_some = unseen and any(
+            name.startswith(unseen) and self._is_held(name) for name in self.job.record.entries
+        )
+        for name, error, is_outage in failures:
+            if is_outage and (self._is_held(name) or (hides_some and name not in self.job.record.entries)):
+                return f"{name}: {error}. The earlier pack is kept; mend that, or add --exclude"
+        return None
+
+    def foresee(self, index: int, results: list[str]) -> list[str]:
+        return [posixpath.join(self.job.plan.places[index][0], self._kind.names[0])]
+
+    def make(self) -> None:
+        ledger = self.job.ledger
+        workspace = Workspace(self.job.record.destination.work_folder(), self._fingerprint)
+        if self.todo and not ledger.summary.stopped:
+            packer = self._kind(workspace.path, self._mode)
+            try:
+                resumed = self._fill(workspace, packer)
+            except PixmillError:
+                workspace.remove()
+                raise
+            ledger.stop(self._why_kept(ledger.failures))
+            if not ledger.summary.stopped:
+                try:
+                    self._finish(packer, resumed)
+                except (OSError, PixmillError) as error:
+                    ledger.stop(f"the pack cannot be written: {explain(error)}")
+        if not ledger.summary.stopped:
+            workspace.remove()
+
+    def _fill(self, workspace: Workspace, packer: Packer) -> set[str]:
+        """Returns the inputs that an interrupted run had finished."""
+        plan, _, ledger, dispatcher = self.job
+
+        def accept(receipts: list[Receipt]) -> None:
+            for receipt in receipts:
+                self._receipts[receipt.number] = receipt
+                for result in receipt.results:
+                    packer.check(plan.names[receipt.number], result)
+
+        def collect(outcome: Outcome) -> None:
+            ledger.note(outcome)
+            receipts = [
+                Receipt(n, reason, on_gpu, outcome.findings.get(n, []))
+                for n, _, reason, on_gpu in outcome.finished
+            ]
+            accept(receipts)
+            workspace.add(receipts)
+
+        earlier = [each for each in workspace.resume() if not (self.options.exact and each.is_gpu_decoded)]
+        if isinstance(packer, ArrayPacker) and not plan.settings.chain.changes_count:
+            self._reserve(packer)
+        accept(earlier)
+        if left := [index for index in self.todo if index not in self._receipts]:
+            ledger.stop(
+                dispatcher.process(plan.settings, dispatcher.start(plan, left, "do"), packer.sink(), collect)
+            )
+        return {plan.names[each.number] for each in earlier}
+
+    def _reserve(self, packer: ArrayPacker) -> None:
+        """The first input that can be read sets the shape."""
+        plan = self.job.plan
+        for index in self.todo:
+            for name, outline in run_here(plan.settings, Outlining(), plan.chunk([index])).findings.items():
+                counts = {split: count * self.options.copies for split, count in self._counts.items()}
+                return packer.reserve(name, Row(outline.shape, outline.dtype.str), counts)
+        return None
+
+    def _finish(self, packer: Packer, resumed: set[str]) -> None:
+        plan, record, ledger, _ = self.job
+        splits = defaultdict(list)
+        for index, receipt in sorted(self._receipts.items()):
+            name = plan.names[index]
+            for result in receipt.results:
+                splits[plan.places[index][0]].append(Sample(name, self._classes.number(name), result))
+        earlier, holders = self._whole.entry, {}
+        if splits:
+            with self._whole.writing(self._fingerprint) as change:
+                holders = self._assemble(packer, splits, change)
+        elif earlier and recipe_in(earlier.fingerprint) != plan.settings.recipe:
+            set_aside(self.job, "", earlier.outputs)
+        outputs = {each.name: each for each in self._whole.entry.outputs} if self._whole.entry else {}
+        entries = [
+            plan.entry(
+                Finished(
+                    index, [outputs[name] for name in holders.get(plan.names[index], ())], reason, on_gpu
+                ),
+                self._fingerprint,
+            )
+            for index, reason, on_gpu, _ in self._receipts.values()
+        ]
+        ledger.unchanged([entry for entry in entries if entry.source in resumed])
+        ledger.done([entry for entry in entries if entry.source not in resumed])
+        record.add(entries)
+
+    def _assemble(
+        self, packer: Packer, splits: dict[str, list[Sample]], change: Change
+    ) -> dict[str, list[str]]:
+        """Returns the files that hold each input."""
+        plan, record, _, dispatcher = self.job
+        holders, names = dict[str, list[str]](), set[str]()
+        facts = {
+            "pixmill": VERSION,
+            "steps": list(map(str, plan.settings.chain.steps)),
+            "classes": self._classes.names,
+        }
+        for split, samples in splits.items():
+            pack, folder = packer.assemble(split, samples, dispatcher.map), posixpath.join(split, "")
+            change.write(
+                folder + INDEX, f"{json.dumps(facts | self._legend | pack.index)}\n".encode(), leading=True
+            )
+            for name, (path, crc) in pack.files.items():
+                change.adopt(folder + name, path, crc)
+            names.update(folder + name for name in (INDEX, *pack.files))
+            holders |= {source: [folder + name for name in files] for source, files in pack.holders.items()}
+        # A shard that is left over from a larger pack would be read as part of this one.
+        for output in self._whole.entry.outputs if self._whole.entry else ():
+            is_input = record.destination.guard.covers(record.destination.path(output.name))
+            if output.name not in names and record.destination.is_intact(output) and not is_input:
+                change.remove(output.name)
+        return holders

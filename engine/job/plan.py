@@ -1,0 +1,187 @@
+"""A job's inputs as columns: what each is called in DST, what is done to it, and how they are shared out."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, reduce
+from itertools import groupby
+from operator import and_
+from posixpath import dirname, splitext
+from typing import cast
+
+import numpy as np
+
+from ..inputs import Inputs
+from ..labels.base import Ticket
+from ..process.loop import Chunk, Failed, Finished
+from ..record.entries import Entry
+from ..settings import Route, Settings, digest
+from ..sinks.naming import Names, name_outputs, tagged, untagged
+from ..sources import Source
+from ..sources.base import ANYONE
+from ..storage.destination import Destination, Output
+from ..storage.guard import Guard
+
+CHUNK_FILES, CHUNK_BYTES = 256, 64 << 20
+CHUNKS_A_WORKER = 4
+"""At least, so that a small job spreads over all workers and they finish together."""
+GPU_DECODED = "~"
+"""Ends the fingerprint of an output whose JPEG input the GPU decoded, which --exact does not accept."""
+
+
+class JobPlan:
+    """An input is known by its index among all of SRC's, whichever of them this run is to do."""
+
+    def __init__(self, source: Source, inputs: Inputs, settings: Settings, has_labels: bool = True) -> None:
+        self.source, self.settings, self.labelling = source, settings, inputs.labelling
+        self.listing, self.names, self._is_chosen = inputs.listing, inputs.listing.names, inputs.chosen
+        self.routes = cast(list[Route], list(map(settings.route, self.names)))
+        self.has_labels = has_labels and bool(self.labelling.sets)
+        self.tickets: list[tuple[Ticket, ...]] = (
+            list(map(self.labelling.tickets, self.names)) if self.has_labels else [()] * len(self.names)
+        )
+        self.places: dict[int, tuple[str, int]] = {}
+        """In a pack: each input's split, and its number in that."""
+
+    def is_chosen(self, name: str) -> bool:
+        return not self._is_chosen or self._is_chosen(name)
+
+    @cached_property
+    def chosen(self) -> list[int]:
+        """Those that --include, --exclude and --files-from leave, in all parts of the job."""
+        if not self._is_chosen:
+            return list(range(len(self.names)))
+        return [index for index, name in enumerate(self.names) if self._is_chosen(name)]
+
+    @cached_property
+    def faults(self) -> list[Failed]:
+        """The chosen files and folders that the listing could not look at."""
+        return [
+            Failed(name, *fault) for name, fault in self.listing.unreadable.items() if self.is_chosen(name)
+        ]
+
+    @cached_property
+    def outputs(self) -> Names:
+        return name_outputs(self.names, self.routes, self.settings.name_numbers)
+
+    def is_clip(self, index: int) -> bool:
+        return self.routes[index].given.video
+
+    def mode(self, index: int) -> int:
+        """The widest permissions that its outputs may have."""
+        mode = self.listing.modes[index]
+        for ticket in self.tickets[index]:
+            mode &= ticket.mode
+        return mode
+
+    def common_mode(self, indices: Iterable[int]) -> int:
+        """For a file that is made from all of them."""
+        return reduce(and_, map(self.mode, indices), ANYONE)
+
+    def fingerprint(self, index: int) -> str:
+        """`RECIPE`, or with labels `RECIPE.N.VERSIONS`, where N of them hold positions and have a file."""
+        recipe, tickets = self.routes[index].recipe, self.tickets[index]
+        if not tickets:
+            return recipe
+        return f"{recipe}.{self.count_labels(index)}.{digest(*(ticket.version for ticket in tickets))}"
+
+    def count_labels(self, index: int) -> int:
+        return sum(ticket.is_positional and ticket.is_present for ticket in self.tickets[index])
+
+    def whole_fingerprint(self, indices: list[int], *more: object) -> str:
+        """`RECIPE.VERSIONS`, for a file that is made from all of them."""
+        columns = (
+            [column[index] for index in indices]
+            for column in (self.names, self.listing.sizes, self.listing.mtimes)
+        )
+        versions = digest(*columns, *map(self.fingerprint, indices), self.common_mode(indices), *more)
+        return f"{self.settings.recipe}.{versions}"
+
+    def is_result(self, index: int, output: str) -> bool:
+        """Whether that is one of its pictures, or frames, as they are named now."""
+        names = self.outputs.targets[index], self.outputs.folders[index]
+        if output == names[0] and not self.settings.name_numbers:
+            return True
+        places = filter(None, (output, output.rpartition("/")[0]))
+        return any(untagged(place, self.settings.name_numbers) in names for place in places)
+
+    def likely_results(self, index: int) -> list[str]:
+        """If the input is what its name says, and no step changes the count."""
+        target, folder, copies = (
+            self.outputs.targets[index],
+            self.outputs.folders[index],
+            self.settings.options.copies,
+        )
+        tags = [f"_{copy}" for copy in range(copies)] if copies > 1 else [""]
+        return [tagged(target, tag) if target else folder + tag for tag in tags]
+
+    def results_in(self, index: int, outputs: Sequence[Output]) -> list[str]:
+        """Its pictures among its outputs, with a folder of frames as one."""
+        folder, numbers = self.outputs.folders[index], self.settings.name_numbers
+        names = (output.name for output in outputs if self.is_result(index, output.name))
+        return list(
+            dict.fromkeys(
+                dirname(name) if folder and untagged(dirname(name), numbers) == folder else name
+                for name in names
+            )
+        )
+
+    def output_starts(self, indices: Iterable[int]) -> tuple[str, ...]:
+        """How the names of their outputs begin."""
+        starts = []
+        for index in indices:
+            names = list(filter(None, (self.outputs.targets[index], self.outputs.folders[index])))
+            names += self.label_outputs(index, names[:1])
+            starts += [f"{splitext(name)[0]}_" for name in names] if self.settings.name_numbers else names
+        return tuple(starts)
+
+    def guard(self, destination: Destination) -> None:
+        """Tell DST which of its files are inputs."""
+        if not any(destination.guard):
+            source = self.source
+            files = [*self.listing.archives, *([source.path(source.only)] if source.only else [])]
+            destination.guard = Guard.of(
+                files, None if source.only else source.root, self.names, destination.root
+            )
+
+    def entry(self, finished: Finished, fingerprint: str) -> Entry:
+        index, outputs, reason, is_gpu_decoded = finished
+        size, mtime = self.listing.sizes[index], self.listing.mtimes[index]
+        marked = fingerprint + GPU_DECODED if is_gpu_decoded else fingerprint
+        return Entry(self.names[index], size, mtime, marked, outputs, self.mode(index), reason)
+
+    def label_outputs(self, index: int, results: list[str]) -> list[str]:
+        return [file for name in results for ticket in self.tickets[index] if (file := ticket.output(name))]
+
+    def cut(self, indices: list[int], workers: int, most_files: int = CHUNK_FILES) -> list[list[int]]:
+        """Into chunks. Clips take longest, so they go first, and each alone."""
+        sizes = self.listing.sizes
+        clips = sorted(filter(self.is_clip, indices), key=sizes.__getitem__, reverse=True)
+        others = [index for index in indices if not self.is_clip(index)] if clips else indices
+        others = [others[place] for place in self.source.order([self.names[index] for index in others])]
+        weights = np.maximum(np.array(sizes)[others] / CHUNK_BYTES, 1 / most_files)
+        most = min(1, weights.sum() / (CHUNKS_A_WORKER * workers))
+        numbers = iter(((weights.cumsum() - weights) // most).tolist())
+        return [[clip] for clip in clips] + [
+            list(chunk) for _, chunk in groupby(others, lambda _: next(numbers))
+        ]
+
+    def chunk(self, indices: list[int]) -> Chunk:
+        names, sizes, (targets, folders, _) = self.names, self.listing.sizes, self.outputs
+        rows = [
+            (
+                *(index, names[index], sizes[index], self.mode(index), self.is_clip(index)),
+                *(
+                    self.routes[index].format,
+                    targets[index],
+                    folders[index],
+                    self.tickets[index],
+                    self.places.get(index),
+                ),
+            )
+            for index in indices
+        ]
+        labels = [ticket.file[0] for index in indices for ticket in self.tickets[index] if ticket.file]
+        return Chunk(self.source.narrowed([*(names[index] for index in indices), *labels]), rows)
+
+
+def recipe_in(fingerprint: str) -> str:
+    return fingerprint.partition(".")[0].removesuffix(GPU_DECODED)

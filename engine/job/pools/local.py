@@ -1,0 +1,122 @@
+"""One machine's device and workers. Both take long to start, so they start while other work goes on."""
+
+from abc import abstractmethod
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
+from typing import Any
+
+from ...codecs.formats import JPG, format_of
+from ...devices.choice import Choice, choose_device
+from ...devices.gpu.arena import Arena
+from ...devices.gpu.requests import Request, Service
+from ...errors import PixmillError
+from ...process.context import Progress, Reserve
+from ...settings import Settings
+from .base import Advance, Landmarks, Pool, Setup, Task, Worker
+from .machine import Budget, usable_cores
+
+
+class LocalWorker(Worker):
+    """The thread that waits for its task also serves it: with the GPU, and with the memory budget."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.service: Service | None = None
+        self.threads = 1
+        self._budget, self._arena = budget, Arena()
+        self._setup: Setup | None = None
+
+    def set_up(self, setup: Setup) -> None:
+        if setup is not self._setup:
+            abilities = self.service.abilities if self.service else None
+            self._open(setup._replace(gpu=abilities, threads=self.threads))
+            self._setup = setup
+
+    def do(self, task: Task, advance: Advance, deaths: int = 0) -> Any:
+        self._advance = advance
+        try:
+            return self._run(task)
+        finally:
+            self._budget.reserve(self, 0)
+
+    def ask(self, message: object) -> Any:
+        match message:
+            case Request() if self.service:
+                return self.service.serve(message, self._arena)
+            case Reserve(size):
+                return self._budget.reserve(self, size)
+        raise TypeError(f"a worker asks for {message}")
+
+    def tell(self, message: object) -> None:
+        assert isinstance(message, Progress)
+        self._advance(*message)
+
+    def close(self) -> None:
+        self._arena.close()
+
+    @abstractmethod
+    def _open(self, setup: Setup) -> None: ...
+
+    @abstractmethod
+    def _run(self, task: Task) -> Any: ...
+
+
+class LocalPool(Pool):
+    worker_type: type[LocalWorker]
+
+    def __init__(self, settings: Settings, cores: int | None = None) -> None:
+        self._settings, self._cores = settings, cores or usable_cores()
+        self._workers: list[LocalWorker] = []
+        self._opening: Future[tuple[Choice, Service | None]] | None = None
+        self._budget, self._jpeg_ahead = Budget(), Event()
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self._workers:
+            worker.kill()
+        for worker in self._workers:
+            worker.close()
+
+    @property
+    def size(self) -> int:
+        return self._settings.options.workers or self._cores
+
+    @property
+    def workers(self) -> list[LocalWorker]:
+        return self._workers
+
+    def start(self, workers: int) -> None:
+        if not self._opening:
+            background = ThreadPoolExecutor(1)
+            self._opening = background.submit(self._open_device)
+            background.shutdown(wait=False)
+        while len(self._workers) < min(workers, self.size):
+            self._workers.append(self.worker_type(self._budget))
+
+    def wait(self, landmarks: Landmarks | None) -> Choice:
+        if landmarks:
+            landmarks.check()
+            if JPG in map(format_of, landmarks.inputs):
+                self._jpeg_ahead.set()
+        assert self._opening
+        choice, service = self._opening.result()
+        if service and self._jpeg_ahead.is_set():
+            service.expect_jpeg()
+        for worker in self._workers:
+            worker.service, worker.threads = service, max(self._cores // len(self._workers), 1)
+        return choice
+
+    def _open_device(self) -> tuple[Choice, Service | None]:
+        options = self._settings.options
+        if self._settings.chain.is_on_points:
+            return Choice(None, "point files are too small for a GPU to help"), None
+        choice = choose_device(options.device)
+        if not choice.gpu:
+            return choice, None
+        try:
+            from ...devices.gpu.service import GpuService
+
+            return choice, GpuService(choice.gpu, not options.exact, self._jpeg_ahead)
+        except Exception as error:
+            cause = f"{choice} does not start: {error}"
+            if options.device.lower() == "auto":
+                return Choice(None, cause), None
+            raise PixmillError(f"{cause}; see `pixmill doctor`, or use --device cpu") from None

@@ -1,0 +1,117 @@
+"""Outputs that no input accounts for any more: hiding those that would mislead, and pruning."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..record.entries import Entry
+from ..settings import digest
+from ..storage.destination import Output
+from ..storage.places import is_clutter
+from .job import Job
+from .migration import first_fingerprint, first_recipe, is_first_version
+from .plan import GPU_DECODED, recipe_in
+
+_LONGEST_NAME = 200
+
+
+def hide_misleading(job: Job) -> None:
+    """Set aside what would pass for this run's work, and is not."""
+    record, misleading = job.record, [*_of_other_steps(job), *_remnants(job)]
+    if not misleading:
+        return
+    sources = {entry.source for entry in misleading if record.entries.get(entry.source) is entry}
+    living = {
+        each.name
+        for entry in record.entries.values()
+        if entry.source not in sources
+        for each in entry.outputs
+    }
+    for entry in misleading:
+        set_aside(job, entry.source, [output for output in entry.outputs if output.name not in living])
+
+
+def _of_other_steps(job: Job) -> Iterator[Entry]:
+    """The earlier results of inputs that have now failed."""
+    plan, failures = job.plan, {each.name: each for each in job.ledger.failures}
+    if not failures:
+        return
+    unseen, listed = tuple(plan.listing.unseen), set(plan.names)
+    indices = {name: index for index, name in enumerate(plan.names) if name in failures}
+    for name, entry in job.record.entries.items():
+        is_lost = name.startswith(unseen) and plan.is_chosen(name) and name not in listed
+        route = plan.settings.route(name) if name in failures or is_lost else None
+        if not route:
+            continue
+        was = entry.fingerprint.removesuffix(GPU_DECODED)
+        if not is_first_version(was):
+            is_other = recipe_in(was) != route.recipe
+        elif name in indices and not failures[name].is_outage:
+            is_other = was not in (first_recipe(plan.settings, route), first_fingerprint(plan, indices[name]))
+        else:
+            is_other = False  # version 1 mixed the steps with the labels, which are out of reach
+        if is_other:
+            yield entry
+
+
+def _remnants(job: Job) -> Iterator[Entry]:
+    """What is left of an input's earlier results, if it is now dropped or some of them have been replaced."""
+    for former in job.record.former:
+        if now := job.record.entries.get(former.source):
+            names = {output.name for output in now.outputs}
+            if now.reason or any(output.name in names for output in former.outputs):
+                yield former
+
+
+def set_aside(job: Job, source: str, outputs: Sequence[Output]) -> None:
+    """Under names that no reader of a dataset takes, neither by their start nor by their suffix."""
+    destination, hidden = job.record.destination, []
+    job.plan.guard(destination)
+    for output in outputs:
+        is_input = destination.guard.covers(destination.path(output.name))
+        if destination.is_intact(output) and not is_clutter(output.name) and not is_input:
+            folder, name = posixpath.split(output.name)
+            short = name if len(os.fsencode(name)) <= _LONGEST_NAME else digest(os.fsencode(name))
+            hidden.append(destination.rename(output, posixpath.join(folder, f".{short}.aside")))
+            job.ledger.summary.set_aside.append(output.name)
+    if hidden:
+        job.record.retire(hidden, source)
+
+
+def gone(job: Job, wholes: Iterable[str]) -> set[str]:
+    """Recorded inputs that are no longer in SRC. One file says nothing of its neighbours."""
+    plan = job.plan
+    if plan.source.only:
+        return set()
+    unseen = tuple(plan.listing.unseen)
+    unlisted = job.record.entries.keys() - plan.names - {*wholes, *plan.listing.unreadable}
+    if plan.listing.unseen or any(each.is_outage for each in job.ledger.failures):
+        unlisted.discard("./labels")
+    return {name for name in unlisted if not name.startswith(unseen) and not plan.source.has(name)}
+
+
+def stale(job: Job, gone: set[str]) -> list[str]:
+    """Files that are as pixmill wrote them, and that no input accounts for."""
+    record, destination, unseen = job.record, job.record.destination, tuple(job.plan.listing.unseen)
+    entries = [
+        *(each for each in record.former if not each.source.startswith(unseen)),
+        *map(record.entries.__getitem__, gone),
+    ]
+    if destination.overwrite:
+        entries += (entry for section in record.foreign for entry in section.done + section.former)
+    intact = {output.name for entry in entries for output in entry.outputs if destination.is_intact(output)}
+    if not intact:
+        return []
+    living = (entry for name, entry in record.entries.items() if name not in gone)
+    kept = {output for entry in living for output in entry.outputs if output.name in intact}
+    spare = intact - {output.name for output in kept if destination.is_intact(output)}
+    job.plan.guard(destination)
+    return sorted(name for name in spare if not destination.guard.covers(destination.path(name)))
+
+
+def prune(job: Job, names: list[str], gone: set[str]) -> None:
+    for name in names:
+        job.record.destination.remove(name)
+    for name in gone:
+        del job.record.entries[name]
+    job.record.compact()

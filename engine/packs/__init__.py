@@ -1,1 +1,0 @@
-"""One array, or WebDataset shards, in place of a tree."""

@@ -1,0 +1,1 @@
+"""What a worker does with a chunk of inputs: the one loop from source to sink."""

@@ -1,0 +1,85 @@
+"""The frames of one clip that go into the steps."""
+
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from av import VideoFrame
+
+from ...kernels.geometry import Array
+from ...kernels.ops import Mixing
+from ..codecs.colors import in_color, with_channels
+from ..codecs.picture import Picture
+from ..codecs.video import packed
+from ..codecs.video.reading import Clip
+from ..codecs.video.timing import Selection, Timed
+from ..sinks.base import Item
+from .context import Context
+
+Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+class ClipSource:
+    """The frames of a clip that the options keep, in the channels that they ask for."""
+
+    def __init__(self, context: Context, item: Item) -> None:
+        self._context, options, reading = context, context.options, context.reading(item)
+        self._selection = Selection(options.every, Fraction(str(options.fps)) if options.fps else None)
+        self.clip = Clip(Path(context.source.file(item.name)), reading)
+        *size, channels = self.clip.view.shape
+        pixel = in_color(Picture(np.zeros((1, 1, 1, channels), np.uint8), alpha=channels == 4), reading)
+        self.shape, self.has_alpha = (*size, pixel.pixels.shape[-1]), pixel.alpha
+        self.rate = self._selection.rate(self.clip.rate)
+        self.times: list[Timed[None]] | None = None
+        """None unless they have been counted."""
+
+    def count_frames(self) -> None:
+        self.times = self.clip.times(self._selection)
+
+    @property
+    def expected_count(self) -> int:
+        if self.times:
+            return len(self.times)
+        return max(math.ceil(self.clip.stated_count * self.rate / self.clip.rate), 1)
+
+    def frames(self) -> Generator[Timed[VideoFrame]]:
+        with closing(self.clip.frames(self._selection)) as frames:
+            while True:
+                with self._context.timers("decode"):
+                    frame = next(frames, None)
+                if not frame:
+                    return
+                yield frame
+
+    def mixing(self, frames: Sequence[VideoFrame]) -> Mixing | None:
+        """With which the GPU gives the bytes of `draw`, if one does for all of `frames`."""
+        mixings = set(map(self.clip.view.mixing, frames))
+        return mixings.pop() if len(mixings) == 1 and self.clip.view.shape == self.shape else None
+
+    def pack(self, frames: Sequence[VideoFrame]) -> Array:
+        """Lay out for the GPU frames that have a `mixing`."""
+        height, width, _ = self.shape
+        room = self._context.device.room((len(frames), height * 3 // 2, width))
+        with self._context.timers("decode"):
+            for frame, place in zip(frames, room, strict=True):
+                packed.pack(frame, place)
+        return room
+
+    def draw(self, frames: Sequence[VideoFrame], out: Array, each: Map) -> Array:
+        """Convert `frames` into the planes of `out`."""
+        view = self.clip.view
+
+        def draw_one(index: int) -> None:
+            with self._context.timers("decode"):
+                if view.shape == self.shape:
+                    view.draw(frames[index], out[index])
+                else:
+                    view.draw(frames[index], shown := np.empty(view.shape, np.uint8))
+                    out[index] = with_channels(shown, self.shape[-1])
+
+        list(each(draw_one, range(len(frames))))
+        return out

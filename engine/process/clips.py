@@ -1,0 +1,64 @@
+"""A clip, whose frames are streamed. It is decoded once for each of its results."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+
+from ...kernels.geometry import Array, Z
+from ..batch import MAX_LENGTH, Batch
+from ..chain import Chain
+from ..codecs.picture import Picture
+from ..codecs.video.colour import Colour
+from ..errors import PixmillError
+from ..sinks.base import Content, Item
+from .clip_source import ClipSource
+from .clip_stream import ClipStream
+from .context import Context, Progress
+from .group import NO_PIXELS, Decoded, Group, single_rows
+from .slabs import Slab
+
+
+class ClipGroup(Group):
+    is_streamed = True
+
+    def __init__(self, context: Context, item: Item) -> None:
+        source = self._source = ClipSource(context, item)
+        picture = Picture(NO_PIXELS, "volume" if context.options.volume else "frames", source.has_alpha)
+        super().__init__(context, [decoded := Decoded(item, picture, (MAX_LENGTH, *source.shape), source)])
+        if context.options.volume or not self._treats_frames_alike():
+            source.count_frames()
+        if source.times or context.sink.wants == "plan":
+            decoded.shape = source.expected_count, *source.shape
+        height, width, _ = source.shape
+        context.reading(item).check_size(
+            width, height, source.expected_count if context.options.volume else 1
+        )
+
+    def _treats_frames_alike(self) -> bool:
+        """If so the clip is planned as an endless one, and nothing needs counting."""
+        chain = Chain([step for step in self.context.settings.chain.steps if not step.changes_count])
+        try:
+            endless = chain.apply(next(single_rows(self.batch())))
+        except PixmillError:
+            return False  # it will be raised again, with the true size, unless the length was its cause
+        return bool(endless.sizes[0, Z] == MAX_LENGTH and Slab(endless, range(1)).needs == range(1))
+
+    def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
+        source, item = self._source, self.inputs[0].item
+        frames = int(batch.sizes[:, Z].sum()) if source.times else source.expected_count * len(batch)
+        self.context.parent.tell(Progress(0, frames - 1))  # the bar took it for one frame
+        for single in single_rows(batch):
+            yield single, 0, ClipStream(self.context, source, single).frames()
+        item.notes |= source.clip.notes
+
+    def pixels(self, batch: Batch) -> Iterator[Array]:
+        for single in single_rows(batch):
+            with closing(ClipStream(self.context, self._source, single).frames().each(np.copy)) as frames:
+                first = next(frames).content
+            yield first[None]
+
+
+def warm_up() -> None:
+    """Load the video code and its compiled colour conversion while the device starts."""
+    Colour().frame_of(np.zeros((2, 2, 3), np.uint8), "yuv420p")

@@ -1,0 +1,106 @@
+"""Decoded inputs that go through the steps as one batch."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...kernels.geometry import Array
+from ...kernels.ops import Form
+from ..batch import Batch, Pixels, Rows, sample_seeds
+from ..codecs.picture import Picture
+from ..sinks.base import Content, Item
+from .context import Context
+
+NO_PIXELS = np.empty((0, 0, 0, 0), np.uint8)
+
+
+@dataclass(slots=True, eq=False)
+class Decoded:
+    item: Item
+    picture: Picture[Any]
+    """For what travels beside the pixels, which it may lack."""
+    shape: tuple[int, ...]
+    sample: Any
+    """The pixels, or what its kind of group makes them from."""
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """Its `(z, y, x)` in the file, which a draft does not have."""
+        full = self.picture.full_size
+        return (1, *full[::-1]) if full else self.shape[:3]
+
+    @property
+    def nbytes(self) -> int:
+        depth, height, width, channels = self.shape
+        return depth * height * width * channels
+
+
+class Refused(Exception):
+    """The GPU would not decode the inputs that are its arguments."""
+
+
+class Group(ABC):
+    """The inputs are of one kind, channel count and output format."""
+
+    is_streamed: ClassVar[bool] = False
+
+    def __init__(self, context: Context, inputs: list[Decoded]) -> None:
+        self.context, self.inputs = context, inputs
+
+    def batch(self) -> Batch:
+        """With a row for each copy of each input."""
+        options, chain, first = self.context.options, self.context.settings.chain, self.inputs[0]
+        names = [each.item.name for each in self.inputs]
+        rows = Rows.of(sample_seeds(options.seed, names, range(options.copies)), options.copies)
+        held = Form(np.array([each.shape[:3] for each in self.inputs])[rows.inputs], first.shape[3])
+        return Batch(
+            first.picture.kind,
+            rows,
+            Pixels([each.sample for each in self.inputs for _ in range(options.copies)], held),
+            forms=(held._replace(sizes=np.array([each.size for each in self.inputs])[rows.inputs]),),
+            alpha=first.picture.alpha,
+            compute=self.pixels if self.context.sink.wants != "sizes" or chain.needs_pixels else None,
+            is_streamed=self.is_streamed,
+            find_objects=self._find_objects,
+        )
+
+    def results(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
+        """For each row: the part of the batch that it is in, its row there, and what the sink wants."""
+        if not len(batch) or self.context.sink.wants in ("plan", "sizes"):
+            return ((batch, row, None) for row in range(len(batch)))
+        return self.contents(batch)
+
+    @abstractmethod
+    def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
+        """Each lasts until the next is asked for."""
+
+    @abstractmethod
+    def pixels(self, batch: Batch) -> Iterator[Array]:
+        """For a step that looks at them."""
+
+    def reopen(self) -> None:
+        """After an error, keep the inputs that are still open, as if nothing of them had been written."""
+        self.inputs = [each for each in self.inputs if not each.item.is_done and not each.item.error]
+        for each in self.inputs:
+            each.item.tally = None
+            self.context.sink.discard(each.item)
+
+    def retries(self, error: Exception) -> list["Group"]:
+        """Groups of the same inputs that may get past the error."""
+        return []
+
+    def _find_objects(self, batch: Batch) -> list[bool]:
+        found = []
+        for number, motion in zip(batch.rows.inputs.tolist(), batch.motions, strict=True):
+            decoded = self.inputs[number]
+            motion = motion._replace(orientation=decoded.picture.orientation)
+            found.append(any(label.moved(motion, Counter()).has_objects for label in decoded.item.labels))
+        return found
+
+
+def single_rows(batch: Batch) -> Iterator[Batch]:
+    return (batch.take(np.array([row])) for row in range(len(batch)))

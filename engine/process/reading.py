@@ -1,0 +1,76 @@
+"""Reading a chunk's inputs into groups. What is held in memory is gathered; a stream goes alone."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ..codecs.contents import is_clip
+from ..devices.base import StagedJpeg
+from ..sinks.base import Item
+from .context import LARGE_BYTES, Context
+from .group import Decoded, Group
+from .stacks import Stack
+from .stills import Stills, decode_still
+
+_MOST_ROWS = 16_384
+"""Of a batch, with its copies."""
+
+
+def read_groups(context: Context, items: list[Item]) -> Iterator[Group]:
+    gathered = _Gathered(context)
+    for item in items:
+        found: Decoded | Group | None = None
+        with context.attempt(item):
+            found = _read(context, item)
+        if isinstance(found, Decoded):
+            gathered.add(found)
+        elif found:
+            yield found
+        del found
+        if gathered.is_full or context.reserved or item is items[-1]:
+            yield from gathered.groups()
+            gathered = _Gathered(context)
+            context.device.unstage()
+            context.release()
+
+
+def _read(context: Context, item: Item) -> Decoded | Group:
+    if item.tickets:
+        with context.timers("read"):
+            item.labels = [ticket.load(context.source) for ticket in item.tickets]
+    if context.settings.chain.is_on_points:
+        from .points import Points
+
+        return Points.read(context, item)
+    if item.is_clip and is_clip(context.source.file(item.name)):
+        from .clips import ClipGroup
+
+        return ClipGroup(context, item)
+    still = decode_still(context, item, may_defer=True)
+    if still.shape[0] > 1 and still.nbytes > LARGE_BYTES:
+        return Stack(context, still, context.slab_bytes)
+    return still
+
+
+class _Gathered:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._alike: dict[object, list[Decoded]] = defaultdict(list)
+        self._count = self._on_host = self._on_device = 0
+
+    def add(self, still: Decoded) -> None:
+        picture = still.picture
+        self._alike[picture.kind, still.shape[3], picture.alpha, still.item.format.name].append(still)
+        self._count += 1
+        self._on_device += still.nbytes
+        if not isinstance(still.sample, StagedJpeg):
+            self._on_host += still.nbytes
+
+    @property
+    def is_full(self) -> bool:
+        device = self._context.device
+        if self._on_host >= device.host_bytes or self._count * self._context.options.copies >= _MOST_ROWS:
+            return True
+        return bool(device.abilities and device.abilities.is_full(self._count, self._on_device))
+
+    def groups(self) -> list[Group]:
+        return [Stills(self._context, inputs) for inputs in self._alike.values()]

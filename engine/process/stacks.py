@@ -1,0 +1,43 @@
+"""An animation, a stack or a volume that is too large for memory, or for the GPU: a slab at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...kernels.geometry import Array, Z
+from ..batch import Batch
+from ..sinks.base import Content, Frames, kept_delays
+from .context import Context
+from .group import Decoded, Group, single_rows
+from .slabs import run_in_slabs
+
+_SCRATCH = 8
+"""More than so many times its own bytes, a sample never needs."""
+
+
+class Stack(Group):
+    is_streamed = True
+
+    def __init__(self, context: Context, decoded: Decoded, budget: int) -> None:
+        super().__init__(context, [decoded])
+        self._budget = budget
+
+    def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
+        self.context.admit(self._budget // 2)
+        delays = self.inputs[0].picture.delays
+        for single in single_rows(batch):
+            yield single, 0, Frames.of(self._planes(single), kept_delays(delays, single, 0))
+
+    def pixels(self, batch: Batch) -> Iterator[Array]:
+        return (next(self._planes(single))[None] for single in single_rows(batch))
+
+    def retries(self, error: Exception) -> list[Group]:
+        if not self.inputs or not isinstance(error, MemoryError):
+            return []
+        (decoded,) = self.inputs
+        budget = min(self._budget // 2, _SCRATCH * decoded.nbytes)
+        return [Stack(self.context, decoded, budget)] if budget >= decoded.nbytes // decoded.shape[Z] else []
+
+    def _planes(self, single: Batch) -> Iterator[Array]:
+        for slab in run_in_slabs(single, self.inputs[0].sample, self.context.device, self._budget):
+            yield from np.moveaxis(slab, single.form.axes.index(Z), 0)

@@ -1,0 +1,137 @@
+"""Photographs, and the animations, stacks and arrays that fit in memory: many at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...kernels.geometry import Array, Z
+from ..batch import Batch
+from ..codecs import jpeg
+from ..codecs.colors import CHANNELS, fitting_icc
+from ..codecs.formats import JPG
+from ..codecs.picture import Picture, ReadOptions
+from ..codecs.stills import map_picture, read_picture
+from ..devices.base import JpegSettings, StagedJpeg, Wanted
+from ..sinks.base import Content, Item
+from .context import LARGE_BYTES, Context
+from .group import NO_PIXELS, Decoded, Group, Refused
+from .stacks import Stack
+
+RESULT_BYTES = 40 << 20
+"""About the most pixels that one call of the device brings into this process."""
+_ONE_INPUT = 8
+"""One input's results may take so many times as much, so that a GPU need not decode it twice."""
+
+
+def decode_still(context: Context, item: Item, may_defer: bool) -> Decoded:
+    options = context.reading(item)
+    if item.size > LARGE_BYTES:
+        with context.timers("decode"):
+            picture = map_picture(context.source.file(item.name), options)
+    else:
+        with context.timers("read"):
+            data = context.source.read(item.name)
+            if may_defer and (deferred := _defer(context, item, data, options)):
+                return deferred
+        with context.timers("decode"):
+            picture = read_picture(data, options)
+    item.notes.update(picture.notes)
+    item.is_gpu_decoded = False
+    return Decoded(item, picture, picture.pixels.shape, picture.pixels)
+
+
+def _defer(context: Context, item: Item, data: bytes, options: ReadOptions) -> Decoded | None:
+    """Leave a JPEG encoded: for a GPU that gives what the CPU would, or where its size is all that counts."""
+    gpu = context.device.abilities
+    is_unseen = context.sink.wants == "sizes" and not context.settings.chain.needs_pixels
+    can_decode = gpu and gpu.decodes_jpeg and not context.options.exact
+    if not (can_decode or is_unseen) or options.volume or not data.startswith(jpeg.SIGNATURE):
+        return None
+    header = jpeg.read_header(data)
+    channels = CHANNELS.get(options.color, header.components)
+    if not header.suits_gpu or channels not in (header.components, 3):
+        return None
+    options.check_size(header.width, header.height)
+    width, height = header.upright_size
+    offset = 0 if is_unseen else context.device.stage(data)
+    item.is_gpu_decoded = True
+    picture = Picture(NO_PIXELS, icc=fitting_icc(header.icc, channels), orientation=header.orientation)
+    staged = StagedJpeg(offset, len(data), (1, height, width), header.orientation)
+    return Decoded(item, picture, (1, height, width, channels), staged)
+
+
+class Stills(Group):
+    def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
+        return self._compute(batch, self._wanted(batch))
+
+    def pixels(self, batch: Batch) -> Iterator[Array]:
+        for _, _, content in self._compute(batch, "pixels"):
+            yield np.asarray(content)
+
+    def retries(self, error: Exception) -> list[Group]:
+        context, inputs = self.context, self.inputs
+        if isinstance(error, Refused):
+            return self._on_the_cpu(error)
+        if half := len(inputs) // 2:
+            return [Stills(context, inputs[:half]), Stills(context, inputs[half:])]
+        if inputs and isinstance(error, MemoryError) and inputs[0].shape[Z] > 1:
+            return Stack(context, inputs[0], context.slab_bytes).retries(error)
+        return []
+
+    def _on_the_cpu(self, refusal: Refused) -> list[Group]:
+        """The CPU's reader has the last word on a file. Its channels may differ, so each goes alone."""
+        groups: list[Group] = []
+        refused = set(refusal.args)
+        for each in refused.intersection(self.inputs):
+            with self.context.attempt(each.item):
+                groups.append(Stills(self.context, [decode_still(self.context, each.item, may_defer=False)]))
+        if others := [each for each in self.inputs if each not in refused]:
+            groups.append(Stills(self.context, others))
+        return groups
+
+    def _wanted(self, batch: Batch) -> Wanted:
+        context, item = self.context, self.inputs[0].item
+        if context.sink.wants == "histogram":
+            return "histogram"
+        is_jpeg = (
+            context.sink.wants == "files"
+            and item.format == JPG
+            and all(each.item.target for each in self.inputs)
+        )
+        fits = batch.kind == "image" and batch.channels in (1, 3) and batch.sizes.max() <= JPG.max_side
+        if context.device.abilities and is_jpeg and fits:
+            return JpegSettings(context.options.quality or jpeg.DEFAULT_QUALITY, context.settings.subsampling)
+        return "pixels"
+
+    def _compute(self, batch: Batch, wanted: Wanted) -> Iterator[tuple[Batch, int, Content]]:
+        device, refused = self.context.device, set()
+        if not device.abilities and not batch.pending and wanted == "pixels":  # converting needs no Numba
+            yield from ((batch, row, sample) for row, sample in enumerate(batch.pixels.samples))
+            return
+        stays_on_gpu = device.abilities and wanted != "pixels"
+        room = 2 * device.abilities.request_bytes if device.abilities and stays_on_gpu else RESULT_BYTES
+        for part, size in _parts(
+            batch, room, _ONE_INPUT * room if device.abilities and not stays_on_gpu else room
+        ):
+            if not stays_on_gpu:
+                self.context.admit(size)
+            for row, content in enumerate(device.run(part.plan, part.pixels.samples, wanted)):
+                if content is None:
+                    refused.add(self.inputs[part.rows.inputs[row]])
+                else:
+                    yield part, row, content
+        if refused:
+            raise Refused(*refused)
+
+
+def _parts(batch: Batch, room: int, room_for_one: int) -> Iterator[tuple[Batch, int]]:
+    """Consecutive rows, with their results' bytes. An input's rows stay together if they fit."""
+    sizes = batch.sizes.prod(axis=1) * batch.channels * batch.form.dtype.itemsize
+    if (total := int(sizes.sum())) <= room:
+        yield batch, total
+        return
+    starts = sizes.cumsum() - sizes
+    input_starts = starts[batch.rows.inputs.searchsorted(batch.rows.inputs)]
+    is_new = np.diff(input_starts // room) | np.diff((starts - input_starts) // room_for_one)
+    for rows in np.split(np.arange(len(batch)), np.flatnonzero(is_new) + 1):
+        yield batch.take(rows), int(sizes[rows].sum())

@@ -1,0 +1,129 @@
+"""From a result to the bytes of its file: at once where it is in memory, and else a frame at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...kernels.geometry import Array, Z
+from ..codecs import jpeg
+from ..codecs.arrays import npy_header, stored_shape
+from ..codecs.colors import fitting_icc, with_channels
+from ..codecs.formats import NPY
+from ..codecs.picture import Picture
+from ..codecs.stills import encode_picture, write_planes
+from ..errors import PixmillError
+from ..settings import Settings
+from ..timers import Timers
+from .base import Frames, Result, seconds_shown
+
+
+class Encoder:
+    def __init__(self, settings: Settings, timers: Timers) -> None:
+        self._settings, self._options, self._timers = settings, settings.options, timers
+
+    @staticmethod
+    def must_stream(result: Result) -> bool:
+        return isinstance(result.content, Frames) or result.item.format.video
+
+    def encode(self, result: Result) -> Sequence[Any]:
+        """The buffers of the file, for a result that need not stream."""
+        content, picture = result.content, result.picture
+        if isinstance(content, memoryview):
+            icc = fitting_icc(picture.icc, result.batch.channels)
+            return [jpeg.with_icc(bytes(content), icc) if icc else content]
+        assert isinstance(content, np.ndarray)
+        if result.item.format == NPY:
+            header = npy_header(stored_shape(content.shape, picture.kind), content.dtype)
+            return [header, np.ascontiguousarray(content).reshape(-1).view(np.uint8)]
+        return [self._picture(result, replace(picture, pixels=content, delays=result.delays()))]
+
+    def labels(self, result: Result) -> list[bytes]:
+        if not result.item.labels:
+            return []
+        with self._timers("compute"):
+            return [label.encoded() for label in result.labels()]
+
+    def stream(self, result: Result, path: Path) -> None:
+        frames = _frames(result)
+        if result.item.format.video:
+            self._write_video(result, frames, path)
+            return
+        with closing(frames.each(np.ndarray.copy)) as each:
+            if result.item.format == NPY:
+                from ..codecs.video.frame_arrays import write_frames
+
+                axis = result.batch.form.axes.index(Z)
+                shape = result.shape[:axis] + result.shape[axis + 1 :]
+                write_frames(path, (frame.content for frame in each), shape, result.batch.form.dtype, axis)
+                return
+            delays = result.delays() or ()
+            planes = (
+                (frame.content, frame.delay if frames.timeline else delays[frame.number] if delays else None)
+                for frame in each
+            )
+            write_planes(
+                path,
+                planes,
+                result.picture,
+                result.item.format,
+                self._options.quality,
+                self._options.max_pixels,
+            )
+
+    def stills(self, result: Result) -> Iterator[tuple[str, bytes]]:
+        """The name and the bytes of a file for each frame."""
+
+        def prepare(plane: Array) -> bytes:
+            return self._picture(
+                result, replace(result.picture, pixels=plane[None], kind="image", delays=None)
+            )
+
+        with closing(_frames(result).each(prepare)) as each:
+            for frame in each:
+                yield f"{frame.number:06}{result.item.format.suffix}", frame.content
+
+    def _picture(self, result: Result, picture: Picture) -> bytes:
+        with self._timers("encode"):
+            return encode_picture(
+                picture, result.item.format, self._options.quality, self._settings.subsampling
+            )
+
+    def _write_video(self, result: Result, frames: Frames, path: Path) -> None:
+        from ..codecs.video.containers import CONTAINERS
+        from ..codecs.video.writing import Timeline, VideoWriter
+
+        format, (_, height, width, channels) = result.item.format, result.shape
+        if channels > 4:
+            raise PixmillError(f"{format.name} cannot hold {channels} channels; use --format npy")
+        shortest = min(map(seconds_shown, result.delays() or [0]))
+        timeline = frames.timeline or Timeline(Fraction(1, 1000), rate=1 / shortest)
+
+        def prepare(pixels: Array) -> Any:
+            with self._timers("encode"):
+                return writer.prepare(with_channels(pixels, 3))
+
+        def prepare_packed(planes: Array) -> Any:
+            with self._timers("encode"):
+                return writer.prepare_packed(planes)
+
+        container, quality = CONTAINERS[format.name], self._options.quality
+        with VideoWriter(path, container, (height, width), timeline, quality, frames.clip) as writer:
+            each = frames.packed(prepare_packed, writer.mixing) if frames.packed else frames.each(prepare)
+            with closing(each):
+                for frame in each:
+                    with self._timers("encode"):
+                        writer.write(frame)
+            with self._timers("encode"):
+                writer.finish()
+        result.item.notes |= writer.notes
+
+
+def _frames(result: Result) -> Frames:
+    if isinstance(result.content, Frames):
+        return result.content
+    return Frames.of(np.asarray(result.content), result.delays())

@@ -1,0 +1,140 @@
+"""What the packs share. Results wait in a workspace, in any order, until all are known."""
+
+import os
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from ..codecs.arrays import stored_shape
+from ..settings import Settings
+from ..sources.base import Spread
+from ..storage.files import blocks, checksum, create, write_all
+from ..timers import Timers
+from .base import Item, Result, Sink
+from .encoding import Encoder
+
+
+class Extent(NamedTuple):
+    """Where one file of a sample waits."""
+
+    member: str
+    file: str
+    offset: int
+    length: int
+    crc: int
+
+    def blocks(self, workspace: str) -> Iterator[bytes]:
+        return blocks(f"{workspace}/{self.file}", self.offset, self.length)
+
+
+class Spooled(NamedTuple):
+    """One result."""
+
+    copy: int
+    tile: str
+    seed: int
+    shape: Sequence[int]
+    dtype: str
+    extents: list[Extent]
+
+    @property
+    def corner(self) -> list[int]:
+        """A tile's x and y."""
+        return list(map(int, self.tile.split("_")[1:]))
+
+
+class Sample(NamedTuple):
+    source: str
+    label: int
+    """Its class."""
+    result: Spooled
+
+
+@dataclass
+class Assembled:
+    """One split's pack, with names as they are in its folder."""
+
+    files: dict[str, tuple[str, int]] = field(default_factory=dict)
+    """Each one's path in the workspace, and its CRC."""
+    index: dict[str, Any] = field(default_factory=dict)
+    holders: dict[str, dict[str, None]] = field(default_factory=dict)
+    """For each input, the files that hold its results."""
+
+
+class Spooling(Sink):
+    """Each chunk has a file of its own, so no worker waits for another."""
+
+    wants = "files"
+
+    def __init__(self, workspace: str, mode: int) -> None:
+        self._workspace, self._mode = workspace, mode
+        self._spooled: dict[int, list[Spooled]] = {}
+        self._file: tuple[str, int] | None = None
+
+    def open(self, settings: Settings, timers: Timers) -> None:
+        super().open(settings, timers)
+        self._encoder = Encoder(settings, timers)
+
+    def write(self, result: Result) -> None:
+        batch = result.batch
+        shape, seed = stored_shape(result.shape, batch.kind), int(batch.rows.seeds[result.row])
+        spooled = Spooled(result.copy, result.tile, seed, shape, batch.form.dtype.str, [])
+        spooled.extents.extend(self._extents(result, spooled))
+        self._spooled.setdefault(result.item.index, []).append(spooled)
+
+    @abstractmethod
+    def _extents(self, result: Result, spooled: Spooled) -> list[Extent]:
+        """Write the result's files."""
+
+    def discard(self, item: Item) -> None:
+        self._spooled.pop(item.index, None)
+
+    def close(self) -> dict[int, list[Spooled]]:
+        if self._file:
+            os.close(self._file[1])
+        spooled, self._spooled, self._file = self._spooled, {}, None
+        return spooled
+
+    def _append(self, member: str, parts: Sequence[Any]) -> Extent:
+        with self.timers("write"):
+            name, descriptor = self._file = self._file or self._new_file()
+            offset = os.lseek(descriptor, 0, os.SEEK_CUR)
+            for part in parts:
+                write_all(descriptor, part)
+            return Extent(member, name, offset, sum(map(len, parts)), checksum(parts))
+
+    def _stream(self, member: str, result: Result, tail: int | None = None) -> Extent:
+        """Its file, or only the last `tail` bytes."""
+        name, descriptor = self._new_file()
+        os.close(descriptor)
+        self._encoder.stream(result, path := Path(self._workspace, name))
+        size = path.stat().st_size
+        length = tail or size
+        return Extent(member, name, size - length, length, checksum(blocks(str(path), size - length, length)))
+
+    def _new_file(self) -> tuple[str, int]:
+        name = secrets.token_hex(8)
+        return name, create(f"{self._workspace}/{name}", self._mode)
+
+
+class Packer(ABC):
+    """A kind of pack, in the parent."""
+
+    names: ClassVar[list[str]]
+    """Files that it is sure to write, beside its index. A dry run shows the first."""
+
+    def __init__(self, workspace: str, mode: int) -> None:
+        self.workspace, self.mode = workspace, mode
+
+    @abstractmethod
+    def sink(self) -> Spooling: ...
+
+    def check(self, source: str, result: Spooled) -> None:  # noqa: B027
+        """Refuse a result that does not go with the others."""
+
+    @abstractmethod
+    def assemble(self, split: str, samples: list[Sample], spread: Spread) -> Assembled:
+        """`samples` come in the order of their inputs. The heavy part goes back to the workers."""

@@ -1,0 +1,126 @@
+"""WebDataset shards. Their order follows from the seed and the names, and no header holds a time."""
+
+import json
+import math
+import tarfile
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..batch import mix
+from ..errors import PixmillError
+from ..sources.base import Spread
+from ..storage.files import checksum, create
+from .base import Result
+from .spool import Assembled, Extent, Packer, Sample, Spooled, Spooling
+
+SHARD_SAMPLES, SHARD_BYTES = 2_000, 500_000_000
+_SHUFFLE = -2
+"""A salt that no step uses, so that a sample's place says nothing of its random choices."""
+_BUFFER_BYTES = 1 << 20
+
+
+class _Members(Spooling):
+    def _extents(self, result: Result, spooled: Spooled) -> list[Extent]:
+        item, encoder = result.item, self._encoder
+        facts = _facts(item.name, spooled)
+        labels = {}
+        for ticket, label in zip(item.tickets, encoder.labels(result), strict=True):
+            if ticket.member == "json":
+                facts |= _fields(label)
+            elif ticket.member != "cls":  # which has given the input its class
+                labels[ticket.member] = label
+        if encoder.must_stream(result):
+            picture = self._stream(item.format.name, result)
+        else:
+            picture = self._append(item.format.name, encoder.encode(result))
+        others = sorted([picture, *(self._append(member, [label]) for member, label in labels.items())])
+        return [self._append("json", [json.dumps(facts).encode()]), *others]
+
+
+def _facts(source: str, spooled: Spooled) -> dict[str, Any]:
+    facts: dict[str, Any] = {"source": source, "copy": spooled.copy}
+    if spooled.tile:
+        facts["tile"] = spooled.corner
+    return facts
+
+
+def _fields(text: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(text or b"{}")
+    except (ValueError, RecursionError) as error:
+        raise PixmillError(f"the .json file beside it is not JSON: {error}") from None
+    return value if isinstance(value, dict) else {"json": value}
+
+
+class _Shard(NamedTuple):
+    workspace: str
+    path: str
+    mode: int
+    first_key: int
+    samples: list[tuple[int, list[Extent]]]
+    """A class and members each."""
+
+
+class TarPacker(Packer):
+    names: ClassVar[list[str]] = ["shard-000000.tar"]
+
+    def sink(self) -> Spooling:
+        return _Members(self.workspace, self.mode)
+
+    def assemble(self, split: str, samples: list[Sample], spread: Spread) -> Assembled:
+        ranks = mix(np.array([sample.result.seed for sample in samples], np.uint64), _SHUFFLE)
+        shuffled = [samples[place] for place in np.argsort(ranks, kind="stable").tolist()]
+        pack, shards = Assembled(index={"samples": len(samples), "shards": []}), {}
+        for number, (start, stop) in enumerate(_cuts(shuffled)):
+            name, held = f"shard-{number:06}.tar", shuffled[start:stop]
+            contents = [(sample.label, sample.result.extents) for sample in held]
+            shards[name] = _Shard(
+                self.workspace, f"{self.workspace}/{split}-{name}", self.mode, start, contents
+            )
+            pack.index["shards"].append({"url": name, "nsamples": len(held)})
+            for sample in held:
+                pack.holders.setdefault(sample.source, {})[name] = None
+        crcs = spread(_write_shard, list(shards.values()))
+        pack.files = {
+            name: (shard.path, crc) for (name, shard), crc in zip(shards.items(), crcs, strict=True)
+        }
+        return pack
+
+
+def _cuts(samples: list[Sample]) -> Iterator[tuple[int, int]]:
+    """Into shards of about equal length, so that a loader's workers finish together."""
+    count = len(samples)
+    total = sum(extent.length for sample in samples for extent in sample.result.extents[1:])
+    shards = min(max(math.ceil(count / SHARD_SAMPLES), math.ceil(total / SHARD_BYTES)), count)
+    return ((count * number // shards, count * (number + 1) // shards) for number in range(shards))
+
+
+def _write_shard(shard: _Shard) -> int:
+    """Returns its CRC."""
+    crc = 0
+    with open(create(shard.path, shard.mode), "wb", _BUFFER_BYTES) as file:
+        for block in _blocks(shard):
+            file.write(block)
+            crc = checksum([block], crc)
+        end = bytes(2 * tarfile.BLOCKSIZE + -(file.tell() + 2 * tarfile.BLOCKSIZE) % tarfile.RECORDSIZE)
+        file.write(end)
+    return checksum([end], crc)
+
+
+def _blocks(shard: _Shard) -> Iterator[bytes]:
+    """A key is a number, since a loader would cut a file's own name at its first dot."""
+    for key, (label, extents) in enumerate(shard.samples, shard.first_key):
+        text = str(label).encode()
+        yield _header(f"{key:09}.cls", len(text)) + text.ljust(tarfile.BLOCKSIZE, b"\0")
+        for extent in extents:
+            yield _header(f"{key:09}.{extent.member}", extent.length)
+            yield from extent.blocks(shard.workspace)
+            yield bytes(-extent.length % tarfile.BLOCKSIZE)
+
+
+def _header(name: str, size: int) -> bytes:
+    header = tarfile.TarInfo(name)
+    header.size = size
+    return header.tobuf()

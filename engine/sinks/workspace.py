@@ -1,0 +1,62 @@
+"""The hidden folder in which a pack is made. It outlasts an interruption, so that the next run goes on."""
+
+import json
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ..storage.files import checksum, delete
+from .spool import Extent, Spooled
+
+_PREFIX = ".pixmill-pack-"
+
+
+class Receipt(NamedTuple):
+    """For one input that is finished, or with a `reason` dropped."""
+
+    number: int
+    reason: str
+    is_gpu_decoded: bool
+    results: list[Spooled]
+
+
+class Workspace:
+    def __init__(self, folder: str, fingerprint: str) -> None:
+        """Those of other jobs go."""
+        self.path = f"{folder}/{_PREFIX}{fingerprint}"
+        self._receipts = Path(self.path, "receipts.jsonl")
+        for other in map(str, Path(folder).glob(f"{_PREFIX}*")):
+            if not os.path.exists(self.path) or not os.path.samefile(other, self.path):
+                delete(other)
+
+    def resume(self) -> list[Receipt]:
+        """Of an earlier run, where the bytes are still there: a power cut may have taken them."""
+        os.makedirs(self.path, 0o700, exist_ok=True)
+        with ThreadPoolExecutor() as threads:
+            return [receipt for line in threads.map(self._sound, self._lines()) for receipt in line]
+
+    def add(self, receipts: list[Receipt]) -> None:
+        with self._receipts.open("a") as file:
+            file.write(f"\n{json.dumps(receipts)}")
+
+    def remove(self) -> None:
+        delete(self.path)
+
+    def _lines(self) -> Iterator[bytes]:
+        with suppress(FileNotFoundError), self._receipts.open("rb") as file:
+            yield from file
+
+    def _sound(self, line: bytes) -> list[Receipt]:
+        receipts = []
+        with suppress(ValueError, TypeError, OSError):  # a torn line, or a file that has gone
+            for number, reason, is_gpu_decoded, rows in json.loads(line):
+                results = [Spooled._make([*row[:-1], list(map(Extent._make, row[-1]))]) for row in rows]
+                if all(self._holds(extent) for result in results for extent in result.extents):
+                    receipts.append(Receipt(number, reason, is_gpu_decoded, results))
+        return receipts
+
+    def _holds(self, extent: Extent) -> bool:
+        return "/" not in extent.file and checksum(extent.blocks(self.path)) == extent.crc
