@@ -46,13 +46,13 @@ bench: $(TOOLS)
 ifdef GPU_EXTRA
 	$(if $(VENV),$(RUN) -m pip install --quiet torch)
 	$(RUN) benchmarks/kernels.py
-	$(RUN) benchmarks/folders.py --device gpu --steady --tenfold --exact 20000
+	$(RUN) benchmarks/folders.py --device gpu --steady --tenfold --shards --exact 20000
 	$(RUN) benchmarks/video.py --device gpu
 endif
 	$(RUN) benchmarks/compiling.py
 	$(RUN) benchmarks/start.py
 	$(RUN) benchmarks/cpu.py
-	$(RUN) benchmarks/folders.py --device cpu
+	$(RUN) benchmarks/folders.py --device cpu --shards
 	$(RUN) benchmarks/video.py --device cpu
 	$(RUN) benchmarks/labels.py
 	$(RUN) benchmarks/rerun.py

@@ -1,6 +1,6 @@
-"""Four jobs from folder to folder, as whole processes, beside the scripts of peer_folder.py. For Linux.
+"""Jobs from folder to folder, as whole processes, beside the scripts of peer_folder.py. For Linux.
 
-python benchmarks/folders.py [JOB]... [--device cpu|gpu] [--steady] [--tenfold] [--exact FILES] [--json FILE]
+python benchmarks/folders.py [JOB]... [--device cpu|gpu] [--steady] [--tenfold] [--shards] [--exact FILES]
 
 A job's first run fills the kernel cache and has its memory watched. The timed runs follow it.
 """
@@ -46,11 +46,15 @@ JOBS = {
     ),
     "photos": Job("resize:long=1024 filter:sharpen", "large", "Pillow", 0.75, 1.0, "--draft"),
     "full": Job("equalize blur:5", "large", "OpenCV", 0.33, 1.0),
+    "tile": Job("tile:640:overlap=0.2 --labels yolo", "aerial", "OpenCV", 0.7, 1.0),
 }
 STEADY_JOBS = ("train", "full")
 TENFOLD_JOBS = ("train", "photos")
 """Their outputs are small enough for ten times as many."""
-FILES = {"gpu": {"small": 20_000, "large": 500}, "cpu": {"small": 4000, "large": 24}}
+FILES = {
+    "gpu": {"small": 20_000, "large": 500, "aerial": 200},
+    "cpu": {"small": 4000, "large": 24, "aerial": 24},
+}
 
 
 @cache
@@ -140,8 +144,12 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, 
     if options.tenfold and name in TENFOLD_JOBS:
         more = linked(source, scratch / "links", copies=10)
         row["tenfold"] = peak_memory(pixmill(more, out, words, device), out, device)
+    if options.shards and name == "train":
+        packing = pixmill(source, out, f"{words} --pack tar", device)
+        row["shards_to_tree"] = statistics.median(timed(packing, out)[0] for _ in times) / row["seconds"]
     if options.exact:
-        row["exact"] = is_exact(linked(source, scratch / "links", most=options.exact), job.words, scratch)
+        some = source if options.exact >= count else linked(source, scratch / "links", most=options.exact)
+        row["exact"] = is_exact(some, job.words, scratch)
     return row
 
 
@@ -157,10 +165,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--device", choices=FILES, default="gpu" if choose_device("auto").gpu else "cpu")
     parser.add_argument("--small", type=int, metavar="FILES", help="20,000 on a GPU, 4,000 on a CPU")
     parser.add_argument("--large", type=int, metavar="FILES", help="500 on a GPU, 24 on a CPU")
+    parser.add_argument("--aerial", type=int, metavar="FILES", help="200 on a GPU, 24 on a CPU")
     parser.add_argument("--repeats", type=int, default=3, help="timed runs, of which the median counts")
     parser.add_argument("--no-peer", action="store_true", help="time pixmill alone")
     parser.add_argument("--steady", action="store_true", help="find the rate once running, on 5x the files")
     parser.add_argument("--tenfold", action="store_true", help="watch the memory on 10x the files too")
+    parser.add_argument("--shards", action="store_true", help="time train as --pack tar too")
     parser.add_argument("--exact", type=int, metavar="FILES", help="compare both devices' files on so many")
     parser.add_argument("--scratch", default="/dev/shm", help="needs 30 GB on a GPU, 2 GB on a CPU")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")

@@ -1,6 +1,6 @@
 """A seeded folder of JPEG files that compress as photographs do.
 
-python benchmarks/make_corpus.py FOLDER COUNT small|large
+python benchmarks/make_corpus.py FOLDER COUNT small|large|aerial
 """
 
 import argparse
@@ -11,10 +11,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-QUALITIES = {"small": 95, "large": 90}
-"""Small is like ImageNet, about 500x375 and 74 kB. Large is like a phone, 4000x3000 and 3.4 MB."""
+QUALITIES = {"small": 95, "large": 90, "aerial": 90}
+"""Small is like ImageNet, about 500x375 and 74 kB. Large is like a phone, 4000x3000 and 3.4 MB.
+
+Aerial is large, as a YOLO set with 200 small boxes in each picture.
+"""
 PATCH = 250
 CLASSES = 20
+BOXES = 200
 
 
 @cache
@@ -44,8 +48,14 @@ def write_file(folder: Path, kind: str, number: int) -> None:
         short = int(random.integers(300, 420))
         size = (500, short) if random.random() < 0.75 else (short, 500)
     path = folder / f"class{number % CLASSES:02}" / f"{number:06}.jpg"
+    if kind == "aerial":
+        path = folder / "images" / path.name
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(picture(random, *size)).save(path, quality=QUALITIES[kind])
+    if kind == "aerial":
+        (folder / "labels").mkdir(exist_ok=True)
+        rows = (f"0 {x:.5f} {y:.5f} 0.01 0.012\n" for x, y in random.uniform(0.02, 0.98, (BOXES, 2)))
+        (folder / "labels" / f"{path.stem}.txt").write_text("".join(rows))
 
 
 def make_corpus(folder: Path, count: int, kind: str) -> None:

@@ -1,6 +1,6 @@
 """The jobs of folders.py as a skilled user would script them: the quickest library, and a process a core.
 
-python benchmarks/peer_folder.py train|tensor|photos|full SRC DST
+python benchmarks/peer_folder.py train|tensor|photos|full|tile SRC DST
 """
 
 import os
@@ -20,6 +20,7 @@ else:
     cv2.setNumThreads(1)
 
 QUALITY, SHORT_SIDE, LONG_SIDE, CROP = 90, 256, 1024, 224
+TILE, STRIDE = 640, 512
 MEAN, STD = np.array([[123.675], [116.28], [103.53]]), np.array([[58.395], [57.12], [57.375]])
 NORMALIZED = ((np.arange(256) - MEAN) / STD).astype(np.float16)
 SHARPEN = [0, -1, 0, -1, 5, -1, 0, -1, 0]
@@ -70,14 +71,31 @@ def full(_: int, name: str) -> None:
     write(name, equalized_and_blurred(cv2.imread(SRC + name)))
 
 
+def tile(_: int, name: str) -> None:
+    image, labels = cv2.imread(SRC + name), name.replace("/images/", "/labels/").removesuffix(".jpg")
+    height, width, _ = image.shape
+    rows = np.loadtxt(f"{SRC}{labels}.txt", ndmin=2)
+    centres, halves = rows[:, 1:3], rows[:, 3:] / 2
+    boxes = np.hstack([centres - halves, centres + halves]) * [width, height, width, height]
+    for y in [*range(0, height - TILE, STRIDE), height - TILE]:
+        for x in [*range(0, width - TILE, STRIDE), width - TILE]:
+            write(f"{name.removesuffix('.jpg')}_{x}_{y}.jpg", image[y : y + TILE, x : x + TILE])
+            cut = np.clip(boxes - [x, y, x, y], 0, TILE) / TILE
+            is_kept = (cut[:, 2:] > cut[:, :2]).all(axis=1)
+            with open(f"{DST}{labels}_{x}_{y}.txt", "w") as file:
+                for kind, (left, top, right, bottom) in zip(rows[is_kept, 0], cut[is_kept], strict=True):
+                    values = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
+                    file.write("{:.0f} {:.6f} {:.6f} {:.6f} {:.6f}\n".format(kind, *values))
+
+
 names = []
 for folder, _, files in os.walk(SRC):
     inside = folder.removeprefix(SRC)
     os.makedirs(DST + inside, exist_ok=True)
-    names += [f"{inside}/{file}" for file in files]
+    names += [f"{inside}/{file}" for file in files if file.endswith(".jpg")]
 if JOB == "tensor":
     pack = np.lib.format.open_memmap(f"{DST}/all.npy", "w+", np.float16, (len(names), 3, CROP, CROP))
 cores = len(os.sched_getaffinity(0))
 with get_context("fork").Pool(cores) as pool:
-    task = {"train": train, "tensor": tensor, "photos": photos, "full": full}[JOB]
+    task = {"train": train, "tensor": tensor, "photos": photos, "full": full, "tile": tile}[JOB]
     pool.starmap(task, enumerate(sorted(names)), chunksize=max(len(names) // (16 * cores), 1))

@@ -121,6 +121,12 @@ class Pass:
         return Region.whole(np.zeros_like(region.start)).where(self.is_blank[:, None], region)
 
     @property
+    def only_crops(self) -> bool:
+        store = self.store
+        changes = self.operation or self.load.equalize or store.flip.any() or store.axes != INTERLEAVED
+        return not changes and store.fill is None and store.table is None
+
+    @property
     def channels(self) -> int:
         return self.store.channels
 

@@ -12,12 +12,11 @@ from ...kernels.ops import Reflection
 from ...kernels.plan import Plan
 from ..errors import PixmillError
 from .base import Device, Wanted
-from .cpu import Cpu
 
 _DLPACK_CUDA = (2, 13)  # device and managed memory
 
 
-class CpuArrays(Cpu):
+class CpuArrays(Device):
     @contextmanager
     def session(self) -> Iterator[None]:
         try:
@@ -35,13 +34,18 @@ class CpuArrays(Cpu):
     def hand_back(self, result: Any, given: Any) -> Any:
         return result
 
+    def run(
+        self, plan: Plan, samples: Sequence[Any], wanted: Wanted = "pixels", origins: Triples | None = None
+    ) -> list[Any]:
+        from ...kernels.cpu import run
+
+        return run(plan, samples, origins)
+
     def run_stacked(self, plan: Plan, batch: Any) -> Any:
         return np.stack(self.run(plan, batch))
 
     def reflect(self, points: Any, reflection: Reflection) -> Any:
-        from ...kernels.cpu import reflect
-
-        return reflect(points, reflection)
+        return reflection.formula(points, 0)
 
 
 class GpuArrays(Device):

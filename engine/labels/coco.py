@@ -15,7 +15,7 @@ from ..sources import Source
 from ..sources.base import ANYONE
 from .base import Figure, check_single_frame
 from .coco_annotation import DECIMALS, Fields, to_object, with_object
-from .objects import Mover, Object
+from .objects import Mover, Objects
 from .shapes import Box
 
 TILE_OF = "tile_of"
@@ -104,7 +104,8 @@ class CocoLabel:
         orientation = self._orientation(motion)
         mover = Mover(motion, tally, self.catalogue.min_visible, orientation=orientation, decimals=DECIMALS)
         kept = []
-        for annotation, given in zip(self.annotations, self._objects, strict=True):
+        for number in mover.near(self._objects):
+            annotation, given = self.annotations[number], self._objects[number]
             try:
                 if moved := mover.move(given):
                     kept.append(with_object(annotation, given, moved))
@@ -115,8 +116,8 @@ class CocoLabel:
         return CocoLabel(self.catalogue, image, kept)
 
     @cached_property
-    def _objects(self) -> list[Object]:
-        objects = []
+    def _objects(self) -> Objects:
+        objects = Objects()
         for annotation in self.annotations:
             try:
                 objects.append(found := to_object(annotation))

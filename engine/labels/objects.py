@@ -1,14 +1,15 @@
 """A labelled object, whatever its format, and the one place where it is moved, clipped and dropped."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import atan2, degrees, floor
+from math import atan2, degrees, floor, inf
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from ...kernels.geometry import Array
 from ..codecs.orientation import upright
 from ..errors import PixmillError
 from ..motion import Motion
@@ -47,8 +48,11 @@ class Object:
         box = self.mask.bounds if self.mask else self.box
         return [box.corners] if box else []
 
-    @cached_property
+    @property
     def bounds(self) -> Box | None:
+        if self.box and not (self.box.angle or self.polygons or self.mask):
+            left, top, width, height, _ = self.box
+            return Box(left, top, left + width, top + height)
         if outlines := self.outlines:
             return Polygon.joined(outlines).bounds
         points = [point[:2] for point in self.keypoints if point and point[2] > 0]
@@ -66,6 +70,16 @@ class Object:
             (at[0] * scale[0], at[1] * scale[1]) if at and at[2] > 0 else None for at in self.keypoints
         ]
         return figure
+
+
+class Objects(list[Object]):
+    """Those of one image, of which each tile wants a few."""
+
+    @cached_property
+    def bounds(self) -> Array:
+        """`[4, N]`: left, top, right and bottom. An object without a place is everywhere."""
+        everywhere = -inf, -inf, inf, inf
+        return np.array([each.bounds or everywhere for each in self], float).reshape(-1, 4).T
 
 
 def least_visible(settings: Settings) -> float:
@@ -107,7 +121,6 @@ class Mover:
         self._is_upright = not (b or c)
         self._is_tilted = bool((b or c) and (a or d))
         self._view = Box(*motion.view)
-        self._reach = self._view_in_input() if motion.tile else None
 
     def _view_in_input(self) -> Box:
         """With a pixel to spare."""
@@ -116,12 +129,16 @@ class Mover:
         back = Polygon.through([(d * x - b * y, a * y - c * x) for x, y in corners])
         return back.scaled(1 / self._determinant, 1 / self._determinant).bounds
 
+    def near(self, objects: "Objects") -> Iterable[int]:
+        """The numbers of the objects to move. Those that lie in other tiles only are not even counted."""
+        if not self._motion.tile:
+            return range(len(objects))
+        (left, top, right, bottom), view = objects.bounds, self._view_in_input()
+        is_outside = (right < view.left) | (left > view.right) | (bottom < view.top) | (top > view.bottom)
+        return list(np.flatnonzero(~is_outside).tolist())
+
     def move(self, given: Object) -> Object | None:
-        """None if too little of it is left. One that lies in other tiles only is not counted."""
-        if self._reach and (bounds := given.bounds):
-            left, top, right, bottom = self._reach
-            if bounds.right < left or bounds.left > right or bounds.bottom < top or bounds.top > bottom:
-                return None
+        """None if too little of it is left."""
         moved = self._move(given)
         self._tally[KEPT if moved else DROPPED] += 1
         return moved

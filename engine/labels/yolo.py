@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from ..errors import Outage
@@ -9,7 +10,7 @@ from ..motion import Motion
 from ..sources import Source
 from ..sources.base import ANYONE
 from .base import Figure, read_text, stem
-from .objects import Mover
+from .objects import Mover, Objects
 from .shapes import Point
 from .yolo_rows import Row, Schema, parse_rows, row_cells, row_text
 
@@ -82,8 +83,13 @@ class YoloLabel:
     def moved(self, motion: Motion, tally: Counter[str]) -> "YoloLabel":
         unit = self._unit(motion.before[2], motion.before[1])
         mover = Mover(motion, tally, self.rules.min_visible, unit=unit, trims=True)
-        rows = [Row(kind, moved, extras) for kind, given, extras in self.rows if (moved := mover.move(given))]
+        near = map(self.rows.__getitem__, mover.near(self._objects))
+        rows = [Row(kind, moved, extras) for kind, given, extras in near if (moved := mover.move(given))]
         return YoloLabel(self.rules, rows, (motion.after[2], motion.after[1]))
+
+    @cached_property
+    def _objects(self) -> Objects:
+        return Objects(given for _, given, _ in self.rows)
 
     def _unit(self, width: int, height: int) -> Point:
         return width / self.size[0], height / self.size[1]

@@ -105,9 +105,6 @@ class Stills(Group):
 
     def _compute(self, batch: Batch, wanted: Wanted) -> Iterator[tuple[Batch, int, Content]]:
         device, refused = self.context.device, set()
-        if not device.abilities and not batch.pending and wanted == "pixels":  # converting needs no Numba
-            yield from ((batch, row, sample) for row, sample in enumerate(batch.pixels.samples))
-            return
         stays_on_gpu = device.abilities and wanted != "pixels"
         room = 2 * device.abilities.request_bytes if device.abilities and stays_on_gpu else RESULT_BYTES
         for part, size in _parts(
