@@ -20,6 +20,7 @@ from .terminal import say
     "masks",
     "mask_fill",
     "min_visible",
+    "drawn_on",
     "color",
     "volume",
     "seed",

@@ -3,49 +3,69 @@
 import json
 import os
 import posixpath
+import re
+import string
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
 from .codecs.formats import CSV, format_of
 from .errors import Outage, PixmillError
-from .labels.base import SPLITS, read_text, some
+from .labels.base import read_text, some
+from .labels.captions import NO_CLASS
 from .labels.labelling import Labelling
 from .options import Options
 from .sources import Listing, Source, is_archive, open_source
 from .storage.places import is_clutter
 from .storage.urls import is_url, redacted
 
-NO_CLASS = -1
-_READ_TOGETHER, _MOST_DIGITS = 256, 7
+_SPLITS = ("train", "training", "val", "valid", "validation", "test", "testing")
+_SPLIT = re.compile(rf"(?:{'|'.join(_SPLITS)})(?:20\d\d)?", re.IGNORECASE)
+"""With COCO's year, if any."""
+
+Place: TypeAlias = tuple[str, ...]
+"""The folders that a file lies in."""
+
+
+class Layout(NamedTuple):
+    """Which of a file's folders tells its split, and which its class."""
+
+    splits: frozenset[str] = frozenset()
+    split_depth: int = 0
+    class_depth: int = 0
+
+    def split(self, place: Place) -> str:
+        folder = _folder_at(self.split_depth, place)
+        return folder if folder in self.splits else ""
+
+    def class_folder(self, place: Place) -> str:
+        return "" if self.splits and not self.split(place) else _folder_at(self.class_depth, place)
 
 
 @dataclass(frozen=True)
 class Classes:
     names: list[str]
-    splits: frozenset[str]
-    """The top folders that are splits."""
+    layout: Layout
     of_folder: dict[str, int]
     of_input: dict[str, int]
     """Of those that have a `.cls` file."""
 
     def number(self, name: str) -> int:
-        return self.of_input.get(name, self.of_folder.get(_folder(_place(name), self.splits), NO_CLASS))
+        return self.of_input.get(name, self.of_folder.get(self.layout.class_folder(_place(name)), NO_CLASS))
 
     def split(self, name: str) -> str:
         """Empty for an input that lies in none."""
-        top = _place(name).partition("/")[0]
-        return top if top in self.splits else ""
+        return self.layout.split(_place(name))
 
 
 def find_classes(source: Source, listing: Listing, labelling: Labelling, options: Options) -> Classes:
     """From all of SRC, so that choosing inputs changes no number."""
     lost = (name for name, fault in listing.unreadable.items() if fault.is_outage and name != "./")
     places = set(map(_place, {name[: name.rfind("/") + 1] for name in (*listing.names, *lost)}))
-    splits = _splits(places)
-    stated = _stated_classes(source, labelling.class_files)
-    homes = {(_folder(_place(name), splits), each) for name, each in stated.items()}
-    folders = {_folder(place, splits) for place in places} - {folder for folder, _ in homes} - {""}
+    layout, stated = _layout(places), labelling.classes
+    homes = {(layout.class_folder(_place(name)), each) for name, each in stated.items()}
+    folders = set(map(layout.class_folder, places)) - {folder for folder, _ in homes} - {""}
     own = folders | {each for _, each in homes if isinstance(each, str)}
     titles = _titles(homes)
     if options.classes:
@@ -55,7 +75,7 @@ def find_classes(source: Source, listing: Listing, labelling: Labelling, options
         beyond = {each for each in stated.values() if isinstance(each, int) and each >= len(names)}
         if lacking := [*sorted(own - set(names)), *map(str, sorted(beyond))]:
             raise PixmillError(f"{redacted(options.classes)}: lacks {some(lacking, 'of the classes in SRC')}")
-    elif folders and not splits and posixpath.basename(source.root).lower() in SPLITS:
+    elif folders and not layout.splits and _SPLIT.fullmatch(posixpath.basename(source.root)):
         names = sorted(own | (set(_classes_of_other_splits(source)) - labelling.mask_folders - {""}))
     elif titles and not own:
         names = [titles.get(number, str(number)) for number in range(max(map(int, titles)) + 1)]
@@ -63,7 +83,7 @@ def find_classes(source: Source, listing: Listing, labelling: Labelling, options
         names = sorted(own)
     numbers = {name: number for number, name in enumerate(names)}
     of_input = {name: numbers[each] if isinstance(each, str) else each for name, each in stated.items()}
-    return Classes(names, splits, {folder: numbers[folder] for folder in folders}, of_input)
+    return Classes(names, layout, {folder: numbers[folder] for folder in folders}, of_input)
 
 
 def _titles(homes: set[tuple[str, int | str]]) -> dict[int | str, str]:
@@ -74,42 +94,37 @@ def _titles(homes: set[tuple[str, int | str]]) -> dict[int | str, str]:
     return titles if len(set(titles.values())) == len(homes) else {}
 
 
-def _place(name: str) -> str:
-    """Its folder, without those that only keep the members of two archives apart."""
-    return "".join(f"{folder}/" for folder in name.split("/")[:-1] if not is_archive(folder))
+def _place(name: str) -> Place:
+    """Without the folders that only keep the members of two archives apart."""
+    return tuple(folder for folder in name.split("/")[:-1] if not is_archive(folder))
 
 
-def _splits(places: set[str]) -> frozenset[str]:
+def _folder_at(depth: int, place: Place) -> str:
+    return place[depth] if depth < len(place) else ""
+
+
+def _layout(places: set[Place]) -> Layout:
+    """Splits lie at the top, or in folders that hold all the inputs, or in each class."""
+    depth, places = 0, places - {()}
+    while True:
+        splits = _splits(places)
+        if splits and (not depth or len(splits) > 1):
+            return Layout(splits, depth, depth + 1)
+        if len({place[0] for place in places}) != 1:
+            break
+        depth, places = depth + 1, {place[1:] for place in places} - {()}
+    splits = frozenset(_folder_at(1, place) for place in places)
+    if len(splits) > 1 and all(map(_SPLIT.fullmatch, splits)):
+        return Layout(splits, depth + 1, depth)
+    return Layout()
+
+
+def _splits(places: set[Place]) -> frozenset[str]:
     """Among other folders, `train` is a class: unless there are several splits, with folders in them."""
-    tops = {place.partition("/")[0] for place in places} - {""}
-    named = frozenset(top for top in tops if top.lower() in SPLITS)
-    nested = named & {place.partition("/")[0] for place in places if place.count("/") > 1}
-    return named if named == tops or (nested and len(named) > 1) else frozenset()
-
-
-def _folder(name: str, splits: frozenset[str]) -> str:
-    """The one that tells its class."""
-    top, slash, rest = name.partition("/")
-    if splits:
-        return _folder(rest, frozenset()) if top in splits else ""
-    return top if slash else ""
-
-
-def _stated_classes(source: Source, files: dict[str, tuple[str, int]]) -> dict[str, int | str]:
-    """A number, or else a name."""
-    stated: dict[str, int | str] = {}
-    inputs = list(files)
-    inputs = [inputs[index] for index in source.order([file for file, _ in files.values()])]
-    for start in range(0, len(inputs), _READ_TOGETHER):
-        batch = {name: files[name] for name in inputs[start : start + _READ_TOGETHER]}
-        sizes = dict(batch.values())
-        with source.fetching(list(sizes), list(sizes.values())):
-            for name, (file, _) in batch.items():
-                text = read_text(source, file).strip() or str(NO_CLASS)
-                if "\n" in text or (text.removeprefix("-").isdecimal() and len(text) > _MOST_DIGITS):
-                    raise PixmillError(f"{file}: must hold one class, as a name or a number below 10 million")
-                stated[name] = max(int(text), NO_CLASS) if text.removeprefix("-").isdecimal() else text
-    return stated
+    tops = {place[0] for place in places}
+    named = frozenset(filter(_SPLIT.fullmatch, tops))
+    has_folders = any(place[0] in named and len(place) > 1 for place in places)
+    return named if named == tops or (has_folders and len(named) > 1) else frozenset()
 
 
 def _read_names(path: str) -> list[str]:
@@ -136,12 +151,10 @@ def _classes_of_other_splits(source: Source) -> Iterator[str]:
     above, own = posixpath.split(source.root)
     try:
         if is_url(above) or not os.path.isdir(above):
-            yield from (
-                _folder(_place(name), frozenset()) for name in _inputs_beside(above, own) if "/" in name
-            )
+            yield from (_folder_at(0, _place(name)) for name in _inputs_beside(above, own))
             return
         for split in os.listdir(above):
-            if split != own and split.lower() in SPLITS and not os.path.isfile(path := f"{above}/{split}"):
+            if split != own and _SPLIT.fullmatch(split) and not os.path.isfile(path := f"{above}/{split}"):
                 yield from (name for name in os.listdir(path) if _is_class(path, name))
     except OSError as error:
         raise Outage(
@@ -151,7 +164,8 @@ def _classes_of_other_splits(source: Source) -> Iterator[str]:
 
 def _inputs_beside(above: str, own: str) -> Iterator[str]:
     """Those of the other splits in an archive or a store. A store may hold more, so each is asked for."""
-    others = {spell(name) for name in SPLITS for spell in (str.lower, str.title, str.upper)} - {own}
+    year = own.lstrip(string.ascii_letters)
+    others = {spell(name) + year for name in _SPLITS for spell in (str.lower, str.title, str.upper)} - {own}
     if any(map(is_archive, above.split("/"))):
         paths = (name.partition("/") for name in open_source(above).scan(_is_input).names)
         yield from (rest for split, _, rest in paths if split in others)

@@ -114,6 +114,12 @@ class Options:
     min_visible: float = _option(
         0.1, _SHARE, "F", "Drop objects with less of their area left. 0.1 by default."
     )
+    drawn_on: str | None = _option(
+        None,
+        _one_of("--drawn-on", ("upright", "stored")),
+        "upright|stored",
+        "COCO was drawn after, or before, the EXIF turn.",
+    )
     pack: str | None = _option(
         None, _one_of("pack", ("npy", "tar")), "npy|tar", "One array, or WebDataset shards."
     )

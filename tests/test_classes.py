@@ -4,6 +4,7 @@ import zipfile
 import pytest
 from labels.layouts import find, lay_out
 from labels.sets import put
+from sources.archives import picture, write_parquet
 
 from pixmill.engine import PixmillError
 from pixmill.engine.classes import find_classes
@@ -30,6 +31,15 @@ def classes_of(src, **options):
         ),
         (["ant"], {"train/ant/1.png": ("train", 0), "val/ant/2.png": ("val", 0), "extra/3.png": ("", -1)}),
         (["images"], {"train/images/1.png": ("train", 0)}),
+        ([], {"images/train/1.png": ("train", -1), "images/val/2.png": ("val", -1)}),
+        ([], {"images/training/1.png": ("training", -1), "images/validation/2.png": ("validation", -1)}),
+        (
+            ["ant", "bee"],
+            {"set/train/ant/1.png": ("train", 0), "set/val/bee/2.png": ("val", 1), "3.png": ("", -1)},
+        ),
+        (["ant", "bee"], {"ant/train/1.png": ("train", 0), "bee/test/2.png": ("test", 1)}),
+        (["vehicles"], {"vehicles/train/1.png": ("", 0), "vehicles/car/2.png": ("", 0)}),
+        (["test1", "test2"], {"test1/1.png": ("", 0), "test2/2.png": ("", 1)}),
     ],
 )
 def test_classes_and_splits_follow_the_layout(src, names, inputs):
@@ -109,3 +119,12 @@ def test_archives_are_no_classes_and_may_hold_the_splits(src):
     names, inputs = classes_of(src)
     assert (names, inputs["b.zip/val/bee/1.png"]) == (["ant", "bee"], ("val", 1))
     assert classes_of(src / "a.zip/val") == (["ant", "bee"], {"bee/1.png": ("", 1)})
+
+
+def test_parquet_names_its_classes(src):
+    features = {"image": {"_type": "Image"}, "label": {"_type": "ClassLabel", "names": ["dog", "cat"]}}
+    for split, labels in {"train": [1, 0], "test": [1]}.items():
+        rows = [{"image": {"bytes": picture(n), "path": f"{n}.png"}, "label": n} for n in labels]
+        write_parquet(src / f"{split}-00000-of-00001.parquet", rows, features)
+    names, inputs = classes_of(src)
+    assert (names, inputs["test/cat/1.png"]) == (["dog", "cat"], ("test", 1))

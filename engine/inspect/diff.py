@@ -132,17 +132,18 @@ def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions, labels
         except Exception as error:
             return Failure(name, explain(error))
 
-    is_local = (
-        type(first.source) is type(second.source) is FolderSource
-    )  # a store downloads one file at a time
+    # A store downloads one file at a time.
+    is_local = type(first.source) is type(second.source) is FolderSource
     with ThreadPoolExecutor(usable_cores() if is_local else 1) as pool:
         for result in pool.map(compare, pairs):
             if isinstance(result, Failure):
                 found.failures.append(result)
                 continue
             found.largest = max(found.largest, result.largest)
-            found.same += result.largest <= tolerance
-            found.different += [result] * (result.largest > tolerance)
+            if result.largest > tolerance:
+                found.different.append(result)
+            else:
+                found.same += 1
     found.different.sort(key=lambda each: (-each.largest, -each.mean, each.source))
     return found
 

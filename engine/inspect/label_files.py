@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 
@@ -13,7 +12,7 @@ import numpy as np
 from ...kernels.geometry import Array
 from ..codecs.formats import format_of
 from ..errors import PixmillError
-from ..labels.base import is_yaml, read_file, stem
+from ..labels.base import base_stem, is_yaml, read_file
 from ..labels.data_yaml import USUAL_NAMES, DataYaml
 from ..labels.kinds import Kinds, is_coco
 from ..labels.mask_files import decode_mask
@@ -74,7 +73,7 @@ def find_label_files(source: Source, images: Listing, texts: Listing) -> list[st
     jsons = (name for name in texts.names if name.lower().endswith(".json"))
     names = [name for name in jsons if is_coco(read_file(source, name))]
     if Kinds(source, images, texts).yolo_file:
-        rows = {stem(posixpath.basename(name)).lower() + ".txt" for name in images.names}
+        rows = {base_stem(name).lower() + ".txt" for name in images.names}
         wanted = {*rows, *USUAL_NAMES}
         names += (name for name in texts.names if posixpath.basename(name).lower() in wanted)
     return names
@@ -82,11 +81,10 @@ def find_label_files(source: Source, images: Listing, texts: Listing) -> list[st
 
 def take_mask_files(source: Source, images: Listing, max_pixels: int) -> list[str]:
     """Where it is unclear which files are masks, they are compared as pictures."""
-    names: list[str] = []
-    with suppress(PixmillError):
-        for masks in find_masks(source, images, max_pixels):
-            names += masks.stamps
-    return names
+    try:
+        return [name for masks in find_masks(source, images, max_pixels) for name in masks.stamps]
+    except PixmillError:
+        return []
 
 
 def check_same_labels(source: str, a: object, b: object) -> None:

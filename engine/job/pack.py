@@ -78,7 +78,9 @@ class PackProduct(Product):
         """Version 1 took every top folder for a class, and every input."""
         plan = self.job.plan
         tops = sorted({name.partition("/")[0] for name in plan.names if "/" in name})
-        is_alike = self._classes.names == tops and len(plan.chosen) == len(plan.names)
+        is_alike = (
+            self._classes.names == tops and list(self._counts) == [""] and len(plan.chosen) == len(plan.names)
+        )
         return first_of_pack(plan, self._legend) if is_alike and not self._classes.of_input else ""
 
     def _is_held(self, name: str) -> bool:

@@ -1,8 +1,9 @@
 """What each kind of label provides: a set for the whole job, and for each input a ticket to its label."""
 
 import posixpath
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -16,7 +17,6 @@ from .shapes import Box, Point, Polygon
 
 KEPT, CLIPPED, DROPPED, HIDDEN = "kept", "clipped", "dropped", "keypoints_unlabelled"
 """The keys of a tally. What is clipped also counts as kept."""
-SPLITS = ("train", "val", "valid", "validation", "test")
 ONLY_PICTURES = "add --labels none to take SRC as plain pictures"
 
 
@@ -49,36 +49,33 @@ class Label(Protocol):
     def figures(self, width: int, height: int) -> list[Figure]: ...
 
 
-class Ticket(Protocol):
+class Ticket(ABC):
     """Small enough to travel to a worker with the input's name."""
 
+    member: str
+    """How the label's name ends in a tar shard."""
+    file: tuple[str, int] | None = None
+    """The name and size of what `load` will read from SRC."""
+    mode: int = ANYONE
+    """The widest permissions that a file made from the label may have."""
+    is_positional = True
+    """Whether it holds positions, which a clip or a folder of frames cannot take along."""
+
     @property
+    @abstractmethod
     def version(self) -> object:
         """Its text changes with everything that changes the label."""
 
     @property
-    def member(self) -> str:
-        """How the label's name ends in a tar shard."""
-
-    @property
-    def file(self) -> tuple[str, int] | None:
-        """The name and size of what `load` will read from SRC."""
-
-    @property
-    def mode(self) -> int:
-        """The widest permissions that a file made from the label may have."""
-
-    @property
     def is_present(self) -> bool:
         """False where no file speaks of the input, as for a background image."""
-
-    @property
-    def is_positional(self) -> bool:
-        """Whether it holds positions, which a clip or a folder of frames cannot take along."""
+        return True
 
     def output(self, image: str) -> str:
         """The label's file for an output of that name; empty if it is a piece of a file for all images."""
+        return ""
 
+    @abstractmethod
     def load(self, source: Source) -> Label: ...
 
 
@@ -132,6 +129,9 @@ def read_file(source: Source, name: str, shown: str = "") -> bytes:
         return source.read(name)
     except OSError as error:
         raise Outage(f"{shown or name}: {error.strerror}") from None
+    except PixmillError as error:  # a damaged member of an archive
+        error.args = (f"{shown or name}: {error}",)
+        raise
 
 
 def read_text(source: Source, name: str) -> str:
@@ -159,10 +159,23 @@ def stem(name: str) -> str:
     return posixpath.splitext(name)[0]
 
 
-def versions(listing: Listing) -> dict[str, tuple[int, int]]:
-    """The size and time of each file. One that cannot be looked at fails when it is read."""
-    found = dict(zip(listing.names, zip(listing.sizes, listing.mtimes, strict=True), strict=True))
-    return found | dict.fromkeys(listing.unreadable, (0, 0))
+def base_stem(name: str) -> str:
+    return stem(posixpath.basename(name))
+
+
+def in_labels_folder(name: str) -> bool:
+    return "/labels/" in f"/{name.lower()}"
+
+
+def files_of(listing: Listing) -> list[str]:
+    """With those that cannot be looked at."""
+    return [*listing.names, *(name for name in listing.unreadable if not name.endswith("/"))]
+
+
+def leave_behind(names: Collection[str], holder: Listing, images: Listing) -> None:
+    """Take these files out of `holder`, and count them as ignored."""
+    for name in files_of(holder.take(names.__contains__)) if names else ():
+        images.ignore(name)
 
 
 def stamps(listing: Listing) -> dict[str, Stamp]:

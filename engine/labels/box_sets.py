@@ -1,6 +1,5 @@
 """Opening the YOLO and COCO labels that are named or found. Each kind is imported only if it is there."""
 
-import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
@@ -10,7 +9,18 @@ from ..settings import Settings
 from ..sources import Listing, Source
 from ..storage.places import relative
 from ..storage.urls import redacted
-from .base import ONLY_PICTURES, LabelSet, is_still, is_yaml, read_text, some, stamps, stem
+from .base import (
+    ONLY_PICTURES,
+    LabelSet,
+    base_stem,
+    files_of,
+    is_still,
+    is_yaml,
+    leave_behind,
+    read_text,
+    some,
+    stamps,
+)
 from .kinds import YOLO_FILES, Kinds
 from .labelling import Labelling
 from .paths import Paths
@@ -46,29 +56,24 @@ class BoxSets(NamedTuple):
         found = [name for name in self._found_cocos(kinds) if name not in asked] if kinds else []
         if not asked and not found:
             return
-        from .coco_set import CocoSet
+        from .coco_set import CocoSet, set_apart
 
-        own, listed = stamps(self.texts.take({*asked, *found}.__contains__)), set[str]()
+        source, sets = self.paths.source, []
+        own = stamps(self.texts.take({*asked, *found}.__contains__))
         only_listed = len(asked) > 1 or bool(found)
-        for number, name in enumerate([*asked, *found], 1):
+        for name in [*asked, *found]:
             file = asked.get(name) or self.paths.file_of_src(name)
-            mode = own[name].mode if name in own and file.root == self.paths.source.root else None
+            mode = own[name].mode if name in own and file.root == source.root else None
             with nullcontext() if name in asked else _advising(name, "COCO"):
-                labels = CocoSet(
-                    file,
-                    name,
-                    self.paths.source,
-                    self.settings,
-                    self.images,
-                    only_listed=only_listed,
-                    mode=mode,
+                sets.append(
+                    CocoSet(
+                        file, name, source, self.settings, self.images, only_listed=only_listed, mode=mode
+                    )
                 )
-            self.labelling.sets.append(labels)
-            if name not in asked:
-                self.labelling.unasked.append(labels)
-            if not listed.isdisjoint(labels.listed):
-                self.labelling.prefixes[labels] = f"{number}."
-            listed.update(labels.listed)
+        set_apart(sets)
+        self.labelling.sets += sets
+        self.labelling.unasked += sets[len(asked) :]
+        listed = {name for each in sets for name in each.listed}
         unlisted = [name for name in self.images.names if name not in listed and is_still(name)]
         if unlisted and only_listed:
             self.labelling.warnings.append(f"no COCO file lists {some(unlisted, 'of the images')}")
@@ -96,12 +101,10 @@ class BoxSets(NamedTuple):
         return [name for name, is_ours in files.items() if is_ours]
 
     def _ignore_labels_of_clips(self) -> None:
-        if clips := {stem(posixpath.basename(name)) for name in self.images.names if not is_still(name)}:
-            clips -= {stem(posixpath.basename(name)) for name in self.images.names if is_still(name)}
-            for name in self.texts.take(
-                lambda name: posixpath.basename(name).removesuffix(".txt") in clips
-            ).names:
-                self.images.ignore(name)
+        if clips := {base_stem(name) for name in self.images.names if not is_still(name)}:
+            clips -= {base_stem(name) for name in self.images.names if is_still(name)}
+            labels = {name for name in self.texts.names if name.endswith(".txt") and base_stem(name) in clips}
+            leave_behind(labels, self.texts, self.images)
 
     def _yolo(self, yamls: list[str]) -> LabelSet:
         from .data_yaml import DataYaml, find_data_yaml
@@ -119,7 +122,7 @@ class BoxSets(NamedTuple):
             name = up + file.only if up else self.paths.name_in_dst(file.path(file.only))
             description = DataYaml(name, read_text(file, file.only))
         else:
-            description = find_data_yaml(source, [*texts.names, *texts.unreadable])
+            description = find_data_yaml(source, files_of(texts))
         return YoloSet(source, self.settings, self.images, texts, description)
 
 

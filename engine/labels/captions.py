@@ -1,17 +1,22 @@
 """Text that lies beside a picture or a clip under its name, and is copied as it is."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..codecs.formats import format_of
-from ..errors import PixmillError
+from ..errors import Outage, PixmillError
 from ..motion import Motion
 from ..settings import Settings
 from ..sources import Listing, Source
-from .base import Figure, LabelSet, Stamp, read_file, stamps, stem
+from ..sources.base import Fault
+from .base import Figure, LabelSet, Stamp, Ticket, read_file, read_text, stamps, stem
 from .kinds import CAPTIONS, holds_positions, is_metadata
+
+NO_CLASS = -1
+_READ_TOGETHER, _MOST_DIGITS = 256, 7
 
 
 class Text(NamedTuple):
@@ -39,33 +44,23 @@ class Text(NamedTuple):
         return []
 
 
-class CaptionTicket(NamedTuple):
+@dataclass
+class CaptionTicket(Ticket):
     name: str
     stamp: Stamp
     member: str
     ending: str
     """What follows the result's stem, or its whole name."""
-    follows_suffix: bool
+    follows_suffix: bool = False
+
+    is_positional = False
+
+    def __post_init__(self) -> None:
+        self.file, self.mode = (self.name, self.stamp.size), self.stamp.mode
 
     @property
     def version(self) -> object:
         return self.name, self.stamp.size, self.stamp.mtime, self.ending
-
-    @property
-    def file(self) -> tuple[str, int]:
-        return self.name, self.stamp.size
-
-    @property
-    def mode(self) -> int:
-        return self.stamp.mode
-
-    @property
-    def is_present(self) -> bool:
-        return True
-
-    @property
-    def is_positional(self) -> bool:
-        return False
 
     def output(self, image: str) -> str:
         """A folder of frames has no suffix, even if it has a dot."""
@@ -110,16 +105,16 @@ def find_captions(settings: Settings, images: Listing, texts: Listing) -> dict[s
         member = ending[1:].lower()
         if owner in by_stem:
             first, *others = sharers = by_stem[owner]
-            found[member].setdefault(first, CaptionTicket(name, stamp, member, ending, False))
+            found[member].setdefault(first, CaptionTicket(name, stamp, member, ending))
             for image in others:
                 if image + ending not in candidates:
                     mark = "" if _part_ways(settings, sharers) else image[len(owner) :]
-                    found[member].setdefault(image, CaptionTicket(name, stamp, member, mark + ending, False))
+                    found[member].setdefault(image, CaptionTicket(name, stamp, member, mark + ending))
         elif owner in inputs:  # a.jpg.txt
             own.append((owner, CaptionTicket(name, stamp, member, ending, True)))
     for image, ticket in own:
         member = f"image.{ticket.member}" if image in found[ticket.member] else ticket.member
-        found[member][image] = ticket._replace(member=member)
+        found[member][image] = replace(ticket, member=member)
     taken = {ticket.name for tickets in found.values() for ticket in tickets.values()}
     texts.take(taken.__contains__)
     return dict(sorted(found.items()))
@@ -128,3 +123,32 @@ def find_captions(settings: Settings, images: Listing, texts: Listing) -> dict[s
 def _part_ways(settings: Settings, names: list[str]) -> bool:
     """Whether inputs of one stem get results of several, as they must if all get the same suffix."""
     return all(route and route.new_suffix and route.makes_file for route in map(settings.route, names))
+
+
+def read_classes(source: Source, images: Listing, tickets: dict[str, CaptionTicket]) -> dict[str, int | str]:
+    """What each input's `.cls` file says. An input whose file is damaged becomes unreadable in `images`."""
+    classes, faults, inputs = {}, {}, list(tickets)
+    inputs = [inputs[index] for index in source.order([each.name for each in tickets.values()])]
+    for start in range(0, len(inputs), _READ_TOGETHER):
+        batch = inputs[start : start + _READ_TOGETHER]
+        sizes = {tickets[name].name: tickets[name].stamp.size for name in batch}
+        with source.fetching(list(sizes), list(sizes.values())):
+            for name in batch:
+                try:
+                    classes[name] = _read_class(source, tickets[name].name)
+                except Outage:  # the numbers of other classes may depend on it
+                    raise
+                except PixmillError as error:
+                    faults[name] = Fault(str(error), is_outage=False)
+    if faults:
+        images.take(faults.__contains__)
+        images.unreadable |= faults
+    return classes
+
+
+def _read_class(source: Source, name: str) -> int | str:
+    text = read_text(source, name).strip() or str(NO_CLASS)
+    is_number = text.removeprefix("-").isdecimal()
+    if "\n" in text or (is_number and len(text) > _MOST_DIGITS):
+        raise PixmillError(f"{name}: must hold one class, as a name or a number below 10 million")
+    return max(int(text), NO_CLASS) if is_number else text

@@ -13,7 +13,7 @@ from ..errors import PixmillError
 from ..motion import Motion
 from ..sources import Source
 from ..sources.base import ANYONE
-from .base import Figure, check_single_frame
+from .base import Figure, Ticket, check_single_frame
 from .coco_annotation import DECIMALS, Fields, to_object, with_object
 from .objects import Mover, Objects
 from .shapes import Box
@@ -33,7 +33,7 @@ class Category(NamedTuple):
     bones: list[tuple[int, int]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Catalogue:
     """What all the images of a file share."""
 
@@ -42,38 +42,27 @@ class Catalogue:
     """By the text of their ids, which files write as 1, 1.0 or "1"."""
     copies: int
     min_visible: float = 0
-    mode: int = ANYONE
+    drawn_on: str | None = None
+    """What --drawn-on says."""
 
 
-class CocoTicket(NamedTuple):
+@dataclass
+class CocoTicket(Ticket):
     catalogue: Catalogue
     image: bytes
     """Its entry as JSON; empty for an input that the file does not list."""
     annotations: bytes
-    version: object = None
+    digest: str | None
+    member: str
+    mode: int = ANYONE
 
     @property
-    def member(self) -> str:
-        return "coco.json"
-
-    @property
-    def file(self) -> None:
-        return None
-
-    @property
-    def mode(self) -> int:
-        return self.catalogue.mode
+    def version(self) -> object:
+        return self.digest
 
     @property
     def is_present(self) -> bool:
         return bool(self.image)
-
-    @property
-    def is_positional(self) -> bool:
-        return True
-
-    def output(self, image: str) -> str:
-        return ""
 
     def load(self, source: Source) -> "CocoLabel":
         try:
@@ -164,12 +153,14 @@ class CocoLabel:
                 )
         if len(sizes) > 1 and any(each.bounds for each in self._objects):
             sizes = {key: size for key, size in sizes.items() if self._fits(*size)}
-            if len(sizes) != 1:
+            if len(sizes) != 1 and not self.catalogue.drawn_on:
                 raise PixmillError(
                     f"has EXIF orientation {motion.orientation}, and {self.catalogue.file} does not show "
                     "whether its annotations were drawn before or after that turn; "
-                    "save the image as they were drawn, without an orientation"
+                    "add --drawn-on stored or --drawn-on upright"
                 )
+            if len(sizes) != 1:
+                return motion.orientation if self.catalogue.drawn_on == "stored" else 1
         return min(sizes)
 
     def _fits(self, width: int, height: int) -> bool:

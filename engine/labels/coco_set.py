@@ -22,6 +22,7 @@ from .pairing import Bridge, best_bridges, have_unique_names, pair, plain_path
 
 Id: TypeAlias = int | str
 
+_MEMBER = "coco.json"
 _REMADE = ("images", "annotations")
 _SIDES = {"left": "right", "right": "left", "l": "r", "r": "l"}
 _WORD = re.compile(r"(?i:left|right)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -74,7 +75,7 @@ class CocoSet(LabelSet):
         super().__init__()
         data = read_file(file, file.only, name).removeprefix(codecs.BOM_UTF8)
         data = _replace_words(data, (b"NaN", b"Infinity"), _TOO_LARGE)
-        self.files, self._only_listed = [name], only_listed
+        self.files, self._only_listed, options = [name], only_listed, settings.options
         self.mode = min(file.scan(bool).modes, default=ANYONE) if mode is None else mode
         try:
             self._fields = msgspec.json.decode(data, type=dict[str, Raw])
@@ -90,7 +91,7 @@ class CocoSet(LabelSet):
         if annotations and annotations[0][0].segments_info:
             raise PixmillError(f"{name}: panoptic segments cannot be moved; give their PNG files to --masks")
         known = {str(each.id): _category(number, each) for number, (each, _) in enumerate(categories)}
-        self._catalogue = Catalogue(name, known, settings.options.copies, least_visible(settings), self.mode)
+        self._catalogue = Catalogue(name, known, options.copies, least_visible(settings), options.drawn_on)
         self.legend = {"categories": [msgspec.json.decode(text) for _, text in categories]}
         owned: dict[str, list[Raw]] = defaultdict(list)
         for annotation, text in annotations:
@@ -101,18 +102,28 @@ class CocoSet(LabelSet):
         for input, (key, text) in listed.items():
             image, notes = bytes(text), b"[%b]" % b",".join(owned.get(key, ()))
             version = shared + hashlib.sha256(image + notes).hexdigest() + self._revision(notes)
-            self._tickets[input] = CocoTicket(self._catalogue, image, notes, version)
+            self._tickets[input] = CocoTicket(self._catalogue, image, notes, version, _MEMBER, self.mode)
         self.listed = self._tickets.keys()
         """The inputs that the file speaks of."""
         # A Raw holds on to the whole file.
         self._fields = {key: Raw(b"[]") if key in _REMADE else text for key, text in self._fields.items()}
         self.version = hashlib.sha256(msgspec.json.encode([self._fields, list(self._tickets)])).hexdigest()
 
+    def take_number(self, number: int) -> None:
+        """In a pack, its member becomes `2.coco.json`, and its part of the index `2.categories`."""
+        self.legend = {f"{number}.{key}": value for key, value in self.legend.items()}
+        for ticket in self._tickets.values():
+            ticket.member = f"{number}.{_MEMBER}"
+
     def _revision(self, notes: bytes) -> str:
         """Each rule only where it can change the result, so that a rerun keeps the results that it cannot."""
-        least = self._catalogue.min_visible
-        revision = f" min_visible={least}" if least and notes != b"[]" else ""
-        return f"{revision} rotation" if _TURNED.search(notes) else revision
+        if notes == b"[]":
+            return ""
+        least, drawn_on = self._catalogue.min_visible, self._catalogue.drawn_on
+        revision = f" min_visible={least}" if least else ""
+        if _TURNED.search(notes):
+            revision += " rotation"
+        return f"{revision} drawn on {drawn_on}" if drawn_on else revision
 
     def _entries(self, key: str, kind: Any) -> list[tuple[Any, Raw]]:
         text = self._fields.get(key, b"[]")
@@ -156,7 +167,7 @@ class CocoSet(LabelSet):
     def ticket(self, name: str) -> CocoTicket | None:
         if name in self._tickets or self._only_listed:
             return self._tickets.get(name)
-        return CocoTicket(self._catalogue, b"", b"[]")
+        return CocoTicket(self._catalogue, b"", b"[]", None, _MEMBER, self.mode)
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         pieces = list(self._pieces(outputs))
@@ -180,6 +191,22 @@ class CocoSet(LabelSet):
                 piece = msgspec.json.decode(text, type=_Piece)
                 piece.image["file_name"] = output.removeprefix(self._folder)
                 yield piece
+
+
+def set_apart(sets: list[CocoSet]) -> None:
+    """In a pack, files share a name only if they have other images and equal categories, as splits do."""
+    groups: list[tuple[dict[str, object], set[str]]] = []
+    for each in sets:
+        alike = (
+            number
+            for number, (legend, listed) in enumerate(groups)
+            if legend == each.legend and listed.isdisjoint(each.listed)
+        )
+        if (number := next(alike, len(groups))) == len(groups):
+            groups.append((each.legend, set()))
+        groups[number][1].update(each.listed)
+        if number:
+            each.take_number(number + 1)
 
 
 def _count_from_one(pieces: list[_Piece]) -> None:

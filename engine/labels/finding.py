@@ -6,9 +6,9 @@ from functools import cached_property
 from ..errors import Outage, PixmillError
 from ..settings import Settings
 from ..sources import Listing, Source
-from .base import ONLY_PICTURES, is_still, some, stamps
+from .base import ONLY_PICTURES, files_of, in_labels_folder, is_still, leave_behind, some
 from .box_sets import AUTO, NONE, BoxSets
-from .captions import CaptionSet, CaptionTicket, find_captions
+from .captions import CaptionSet, CaptionTicket, find_captions, read_classes
 from .kinds import Kinds, is_metadata
 from .labelling import Labelling
 from .mask_names import Masks, speaks_of_masks
@@ -31,7 +31,7 @@ def find_labelling(
         finder.leave_out(masks)
     elif images.names:
         finder.add_all(masks)
-    for name in stamps(texts):
+    for name in files_of(texts):
         images.ignore(name)
     return finder.found
 
@@ -59,7 +59,7 @@ class _Finder:
             raise PixmillError("two folders of masks have one name, and so one place in DST; rename one")
         found = []
         if not self._is_off and len(given) == len(self._options.masks):
-            found = list(find_masks(self._paths.source, self._images, self._options.max_pixels))
+            found = find_masks(self._paths.source, self._images, self._options.max_pixels)
             found.sort(key=lambda part: part.rule.mask)
         if not self._images.names:
             return []
@@ -73,11 +73,6 @@ class _Finder:
         boxes = BoxSets(self._paths, self._settings, self._images, self._texts, found)
         boxes.add(asked, self._kinds if self._is_auto and self._has_texts else None)
         self._check_reach(has_labels=any(not each.has_pieces for each in found.sets))
-        if found.has_pieces and self._options.part.parts > 1:
-            raise PixmillError(
-                "--shard cannot split a COCO file, which all inputs go into; "
-                "use --ray, or leave it behind with --labels"
-            )
         if found.unasked:
             found.clips = {name for name in self._images.names if not is_still(name)}
         if masks:
@@ -120,7 +115,7 @@ class _Finder:
         # A folder of links that all lead nowhere is out of reach too.
         read = set(map(posixpath.dirname, self._images.names)) if lost else set()
         for name, fault in lost.items():
-            is_ours = posixpath.dirname(name) not in read and not (has_labels and "/labels/" in f"/{name}")
+            is_ours = posixpath.dirname(name) not in read and not (has_labels and in_labels_folder(name))
             if is_ours and fault.is_outage and not self._is_off:
                 raise Outage(f"{name}: {fault.cause}. It may hold labels or masks; {ONLY_PICTURES}")
 
@@ -146,7 +141,7 @@ class _Finder:
                     f"{unread[0]} holds labels of a kind that cannot be moved with the pixels. Convert "
                     f"them to YOLO or COCO, name other labels with --labels or --masks, or {ONLY_PICTURES}"
                 )
-            self._ignore(set(unread))
+            leave_behind(set(unread), self._texts, self._images)
         captions = self._take_captions()
         found.sets += map(CaptionSet, captions)
         tables = self._texts.take(lambda name: is_metadata(name) and has_file_names(source, name))
@@ -156,18 +151,17 @@ class _Finder:
             in_shard = member if self._options.pack else None
             found.sets.append(MetadataSet(source, tables, self._images, in_shard, found.tickets))
         followed = {*tables.names, *(each.name for tickets in captions for each in tickets.values())}
+        if lost := self._kinds.unopened():
+            found.warnings.append(f"{lost[0]}; any labels in it are left behind")
         if left := [name for name in unread if name not in followed]:
             found.warnings.append(f"left behind: {some(left, 'of a kind of label that is not read')}")
 
     def _take_captions(self) -> list[dict[str, CaptionTicket]]:
         """A pack writes each sample's class itself, from its `.cls` file."""
         if self._kinds.yolo_file:
-            self._ignore({name for name in stamps(self._texts) if name.lower().endswith(".txt")})
+            labels = {name for name in files_of(self._texts) if name.lower().endswith(".txt")}
+            leave_behind(labels, self._texts, self._images)
         captions = find_captions(self._settings, self._images, self._texts)
-        classes = captions.pop("cls", {}) if self._options.pack else captions.get("cls", {})
-        self.found.class_files = {name: ticket.file for name, ticket in classes.items()}
+        if self._options.pack:
+            self.found.classes = read_classes(self._paths.source, self._images, captions.pop("cls", {}))
         return list(captions.values())
-
-    def _ignore(self, names: set[str]) -> None:
-        for name in stamps(self._texts.take(names.__contains__)):
-            self._images.ignore(name)

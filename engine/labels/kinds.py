@@ -11,20 +11,27 @@ from functools import cached_property
 from itertools import filterfalse
 
 from ..codecs.formats import format_of
-from ..errors import Outage
+from ..errors import Outage, PixmillError
 from ..sources import Listing, Source
-from .base import evenly, read_file, stamps, stem
+from .base import base_stem, evenly, in_labels_folder, read_file, stamps, stem
 from .mask_names import core
 
 CAPTIONS = (".txt", ".caption", ".json", ".cls", ".cls2", ".text", ".tags", ".transcript")
-YOLO_FILES = (".txt", ".yaml", ".yml", ".names", ".data")
+YOLO_FILES = (".txt", ".yaml", ".yml", ".names", ".labels", ".data")
 _TEXTS = (*CAPTIONS, *YOLO_FILES, ".xml", ".jsonl", ".csv")
 
 _SAMPLE, _MOST_OPENED = 8, 32
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_GAP, _YEAR = r'[ \t,;"]+', r"(?:19|20)\d\d"
 _ROW = re.compile(
-    rf'^[ \t"]*(?:\w+[ \t,;"]+)?{_NUMBER}(?:[ \t,;"]+{_NUMBER}){{3}}(?![^\s,;"])'.encode(), re.MULTILINE
+    rf"""^[ \t"]*(?!(?:\w+{_GAP})?(?:{_YEAR}{_GAP}){{3}}{_YEAR}\b)(?:
+        (?:\w+{_GAP})?{_NUMBER}(?:{_GAP}{_NUMBER}){{7}}(?![^\s,;"])
+        | (?:\w+{_GAP})?{_NUMBER}(?:{_GAP}{_NUMBER}){{3,6}}[ \t,;"\r]*$
+        | {_NUMBER}(?:{_GAP}{_NUMBER}){{3,6}}{_GAP}[^\s,;]+[ \t,;"\r]*$
+    )""".encode(),
+    re.MULTILINE | re.VERBOSE,
 )
+"""Eight numbers, or four with one word at most. Captions hold runs of sizes and years, among more words."""
 _POSITIONS = {
     ".txt": _ROW,
     ".xml": re.compile(rb"<(?:bndbox|robndbox|polygon|polyline|box|points)[ >]|<annotations?>"),
@@ -62,12 +69,14 @@ class Kinds:
     def __init__(self, source: Source, images: Listing, texts: Listing) -> None:
         self._source, self._images, self._stamps = source, images, stamps(texts)
         self._contents: dict[str, bytes] = {}
-        self._stems = {stem(posixpath.basename(name)) for name in images.names}
+        self._panoptic: list[str] = []
+        self._faults: dict[str, str] = {}
+        self._stems = {base_stem(name) for name in images.names}
         self.paired: dict[str, list[str]] = defaultdict(list)
         """By suffix, the files that have an image's name, in whatever folder."""
         self._others = []
         for name in self._stamps:
-            base = stem(posixpath.basename(name))
+            base = base_stem(name)
             if (base in self._stems or stem(base) in self._stems) and not is_metadata(name):
                 self.paired[_suffix(name)].append(name)
             else:
@@ -77,7 +86,7 @@ class Kinds:
     @cached_property
     def yolo_file(self) -> str | None:
         """One that shows the set to be YOLO."""
-        placed = [name for name in self.paired[".txt"] if "/labels/" in f"/{name.lower()}"]
+        placed = [name for name in self.paired[".txt"] if in_labels_folder(name)]
         sample = self._sample(placed) or self._sample(self.paired[".txt"])
         if found := next((name for name in sample if _has_yolo_rows(self._read(name))), None):
             return found
@@ -88,7 +97,7 @@ class Kinds:
 
     def caption_among_yolo(self) -> str | None:
         """A text beside its image, where the YOLO rows lie beside theirs too."""
-        if not self.yolo_file or "/labels/" in f"/{self.yolo_file.lower()}":
+        if not self.yolo_file or in_labels_folder(self.yolo_file):
             return None
         sample = self._sample(self.paired[".txt"])
         return next((name for name in sample if re.match(rb"\s*[^\W\d]", self._read(name))), None)
@@ -107,14 +116,14 @@ class Kinds:
 
     def unread(self, left: Listing) -> list[str]:
         """Those of the files left that hold positions, of a kind that is neither YOLO nor COCO."""
-        found, known = [], self._stamps.keys() - left.names
+        known = self._stamps.keys() - left.names
+        found = [name for name in self._panoptic if name not in known]
         for suffix, names in self.paired.items():
             if suffix in _POSITIONS and not (suffix == ".txt" and self.yolo_file):
                 by_place = defaultdict(list)
                 for name in filterfalse(known.__contains__, names):
-                    by_place[stem(posixpath.basename(name)) in self._stems, self._is_beside(name)].append(
-                        name
-                    )
+                    is_beside = posixpath.dirname(name) in self._folders
+                    by_place[base_stem(name) in self._stems, is_beside].append(name)
                 for group in by_place.values():
                     if self._with_positions(self._sample(group)):
                         found += group
@@ -123,14 +132,20 @@ class Kinds:
         for name in self._with_positions(dict.fromkeys([*others[:_MOST_OPENED], *evenly(tables, _SAMPLE)])):
             if not is_coco(self._read(name)) and self._names_an_image(name):
                 found.append(name)
-        return found
+        return list(dict.fromkeys(found))
+
+    def unopened(self) -> list[str]:
+        """Why each file that belongs to no one image, and may hold labels, could not be read."""
+        return [self._faults[name] for name in self._others if name in self._faults]
 
     def _cocos(self, names: list[str]) -> dict[str, bool]:
         found = {}
         for name in names:
             content = self._whole(name)
             self._contents[name] = content[:_HEAD]
-            if is_coco(content) and _FILE_NAME.search(content):
+            if is_coco(content) and b'"segments_info"' in content:
+                self._panoptic.append(name)
+            elif is_coco(content) and _FILE_NAME.search(content):
                 found[name] = any(self._is_image(each[1]) for each in _FILE_NAME.finditer(content))
             elif _COCO_NAME.search(posixpath.basename(name)) and content.count(b"{") > content.count(b"}"):
                 found[name] = True  # it is cut short, and its reader will say so
@@ -138,11 +153,8 @@ class Kinds:
 
     def _is_image(self, quoted: bytes) -> bool:
         with suppress(ValueError):
-            return stem(posixpath.basename(json.loads(quoted).replace("\\", "/"))) in self._stems
+            return base_stem(json.loads(quoted).replace("\\", "/")) in self._stems
         return False
-
-    def _is_beside(self, name: str) -> bool:
-        return posixpath.dirname(name) in self._folders
 
     @cached_property
     def _folders(self) -> set[str]:
@@ -153,7 +165,7 @@ class Kinds:
         words = (each.decode(errors="replace") for each in _MENTION.findall(self._read(name)))
         if any(stem(word) in self._stems for word in words if format_of(word)):
             return True
-        return core(stem(posixpath.basename(name)).removeprefix("gt_")) in self._cores
+        return core(base_stem(name).removeprefix("gt_")) in self._cores
 
     @cached_property
     def _cores(self) -> set[str]:
@@ -177,9 +189,12 @@ class Kinds:
         """A file that cannot be read stops the run only if its name speaks of labels."""
         try:
             content = read_file(self._source, name)
-        except Outage:
-            if _COCO_NAME.search(name) or "/labels/" in f"/{name}":
+        except PixmillError as error:
+            # The damaged label of one image fails that image, when it is read for it.
+            is_alone = not isinstance(error, Outage) and base_stem(name) in self._stems
+            if not is_alone and (_COCO_NAME.search(name) or in_labels_folder(name)):
                 raise
+            self._faults[name] = str(error)
             return b""
         # Labels in UTF-16 must be noticed, so that their reader can refuse them.
         return (

@@ -4,11 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_
-from typing import NamedTuple
 
-from ..sources import Source
 from ..sources.base import ANYONE
-from .base import Label, LabelSet, Outputs, Ticket
+from .base import LabelSet, Outputs, Ticket
 
 
 @dataclass
@@ -18,10 +16,8 @@ class Labelling:
     unasked: list[LabelSet] = field(default_factory=list)
     """Those with positions that were found in SRC. They say nothing of its `clips`."""
     clips: Collection[str] = ()
-    prefixes: dict[LabelSet, str] = field(default_factory=dict)
-    """For the shard members of a set that would otherwise have another's name."""
-    class_files: dict[str, tuple[str, int]] = field(default_factory=dict)
-    """The name and size of each input's `.cls` file."""
+    classes: dict[str, int | str] = field(default_factory=dict)
+    """For a pack, the number or name in each input's `.cls` file."""
     mask_folders: set[str] = field(default_factory=set)
     """SRC's top folders that held masks, and so are no classes."""
     warnings: list[str] = field(default_factory=list)
@@ -42,13 +38,8 @@ class Labelling:
         return tuple(self._tickets(name).values()) if self.sets else ()
 
     def _tickets(self, name: str) -> dict[LabelSet, Ticket]:
-        found: dict[LabelSet, Ticket] = {}
-        for each in self.sets:
-            if (ticket := each.ticket(name)) is not None and not (
-                name in self.clips and each in self.unasked
-            ):
-                found[each] = _Prefixed(ticket, self.prefixes[each]) if each in self.prefixes else ticket
-        return found
+        sets = [each for each in self.sets if each not in self.unasked] if name in self.clips else self.sets
+        return {each: ticket for each in sets if (ticket := each.ticket(name))}
 
     @property
     def mode(self) -> int:
@@ -57,48 +48,10 @@ class Labelling:
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         """Fill `path` with one of `files`."""
-        owner = self._owner(name)
+        owner = next(each for each in self.sets if name in each.files)
 
         def pieces(input: str) -> list[bytes]:
             sets = [each for each in self._tickets(input) if each.has_pieces]
             return outputs.pieces(input)[sets.index(owner) :: len(sets)] if owner in sets else []
 
         owner.write(name, path, outputs._replace(pieces=pieces))
-
-    def _owner(self, name: str) -> LabelSet:
-        return next(each for each in self.sets if name in each.files)
-
-
-class _Prefixed(NamedTuple):
-    ticket: Ticket
-    prefix: str
-
-    @property
-    def version(self) -> object:
-        return self.ticket.version
-
-    @property
-    def member(self) -> str:
-        return self.prefix + self.ticket.member
-
-    @property
-    def file(self) -> tuple[str, int] | None:
-        return self.ticket.file
-
-    @property
-    def mode(self) -> int:
-        return self.ticket.mode
-
-    @property
-    def is_present(self) -> bool:
-        return self.ticket.is_present
-
-    @property
-    def is_positional(self) -> bool:
-        return self.ticket.is_positional
-
-    def output(self, image: str) -> str:
-        return self.ticket.output(image)
-
-    def load(self, source: Source) -> Label:
-        return self.ticket.load(source)

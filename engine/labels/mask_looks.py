@@ -8,7 +8,7 @@ import numpy as np
 from ...kernels.geometry import Array
 from ..codecs.containers import PNG_SIGNATURE
 from ..codecs.formats import NPY, PNG, format_of
-from ..errors import Outage
+from ..errors import Outage, PixmillError
 from ..sources import Source
 from .base import read_file
 
@@ -32,8 +32,8 @@ def look_at(source: Source, name: str, is_called_mask: bool, max_pixels: int) ->
 
     try:
         data = read_file(source, name)
-    except Outage:
-        if is_called_mask:
+    except PixmillError as error:
+        if is_called_mask and isinstance(error, Outage):
             raise
         return None
     if not is_called_mask and (sides := _dense_png(data)):

@@ -1,6 +1,5 @@
 """How a mask's name follows from its image's, worked out from the names themselves."""
 
-import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from ..codecs.formats import PNG, format_of
 from ..sources import Source
-from .base import SPLITS, Stamp, evenly, stem
+from .base import Stamp, base_stem, evenly, stem
 
 MASK_WORDS = ("mask", "label", "seg", "annot", "gt", "truth", "trimap")
 """A name that speaks of masks holds one of these. Looking for them is quicker than `speaks_of_masks`."""
@@ -19,7 +18,7 @@ _MASK_WORD = re.compile(_WORD)
 _LEADING_WORD = re.compile(rf"^{_WORD}[a-z]*[_.\- ]?", re.IGNORECASE)
 _PREFIX = re.compile(r"^[A-Za-z]+[_.\- ]?(?=\d)")
 _BEFORE_MARK = re.compile(r"(?<=.)(?=[_.\- ])")
-_SPLIT = re.compile("|".join(SPLITS))
+_SPLIT = re.compile("train|val|test")
 MOST_RULES = 100
 _VOTERS, _MOST_VOTES, _MOST_LOOKALIKES = 200, 20_000, 64
 
@@ -121,7 +120,7 @@ class Images:
         return {rule: votes[rule] for rule in sorted(likely, key=lambda rule: rule.distance)}
 
     def _may_have_namesakes(self, mask: str) -> bool:
-        base = stem(posixpath.basename(mask))
+        base = base_stem(mask)
         return core(base) in self._by_key or bool(_LEADING_WORD.match(base))
 
 

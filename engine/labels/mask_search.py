@@ -4,7 +4,7 @@ import posixpath
 import random
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from itertools import islice
 from typing import TypeAlias
@@ -12,7 +12,7 @@ from typing import TypeAlias
 from ..codecs.formats import BMP, GIF, NPY, PNG, TIFF, WEBP, format_of
 from ..errors import PixmillError
 from ..sources import Listing, Source
-from .base import ONLY_PICTURES, evenly, is_still, stamps, stem
+from .base import ONLY_PICTURES, base_stem, evenly, is_still, stamps, stem
 from .mask_looks import Look, look_at
 from .mask_names import MASK_WORDS, MOST_RULES, Images, Masks, Rule, core, speaks_of_masks
 
@@ -21,26 +21,43 @@ Looker: TypeAlias = Callable[[str, bool], Look | None]
 
 _LOSSLESS = tuple(suffix for format in (PNG, TIFF, BMP, GIF, WEBP, NPY) for suffix in format.suffixes)
 _SAMPLE, _MOST_TRAITS, _SUSPECTS_A_TRAIT = 1000, 24, 3
-_RULES_TRIED, _PAIRS_SEEN = 8, 4
+_RULES_TRIED, _PAIRS_SEEN, _STRAYS_SEEN = 8, 4, 32
 _DIGITS = re.compile(r"\d+")
 
 
-def find_masks(source: Source, listing: Listing, max_pixels: int) -> Iterator[Masks]:
+def find_masks(source: Source, listing: Listing, max_pixels: int) -> list[Masks]:
     """Takes them out of `listing`, along with those of the same pattern that have no image."""
 
     @cache
     def look(name: str, is_called_mask: bool) -> Look | None:
         return None if name in listing.unreadable else look_at(source, name, is_called_mask, max_pixels)
 
-    for _ in range(MOST_RULES):
-        suspects = _suspects(listing.names, look)
-        if not suspects or not (found := _Search(listing, look).first_rule(suspects)):
-            return
+    parts: list[Masks] = []
+    while (suspects := _suspects(listing.names, look)) and (
+        found := _Search(listing, look).first_rule(suspects)
+    ):
         rule, pairs = found
         masks = set(pairs.values())
+        if len(parts) == MOST_RULES:
+            raise _unclear(f"masks such as {min(masks)} are named in more than {MOST_RULES} ways")
         masks.update(name for name in listing.names if name not in pairs and rule.claims(stem(name)))
-        yield Masks(rule, pairs, stamps(listing.take(masks.__contains__)))
-    raise _unclear(f"masks such as {min(masks)} are named in more than {MOST_RULES} ways")
+        parts.append(Masks(rule, pairs, stamps(listing.take(masks.__contains__))))
+    if parts and (strays := _strays(listing.names, parts, look)):
+        parts[-1].stamps.update(stamps(listing.take(strays.__contains__)))
+    return parts
+
+
+def _strays(names: list[str], parts: list[Masks], look: Looker) -> set[str]:
+    """Masks that no rule names. They have no mask themselves, and another format than the images that do."""
+    formats = {format_of(name) for part in parts for name in part.of_image}
+    others = [name for name in names if name.lower().endswith(_LOSSLESS) and format_of(name) not in formats]
+    opened = evenly(others, _STRAYS_SEEN)
+    masks = [name for name in opened if _is_mask(look(name, speaks_of_masks(name)))]
+    if masks == opened:
+        return set(others)
+    if masks and opened != others:
+        raise _unclear(f"{masks[0]} looks like a mask, but no image of its name and size was found")
+    return set(masks)
 
 
 def _unclear(doubt: str) -> PixmillError:
@@ -103,7 +120,7 @@ def _with_namesakes(names: list[str], text: str) -> list[str]:
     """`text` holds all names in lower case, each after a slash."""
     if not names:
         return []
-    cores = [core(stem(posixpath.basename(name))).lower() for name in names]
+    cores = [core(base_stem(name)).lower() for name in names]
     seen, shared = set(), set()
     for found in re.findall(rf"/({'|'.join(map(re.escape, sorted(set(cores), reverse=True)))})[_.\- ]", text):
         if found in seen:

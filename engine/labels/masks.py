@@ -3,7 +3,6 @@
 import posixpath
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from PIL import UnidentifiedImageError
@@ -14,14 +13,15 @@ from ..errors import PixmillError
 from ..motion import Motion
 from ..options import Options
 from ..sources import Source
-from .base import Figure, LabelSet, Stamp, read_file, some, stem
+from .base import Figure, LabelSet, Stamp, Ticket, read_file, some, stem
 from .mask_files import Looks, decode_mask, encode_mask
 from .mask_names import Masks, Rule
 
 _MOST_CLASSES_DRAWN = 64
 
 
-class MaskTicket(NamedTuple):
+@dataclass
+class MaskTicket(Ticket):
     name: str
     """In DST, and in SRC if it lies there. Without a suffix if there is no such mask."""
     stamp: Stamp | None
@@ -33,6 +33,12 @@ class MaskTicket(NamedTuple):
     fill: int
     max_pixels: int
 
+    def __post_init__(self) -> None:
+        self.member = self.kind + self.format.suffix
+        if self.stamp:
+            self.mode = self.stamp.mode
+            self.file = None if self.outside else (self.name, self.stamp.size)
+
     @property
     def version(self) -> object:
         return _within(self.folder, self.name), self.stamp and self.stamp[:2], self.fill, self.folder
@@ -43,24 +49,8 @@ class MaskTicket(NamedTuple):
         return found if found and found in (TIFF, NPY) else PNG
 
     @property
-    def member(self) -> str:
-        return self.kind + self.format.suffix
-
-    @property
-    def file(self) -> tuple[str, int] | None:
-        return (self.name, self.stamp.size) if self.stamp and not self.outside else None
-
-    @property
-    def mode(self) -> int:
-        return (self.stamp or Stamp()).mode
-
-    @property
     def is_present(self) -> bool:
         return bool(self.stamp)
-
-    @property
-    def is_positional(self) -> bool:
-        return True
 
     def output(self, image: str) -> str:
         suffix = (
@@ -140,10 +130,8 @@ class MaskSet(LabelSet):
         """Without its mask, an image fails only if the masks were asked for."""
         if part := self._parts.get(name):
             mask = part.of_image[name]
-            stamp, folder = (
-                part.stamps[mask],
-                part.rule.folder_of(mask) if part.folder is None else part.folder,
-            )
+            stamp = part.stamps[mask]
+            folder = part.rule.folder_of(mask) if part.folder is None else part.folder
         elif self._asked:
             part = next((each for each in self._asked if each.rule.mask_of(stem(name))), self._asked[0])
             stamp, folder = None, part.folder or ""

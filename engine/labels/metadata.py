@@ -7,10 +7,11 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import reduce
 from operator import and_
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..errors import PixmillError
 from ..sources import Listing, Source
@@ -23,31 +24,19 @@ _FILE_COLUMN = re.compile(r"(?:\w+_)?file_name")
 _SEPARATOR = re.compile(r'file_name"? *([,;\t|] *)|([,;\t|] *)"?\w*file_name', re.IGNORECASE)
 
 
-class RowTicket(NamedTuple):
+@dataclass
+class RowTicket(Ticket):
     """Only for a shard. A tree has one file for all rows, so that editing a row redoes no picture."""
 
     content: bytes
     member: str
-    mode: int
+    mode: int = ANYONE
+
+    is_positional = False
 
     @property
     def version(self) -> object:
         return self.content
-
-    @property
-    def file(self) -> None:
-        return None
-
-    @property
-    def is_present(self) -> bool:
-        return True
-
-    @property
-    def is_positional(self) -> bool:
-        return False
-
-    def output(self, image: str) -> str:
-        return ""
 
     def load(self, source: Source) -> Text:
         return Text(self.content)

@@ -8,7 +8,7 @@ from ..errors import Outage, PixmillError, naming
 from ..sources import Listing, Source
 from ..storage.places import relative
 from ..storage.urls import redacted
-from .base import Stamp, is_still, stamps, stem
+from .base import Stamp, files_of, is_still, leave_behind, stamps, stem
 from .mask_names import MOST_RULES, Images, Masks, Rule
 from .paths import Paths
 
@@ -51,8 +51,7 @@ def take_named_masks(path: str, paths: Paths, images: Listing) -> NamedMasks:
         return NamedMasks(shown, "", stamps(images.take(lambda name: stem(name).endswith(_ENDINGS))))
     if inner and any(name.startswith(f"{inner}/") for name in [*images.names, *images.unreadable]):
         masks = images.take(lambda name: name.startswith(f"{inner}/"))
-        for name in stamps(masks.take(lambda name: not is_still(name) and not name.endswith("/"))):
-            images.ignore(name)
+        leave_behind({name for name in files_of(masks) if not is_still(name)}, masks, images)
         return NamedMasks(shown, inner, _reachable(masks, ""))
     if inner and "*" in inner:
         masks = images.take(lambda name: fnmatchcase(name, inner) and is_still(name))

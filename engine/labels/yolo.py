@@ -9,12 +9,10 @@ from ..errors import Outage
 from ..motion import Motion
 from ..sources import Source
 from ..sources.base import ANYONE
-from .base import Figure, read_text, stem
+from .base import Figure, Ticket, read_text, stem
 from .objects import Mover, Objects
 from .shapes import Point
-from .yolo_rows import Row, Schema, parse_rows, row_cells, row_text
-
-__all__ = ["Rules", "YoloLabel", "YoloTicket", "label_name", "row_cells"]
+from .yolo_rows import Row, Schema, parse_rows, row_text
 
 
 class Rules(NamedTuple):
@@ -26,7 +24,8 @@ class Rules(NamedTuple):
     """What else decides the result of a file that has rows."""
 
 
-class YoloTicket(NamedTuple):
+@dataclass
+class YoloTicket(Ticket):
     rules: Rules
     file: tuple[str, int] | None = None
     mtime: int = 0
@@ -36,6 +35,8 @@ class YoloTicket(NamedTuple):
     outage: str = ""
     """Why nothing tells whether there is a file."""
 
+    member = "txt"
+
     @property
     def version(self) -> object:
         schema = self.rules.schema
@@ -44,16 +45,8 @@ class YoloTicket(NamedTuple):
         return self.outage or (*version, task, *(self.rules.revision if self.file and self.file[1] else ()))
 
     @property
-    def member(self) -> str:
-        return "txt"
-
-    @property
     def is_present(self) -> bool:
         return bool(self.file or self.outage)
-
-    @property
-    def is_positional(self) -> bool:
-        return True
 
     def output(self, image: str) -> str:
         return label_name(image, self.is_beside)

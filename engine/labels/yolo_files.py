@@ -12,7 +12,7 @@ from .base import Outputs, read_file, some
 from .data_yaml import DataYaml
 from .pairing import endings, plain_path
 
-_CLASS_LIST = re.compile(r"(?:^|/)classes\.txt$|\.names$")
+_CLASS_LIST = re.compile(r"(?:^|/)(?:classes\.txt|_darknet\.labels)$|\.names$")
 _SPLIT_LIST = re.compile(r"(?:^|/)(?:train|val|valid|validation|trainval|test)\.txt$")
 _DARKNET_PATH = re.compile(r"(?<![^\r\n])([ \t]*(train|valid|test|names)[ \t]*=[ \t]*+)([^\r\n]*\S)")
 _LARGEST_DARKNET_DATA = 1 << 16

@@ -1,5 +1,6 @@
 """A YOLO dataset: which text file belongs to which image."""
 
+import os
 import posixpath
 import re
 from collections import Counter
@@ -12,7 +13,7 @@ from ..errors import PixmillError
 from ..settings import Settings
 from ..sources import Listing, Source
 from ..sources.base import ANYONE
-from .base import LabelSet, Outputs, read_file, some, stem, versions
+from .base import LabelSet, Outputs, base_stem, in_labels_folder, leave_behind, read_file, some, stamps, stem
 from .data_yaml import DataYaml
 from .objects import least_visible
 from .yolo import Rules, YoloTicket, label_name
@@ -36,11 +37,9 @@ class YoloSet(LabelSet):
     ) -> None:
         super().__init__()
         ignore_caches(images)
-        self._source, self._texts = source, versions(texts)
-        self._modes = {
-            name: mode for name, mode in zip(texts.names, texts.modes, strict=True) if mode != ANYONE
-        }
-        self._unseen = {*images.unseen, *texts.unseen}
+        self._source, self._texts = source, stamps(texts)
+        self._unseen = dict.fromkeys([*images.unseen, *texts.unseen], "cannot be read")
+        """Folders that may hold more than was listed, each with the reason."""
         schema = description.schema if description else Schema({})
         if description and schema.keypoints > 1 and settings.chain.may_mirror and not schema.flip_idx:
             raise PixmillError(
@@ -51,36 +50,57 @@ class YoloSet(LabelSet):
         if schema.keypoints:
             self.legend["kpt_shape"] = schema.keypoints, schema.dimensions
         self._rules = Rules(schema, least_visible(settings), _revision(schema, settings))
-        tickets = list(map(self.ticket, images.names))
-        labels = {ticket.file[0] for ticket in tickets if ticket.file}
-        others = {name: size for name, (size, _) in self._texts.items() if name not in labels}
+        tickets = dict(zip(images.names, map(self.ticket, images.names), strict=True))
+        labels = {ticket.file[0] for ticket in tickets.values() if ticket.file}
+        others = {name: stamp.size for name, stamp in self._texts.items() if name not in labels}
         self._files = files = SetFiles(source, set(images.names), others, description)
         if not schema.names and not schema.count:
             self._rules = self._rules._replace(schema=replace(schema, names=files.class_names()))
         self.files, self.warnings = files.names, files.warnings
-        self.version = files.rewritten, [(name, self._texts.get(name)) for name in self.files]
-        self.mode = reduce(and_, (self._modes.get(name, ANYONE) for name in self.files), ANYONE)
+        own = {name: self._texts[name] for name in self.files if name in self._texts}
+        self.version = (
+            files.rewritten,
+            [(name, own[name][:2] if name in own else None) for name in self.files],
+        )
+        self.mode = reduce(and_, (stamp.mode for stamp in own.values()), ANYONE)
         unused = sorted(others.keys() - set(self.files))
         for name in unused:
             images.ignore(name)
-        background = [name for name, each in zip(images.names, tickets, strict=True) if not each.is_present]
+        background = [name for name, each in tickets.items() if not each.is_present]
         self._check_unread(unused, labels, background)
         if len(background) == len(tickets):
             raise PixmillError(
                 f"{source.root}: no YOLO labels found; SRC is the folder that holds "
                 "images/ and labels/, or each image has its .txt beside it"
             )
-        if orphans := [name for name in unused if "/labels/" in f"/{name.lower()}" and name.endswith(".txt")]:
+        if background:
+            self._doubt_unlabelled_folders(background, [name for name in tickets if tickets[name].is_present])
+        if orphans := [name for name in unused if in_labels_folder(name) and name.endswith(".txt")]:
             self.warnings.append(f"no image was found for {some(orphans, 'of the label files')}")
+
+    def _doubt_unlabelled_folders(self, background: list[str], labelled: list[str]) -> None:
+        """An empty labels folder is what a mount point looks like while nothing is mounted."""
+        examples = {posixpath.dirname(name): name for name in background}
+        others = {posixpath.dirname(name): label_name(name, is_beside=False) for name in labelled}
+        in_use = {folder for label in others.values() for folder in _folders_above(label)}
+        bare = []
+        for folder in sorted(examples.keys() - others.keys()):
+            places = set(_folders_above(label_name(examples[folder], is_beside=False))) - in_use
+            if empty := next((each for each in places if _is_empty(self._source.path(each))), None):
+                self._unseen[empty] = "is empty; mount it, or remove it if the images are background"
+            else:
+                bare.append(f"{folder or '.'}/")
+        if bare:
+            self.warnings.append(f"no image has a label file in {some(bare, 'of the folders')}")
 
     def _check_unread(self, unused: list[str], labels: set[str], background: list[str]) -> None:
         """An image is no background if a folder that gave no label has a file of numbers with its name."""
-        images = {stem(posixpath.basename(name)): name for name in background}
+        images = {base_stem(name): name for name in background}
         read, opened = set(map(posixpath.dirname, labels)), Counter[str]()
         for name in unused:
             folder, base = posixpath.split(stem(name))
             image = images.get(base) or images.get(stem(base))
-            if image and folder not in read and name.lower().endswith(".txt") and self._texts[name][0]:
+            if image and folder not in read and name.lower().endswith(".txt") and self._texts[name].size:
                 opened[folder] += 1
                 if opened[folder] <= _OPENED_IN_A_FOLDER and self._has_numbers(name):
                     raise PixmillError(
@@ -96,26 +116,37 @@ class YoloSet(LabelSet):
             label = label_name(name, is_beside)
             for file in (label, label.removesuffix("txt") + "TXT"):
                 if found := self._texts.get(file):
-                    mode = self._modes.get(file, ANYONE)
-                    return YoloTicket(self._rules, (file, found[0]), found[1], mode, is_beside)
-            if self._unseen and (folder := self._unseen_folder(label)):
-                return YoloTicket(self._rules, outage=f"its label would be in {folder}, which cannot be read")
+                    return YoloTicket(self._rules, (file, found.size), found.mtime, found.mode, is_beside)
+            for folder in _folders_above(label) if self._unseen else ():
+                if why := self._unseen.get(folder):
+                    return YoloTicket(
+                        self._rules, outage=f"its label would be in {folder or 'SRC'}, which {why}"
+                    )
         return YoloTicket(self._rules)
-
-    def _unseen_folder(self, name: str) -> str:
-        folders = (name[: start.end()] for start in re.finditer("^|/", name))
-        return next((folder or "SRC" for folder in folders if folder in self._unseen), "")
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         Path(path).write_bytes(self._files.content(name, outputs))
+
+
+def _folders_above(name: str) -> list[str]:
+    """From SRC down, each with its closing slash."""
+    return [name[: start.end()] for start in re.finditer("^|/", name)]
+
+
+def _is_empty(path: str) -> bool:
+    """Only a folder on a disk can be."""
+    try:
+        with os.scandir(path) as entries:
+            return not any(entries)
+    except OSError:
+        return False
 
 
 def ignore_caches(images: Listing) -> None:
     """`cache=disk` leaves `IMAGE.npy` beside each image."""
     if any(name.endswith(".npy") for name in images.names):
         caches = {f"{stem(name)}.npy" for name in images.names if not name.endswith(".npy")}
-        for name in images.take(caches.__contains__).names:
-            images.ignore(name)
+        leave_behind(caches, images, images)
 
 
 def _revision(schema: Schema, settings: Settings) -> tuple[object, ...]:

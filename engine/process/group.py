@@ -12,6 +12,7 @@ from ...kernels.geometry import Array
 from ...kernels.ops import Form
 from ..batch import Batch, Pixels, Rows, sample_seeds
 from ..codecs.picture import Picture
+from ..errors import PixmillError
 from ..sinks.base import Content, Item
 from .context import Context
 
@@ -97,6 +98,8 @@ class Group(ABC):
         found = []
         for number, motion in zip(batch.rows.inputs.tolist(), batch.motions, strict=True):
             decoded = self.inputs[number]
+            if not any(ticket.is_positional for ticket in decoded.item.tickets):
+                raise PixmillError("has no labels or mask, which tile's empty goes by; add --exclude for it")
             motion = motion._replace(orientation=decoded.picture.orientation)
             found.append(any(label.moved(motion, Counter()).has_objects for label in decoded.item.labels))
         return found

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from job.folders import counts, noise, save
+from job.folders import counts, noise, run_here, save, tree
 from labels.sets import coco_file, images, motion_of, move, put
 from PIL import Image, ImageOps
 from pycocotools import mask as coco
@@ -188,11 +188,9 @@ def test_a_faulty_file_is_refused_before_any_work(src, dst, text, cause):
     assert not dst.exists()
 
 
-def test_what_cannot_be_split_or_would_be_replaced_is_refused(src, dst):
+def test_a_file_that_would_be_replaced_is_refused(src, dst):
     images(src, "a.png")
     file = coco_file(dst / "set.json", ["a.png"])
-    with pytest.raises(PixmillError, match="--shard cannot split a COCO file"):
-        run(src, dst / "part", device="cpu", labels=file, shard="0/2")
     with pytest.raises(PixmillError, match="would be replaced by its own output"):
         run(src, dst, device="cpu", labels=file, overwrite=True)
 
@@ -274,6 +272,25 @@ def test_annotations_that_fit_before_and_after_the_turn_are_refused(orientation,
     with pytest.raises(PixmillError, match="before or after that turn"):
         oriented(orientation, image, BOX, size)
     assert oriented(orientation, image, None, size)["annotations"] == []
+
+
+def test_the_user_settles_what_fits_before_and_after_the_turn(src, dst):
+    (exif := Image.Exif())[0x0112] = 3
+    save(src / "a.jpg", noise(0, (50, 100, 3)), exif=exif)
+    coco_file(src / "set.json", ["a.jpg"], [BOX | {"bbox": [10, 5, 30, 10]}])
+    assert "--drawn-on stored" in run_here(src, dst).failures[0].error
+    for drawn_on, box in {"stored": [60, 35, 30, 10], "upright": [10, 5, 30, 10]}.items():
+        assert run_here(src, dst, drawn_on=drawn_on).done == 1
+        assert json.loads((dst / "set.json").read_text())["annotations"][0]["bbox"] == box
+
+
+@pytest.mark.parametrize("steps", ["flip:x:p=0.5", "tile:40:empty=0 flip:x:p=0.5"])
+def test_the_parts_of_a_job_make_what_one_run_makes(src, tmp_path, steps):
+    images(src, *(names := [f"{number}.png" for number in range(8)]))
+    coco_file(src / "set.json", names, [BOX | {"id": n, "image_id": n} for n in range(1, 7)])
+    run_here(src, tmp_path / "whole", steps, copies=2)
+    parts = [run_here(src, tmp_path / "parts", steps, copies=2, shard=f"{n}/3") for n in range(3)]
+    assert all(part.done for part in parts) and tree(tmp_path / "parts") == tree(tmp_path / "whole")
 
 
 def test_one_nan_or_infinity_fails_one_image(src, dst):

@@ -1,11 +1,13 @@
 import json
 import os
 import shutil
+import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from job.folders import counts, noise, pixels_of, save, tree
+from job.folders import counts, noise, pixels_of, run_here, save, tree
 from labels.layouts import REGIONS, find, followers, lay_out
 from labels.sets import HEIGHT, WIDTH, coco_file, put
 from PIL import Image
@@ -317,3 +319,92 @@ def test_a_dangling_mask_fails_its_image_and_a_folder_of_them_is_an_outage(src, 
     (src / "masks/a.png").unlink()
     with pytest.raises(Outage, match=r"^masks/b\.png: "):
         find(src)
+
+
+def test_each_kind_of_coco_file_has_one_name_in_all_splits_and_keeps_its_categories(src, dst):
+    for split in ("train2017", "val2017"):
+        lay_out(src, f"{split}/{split}.jpg")
+        for kind in ("instances", "keypoints"):
+            kinds = [{"id": 1, "name": kind}]
+            coco_file(src / f"{kind}_{split}.json", [f"{split}.jpg"], [NOTE], categories=kinds)
+    run_here(src, dst, pack="tar")
+    for split in ("train2017", "val2017"):
+        index = json.loads((dst / split / "index.json").read_text())
+        assert [index[key][0]["name"] for key in ("categories", "2.categories")] == ["instances", "keypoints"]
+        with tarfile.open(dst / split / "shard-000000.tar") as shard:
+            assert {"000000000.coco.json", "000000000.2.coco.json"} < set(shard.getnames())
+
+
+def test_a_panoptic_file_is_left_behind_and_its_masks_follow(src):
+    lay_out(src, "val/a.jpg", "panoptic_val/a.png")
+    coco_file(src / "panoptic_val.json", ["a.jpg"], [{"image_id": 1, "segments_info": [NOTE]}])
+    inputs = find(src)
+    assert followers(inputs) == {"val/a.jpg": ["panoptic_val/a.png"]}
+    assert inputs.warnings == ["left behind: 1 of a kind of label that is not read: panoptic_val.json"]
+
+
+@pytest.mark.parametrize(
+    "caption",
+    [
+        "2005 2006 2007 2008 Civic",
+        "iPhone 5 6 7 8 Plus case",
+        "Fits " + "1999 " * 9,
+        "6, 8, 10, 12 inch pans",
+    ],
+)
+def test_a_caption_may_hold_a_run_of_numbers(src, dst, caption):
+    lay_out(src, "a.jpg")
+    put(src / "a.txt", caption)
+    run_here(src, dst, "resize:20")
+    assert (dst / "a.txt").read_text() == caption
+
+
+def test_a_mask_that_no_rule_names_is_no_picture(src):
+    lay_out(src, "a.jpg b.jpg c.jpg photo.png", "a.png b.png gone.png a/part_0.png")
+    inputs = find(src)
+    assert inputs.listing.names == ["a.jpg", "b.jpg", "c.jpg", "photo.png"]
+    assert inputs.warnings[0] == "no image was found for 2 of the masks, such as a/part_0.png"
+
+
+def test_an_image_without_a_mask_is_not_dropped_as_background(src, dst):
+    lay_out(src, "images/a.jpg images/b.jpg", "masks/a.png")
+    summary = run_here(src, dst, "tile:50:empty=0")
+    assert (summary.done, [each.source for each in summary.failures]) == (1, ["images/b.jpg"])
+
+
+@pytest.mark.parametrize(("images", "labels"), [("images/#", "labels/#"), ("#/images/x", "#/labels")])
+def test_an_empty_labels_folder_is_no_background(src, dst, images, labels):
+    train, val = (f"{images.replace('#', split)}/a.jpg" for split in ("train", "val"))
+    lay_out(src, f"{train} {val}")
+    put(src / train.replace("images", "labels").replace("jpg", "txt"), BOX)
+    (mount := src / labels.replace("#", "val")).mkdir()
+    assert [each.source for each in run_here(src, dst).failures] == [val]
+    mount.rmdir()
+    summary = run_here(src, dst)
+    assert counts(summary) == (1, 1, 0) and summary.warnings[0].startswith("no image has a label file in")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "pack"),
+    [
+        ("labels/#.txt", BOX, None),
+        ("images/#.txt", "A cat.", None),
+        ("images/#.json", "{  }", "tar"),
+        ("images/#.cls", "1", "npy"),
+        ("masks/#.png", None, None),
+    ],
+)
+def test_a_damaged_member_fails_only_its_own_image(src, tmp_path, name, text, pack):
+    lay_out(src, "images/a.jpg images/b.jpg images/c.jpg")
+    names = [name.replace("#", each) for each in "abc"]
+    for each in names:
+        put(src / each, text) if text else save(src / each, REGIONS)
+    path = Path(shutil.make_archive(tmp_path / "set", "zip", src))
+    with zipfile.ZipFile(path) as archive:
+        start = archive.getinfo(names[1]).header_offset + 30 + len(names[1])
+    data = bytearray(path.read_bytes())
+    data[start + 1] ^= 0xFF
+    path.write_bytes(data)
+    summary = run_here(path, tmp_path / "out", "resize:20", pack=pack)
+    ((source, error),) = summary.failures
+    assert (summary.done, source) == (2, "images/b.jpg") and error.startswith(f"{names[1]}: ")
