@@ -174,8 +174,9 @@ def files_of(listing: Listing) -> list[str]:
 
 def leave_behind(names: Collection[str], holder: Listing, images: Listing) -> None:
     """Take these files out of `holder`, and count them as ignored."""
-    for name in files_of(holder.take(names.__contains__)) if names else ():
-        images.ignore(name)
+    if names:
+        for name in files_of(holder.take(names.__contains__)):
+            images.ignore(name)
 
 
 def stamps(listing: Listing) -> dict[str, Stamp]:

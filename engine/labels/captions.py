@@ -1,7 +1,6 @@
 """Text that lies beside a picture or a clip under its name, and is copied as it is."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -44,23 +43,20 @@ class Text(NamedTuple):
         return []
 
 
-@dataclass
 class CaptionTicket(Ticket):
-    name: str
-    stamp: Stamp
-    member: str
-    ending: str
-    """What follows the result's stem, or its whole name."""
-    follows_suffix: bool = False
-
     is_positional = False
 
-    def __post_init__(self) -> None:
-        self.file, self.mode = (self.name, self.stamp.size), self.stamp.mode
+    def __init__(
+        self, name: str, stamp: Stamp, member: str, ending: str, follows_suffix: bool = False
+    ) -> None:
+        """`ending` follows the result's stem or, with `follows_suffix`, its whole name."""
+        self.name, self.member, self.ending, self.follows_suffix = name, member, ending, follows_suffix
+        self.size, self.mtime, self.mode = stamp
+        self.file = name, self.size
 
     @property
     def version(self) -> object:
-        return self.name, self.stamp.size, self.stamp.mtime, self.ending
+        return self.name, self.size, self.mtime, self.ending
 
     def output(self, image: str) -> str:
         """A folder of frames has no suffix, even if it has a dot."""
@@ -113,8 +109,9 @@ def find_captions(settings: Settings, images: Listing, texts: Listing) -> dict[s
         elif owner in inputs:  # a.jpg.txt
             own.append((owner, CaptionTicket(name, stamp, member, ending, True)))
     for image, ticket in own:
-        member = f"image.{ticket.member}" if image in found[ticket.member] else ticket.member
-        found[member][image] = replace(ticket, member=member)
+        if image in found[ticket.member]:
+            ticket.member = f"image.{ticket.member}"
+        found[ticket.member][image] = ticket
     taken = {ticket.name for tickets in found.values() for ticket in tickets.values()}
     texts.take(taken.__contains__)
     return dict(sorted(found.items()))
@@ -131,7 +128,7 @@ def read_classes(source: Source, images: Listing, tickets: dict[str, CaptionTick
     inputs = [inputs[index] for index in source.order([each.name for each in tickets.values()])]
     for start in range(0, len(inputs), _READ_TOGETHER):
         batch = inputs[start : start + _READ_TOGETHER]
-        sizes = {tickets[name].name: tickets[name].stamp.size for name in batch}
+        sizes = {tickets[name].name: tickets[name].size for name in batch}
         with source.fetching(list(sizes), list(sizes.values())):
             for name in batch:
                 try:

@@ -180,7 +180,10 @@ class CocoSet(LabelSet):
         with open(path, "wb") as file:
             for number, (key, text) in enumerate(self._fields.items()):
                 file.write(b"%b%b: " % (b",\n" if number else b"{", msgspec.json.encode(key)))
-                _write_list(file, lists[key]) if key in lists else file.write(text)
+                if key in lists:
+                    _write_list(file, lists[key])
+                else:
+                    file.write(text)
             file.write(b"}\n")
 
     def _pieces(self, outputs: Outputs) -> Iterator[_Piece]:

@@ -22,12 +22,14 @@ _TEXTS = (*CAPTIONS, *YOLO_FILES, ".xml", ".jsonl", ".csv")
 
 _SAMPLE, _MOST_OPENED = 8, 32
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-_GAP, _YEAR = r'[ \t,;"]+', r"(?:19|20)\d\d"
+_GAP = r'[ \t,;"]++'
+_WORD, _MORE, _END = rf"(?:\w++{_GAP})?", rf"(?:{_GAP}{_NUMBER})", r'[ \t,;"\r]*+$'
+_YEARS = rf"(?:(?:19|20)\d\d\b(?:{_GAP})?){{4}}"
 _ROW = re.compile(
-    rf"""^[ \t"]*(?!(?:\w+{_GAP})?(?:{_YEAR}{_GAP}){{3}}{_YEAR}\b)(?:
-        (?:\w+{_GAP})?{_NUMBER}(?:{_GAP}{_NUMBER}){{7}}(?![^\s,;"])
-        | (?:\w+{_GAP})?{_NUMBER}(?:{_GAP}{_NUMBER}){{3,6}}[ \t,;"\r]*$
-        | {_NUMBER}(?:{_GAP}{_NUMBER}){{3,6}}{_GAP}[^\s,;]+[ \t,;"\r]*$
+    rf"""^[ \t"]*+ (?!{_WORD}{_YEARS})
+        (?: {_WORD}{_NUMBER}{_MORE}{{7}} (?![^\s,;"])
+        | {_WORD}{_NUMBER}{_MORE}{{3,6}} {_END}
+        | {_NUMBER}{_MORE}{{3,6}} {_GAP}[^\s,;]++ {_END}
     )""".encode(),
     re.MULTILINE | re.VERBOSE,
 )
@@ -91,9 +93,10 @@ class Kinds:
         if found := next((name for name in sample if _has_yolo_rows(self._read(name))), None):
             return found
         is_described = any(name.endswith((".names", "data.yaml", "dataset.yaml")) for name in self._others)
-        if not sample:  # all are background
-            return next(iter(placed or (self.paired[".txt"] if is_described else ())), None)
-        return sample[0] if placed and is_described and not self._with_positions(sample) else None
+        if sample:  # where they lie shows it, and their reader will say what is wrong with them
+            return sample[0] if placed and is_described and not self._with_positions(sample) else None
+        background = placed or (self.paired[".txt"] if is_described else [])
+        return background[0] if background else None
 
     def caption_among_yolo(self) -> str | None:
         """A text beside its image, where the YOLO rows lie beside theirs too."""
@@ -197,9 +200,8 @@ class Kinds:
             self._faults[name] = str(error)
             return b""
         # Labels in UTF-16 must be noticed, so that their reader can refuse them.
-        return (
-            content[2:].replace(b"\0", b"") if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else content
-        )
+        is_utf16 = content.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+        return content[2:].replace(b"\0", b"") if is_utf16 else content
 
 
 def _has_yolo_rows(content: bytes) -> bool:
@@ -208,7 +210,9 @@ def _has_yolo_rows(content: bytes) -> bool:
     for line in content.decode("utf-8-sig", "replace").splitlines():
         with suppress(ValueError):
             kind, *values = map(float, row_cells(line))
-            if len(values) >= 4 and kind.is_integer() and all(-0.5 <= value <= 1.5 for value in values[:4]):
+            are_shares = len(values) >= 4 and all(-0.5 <= value <= 1.5 for value in values[:4])
+            # Without a fraction, it is likelier a row of flags for several classes.
+            if kind.is_integer() and are_shares and not all(map(float.is_integer, values)):
                 return True
     return False
 

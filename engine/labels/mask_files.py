@@ -53,8 +53,9 @@ def encode_mask(values: Array, format: Format, looks: Looks) -> bytes:
     if format == PNG and len(values) == 1 and is_plain:
         return _plain_png(values[0], palette)
     pages, file = [Image.fromarray(page) for page in values], io.BytesIO()
-    for page in pages if palette else ():
-        page.putpalette(palette)
+    if palette:
+        for page in pages:
+            page.putpalette(palette)
     settings = {"compression": "tiff_adobe_deflate"} if format == TIFF else {"compress_type": zlib.Z_RLE}
     if "transparency" in looks:
         settings["transparency"] = looks["transparency"]

@@ -18,6 +18,8 @@ _MASK_WORD = re.compile(_WORD)
 _LEADING_WORD = re.compile(rf"^{_WORD}[a-z]*[_.\- ]?", re.IGNORECASE)
 _PREFIX = re.compile(r"^[A-Za-z]+[_.\- ]?(?=\d)")
 _BEFORE_MARK = re.compile(r"(?<=.)(?=[_.\- ])")
+MIDDLE = r"(?:[_.\- ][A-Za-z][^_.\- /]*+)++"
+_NUMBERED = re.compile(rf"(.+?)({MIDDLE})((?:_\d+)+)")
 _SPLIT = re.compile("train|val|test")
 MOST_RULES = 100
 _VOTERS, _MOST_VOTES, _MOST_LOOKALIKES = 200, 20_000, 64
@@ -89,13 +91,14 @@ class Images:
             folder, _, base = stem(name).rpartition("/")
             self._by_folder[folder].append(name)
             keys = _beginnings(base)
-            for key in {*keys, _PREFIX.sub("", keys[-1])}:
+            for key in {*keys, _PREFIX.sub("", keys[-1]), _without_middle(base)}:
                 self._by_key[key].append(name)
 
     def namesakes(self, mask: str) -> list[str]:
         folder, _, base = stem(mask).rpartition("/")
         rest = _LEADING_WORD.sub("", base)
-        groups = [self._by_key.get(key, []) for key in {*_beginnings(base), *_beginnings(rest)}]
+        keys = {*_beginnings(base), *_beginnings(rest), _without_middle(base)}
+        groups = [self._by_key.get(key, []) for key in keys]
         if not rest:  # case1/mask.png, beside case1/image.png
             groups.append(self._by_folder.get(folder, []))
         groups = sorted((group for group in groups if group and group != [mask]), key=len)
@@ -121,7 +124,8 @@ class Images:
 
     def _may_have_namesakes(self, mask: str) -> bool:
         base = base_stem(mask)
-        return core(base) in self._by_key or bool(_LEADING_WORD.match(base))
+        is_known = core(base) in self._by_key or _without_middle(base) in self._by_key
+        return is_known or bool(_LEADING_WORD.match(base))
 
 
 def speaks_of_masks(name: str) -> bool:
@@ -131,6 +135,17 @@ def speaks_of_masks(name: str) -> bool:
 def core(base: str) -> str:
     """A name without the words at its end: `ulm_01` of `ulm_01_gtFine_color`."""
     return _beginnings(base)[-1]
+
+
+def around_middle(base: str) -> tuple[str, str, str]:
+    """`a_1`, `_left` and `_0_64` of `a_1_left_0_64`, a tile's name. Other names are all start."""
+    found = _NUMBERED.fullmatch(base)
+    return (found[1], found[2], found[3]) if found else (base, "", "")
+
+
+def _without_middle(base: str) -> str:
+    start, _, numbers = around_middle(base)
+    return start + numbers
 
 
 def _beginnings(base: str) -> list[str]:
@@ -155,7 +170,10 @@ def _rule(image: str, mask: str) -> Rule:
     while here and there and here[-1] == there[-1]:
         del here[-1], there[-1]
     depth = len(_shared(here, there))
-    if shared := len("".join(_shared(_words(ours), _words(theirs)))):
+    middles = [around_middle(base)[1] for base in (ours, theirs)]
+    if ours != theirs and all(middles) and _without_middle(ours) == _without_middle(theirs):
+        affixes = [("", middle) for middle in middles]
+    elif shared := len("".join(_shared(_words(ours), _words(theirs)))):
         affixes = [("", base[shared:]) for base in (ours, theirs)]
     elif re.search(r"\d", tail := "".join(_shared(ours[::-1], theirs[::-1]))) or theirs.endswith(ours):
         affixes = [(base[: -len(tail)], "") for base in (ours, theirs)]

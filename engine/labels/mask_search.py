@@ -3,8 +3,8 @@
 import posixpath
 import random
 import re
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import islice
 from typing import TypeAlias
@@ -14,7 +14,17 @@ from ..errors import PixmillError
 from ..sources import Listing, Source
 from .base import ONLY_PICTURES, base_stem, evenly, is_still, stamps, stem
 from .mask_looks import Look, look_at
-from .mask_names import MASK_WORDS, MOST_RULES, Images, Masks, Rule, core, speaks_of_masks
+from .mask_names import (
+    MASK_WORDS,
+    MIDDLE,
+    MOST_RULES,
+    Images,
+    Masks,
+    Rule,
+    around_middle,
+    core,
+    speaks_of_masks,
+)
 
 Looker: TypeAlias = Callable[[str, bool], Look | None]
 """Takes a name, and whether it is called a mask."""
@@ -33,9 +43,9 @@ def find_masks(source: Source, listing: Listing, max_pixels: int) -> list[Masks]
         return None if name in listing.unreadable else look_at(source, name, is_called_mask, max_pixels)
 
     parts: list[Masks] = []
-    while (suspects := _suspects(listing.names, look)) and (
-        found := _Search(listing, look).first_rule(suspects)
-    ):
+    while suspects := _suspects(listing.names, look):
+        if not (found := _Search(listing, look).first_rule(suspects)):
+            break
         rule, pairs = found
         masks = set(pairs.values())
         if len(parts) == MOST_RULES:
@@ -88,7 +98,10 @@ def _suspects(names: list[str], look: Looker) -> list[str]:
         for name in called
         if name.lower().endswith(_LOSSLESS) or speaks_of_masks(posixpath.basename(name))
     ]
-    opened = list(dict.fromkeys([*likely, *_with_namesakes([*called, *_typical(lossless)], text)]))
+    typical = [*called, *_typical(lossless)]
+    opened = list(
+        dict.fromkeys([*likely, *_with_namesakes(typical, text), *_with_other_middles(typical, text)])
+    )
     found = [name for name in opened if _is_mask(look(name, speaks_of_masks(name)))]
     is_all_drawings = not called and lossless == sample and found == opened
     return [] if is_all_drawings else found
@@ -121,12 +134,23 @@ def _with_namesakes(names: list[str], text: str) -> list[str]:
     if not names:
         return []
     cores = [core(base_stem(name)).lower() for name in names]
-    seen, shared = set(), set()
-    for found in re.findall(rf"/({'|'.join(map(re.escape, sorted(set(cores), reverse=True)))})[_.\- ]", text):
-        if found in seen:
-            shared.add(found)
-        seen.add(found)
-    return [name for name, each in zip(names, cores, strict=True) if each in shared]
+    counts = Counter(re.findall(rf"/({_one_of(cores)})[_.\- ]", text))
+    return [name for name, each in zip(names, cores, strict=True) if counts[each] > 1]
+
+
+def _with_other_middles(names: list[str], text: str) -> list[str]:
+    """Those that differ from another name at most in the words before their last numbers."""
+    parts = {name: around_middle(base_stem(name).lower()) for name in names}
+    if not (ends := {name: (start, numbers) for name, (start, middle, numbers) in parts.items() if middle}):
+        return []
+    starts, numbers = map(_one_of, zip(*ends.values(), strict=True))
+    counts = Counter(re.findall(rf"/({starts}){MIDDLE}({numbers})\.", text))
+    return [name for name in ends if counts[ends[name]] > 1]
+
+
+def _one_of(texts: Iterable[str]) -> str:
+    """A pattern, which tries the longer of two texts first."""
+    return "|".join(map(re.escape, sorted(set(texts), reverse=True)))
 
 
 def _ending(name: str) -> str:
@@ -135,9 +159,9 @@ def _ending(name: str) -> str:
     return base[len(core(stem(base))) :]
 
 
-def _kind(name: str) -> tuple[str, str, bool]:
+def _kind(name: str) -> tuple[str, str, str, bool]:
     """Equal for files that are all masks, or all not."""
-    return posixpath.dirname(name), _ending(name), speaks_of_masks(name)
+    return posixpath.dirname(name), _ending(name), around_middle(base_stem(name))[1], speaks_of_masks(name)
 
 
 class _Search:
@@ -149,7 +173,7 @@ class _Search:
 
     def first_rule(self, suspects: list[str]) -> tuple[Rule, dict[str, str]] | None:
         for kind, suspect in {_kind(name): name for name in suspects}.items():
-            folder, ending, _ = kind
+            folder, ending, *_ = kind
             near = (name for name in self._names if name.startswith(folder) and name.endswith(ending))
             if found := self._best_rule(suspect, [name for name in near if _kind(name) == kind]):
                 return found
@@ -187,15 +211,14 @@ class _Search:
             if theirs := self._look(mask, speaks_of_masks(mask)):
                 masks.append(theirs)
                 images.append(self._look(image, False) or Look(theirs.size, False, False, False))
-        if not _are_masks(masks) or all(
-            ours.size != theirs.size for ours, theirs in zip(images, masks, strict=True)
-        ):
+        sizes_match = any(ours.size == theirs.size for ours, theirs in zip(images, masks, strict=True))
+        if not sizes_match or not _are_masks(masks):
             return False
         if not _are_masks(images):
             return is_called or not all(mask.is_blank for mask in masks)
-        if is_called and (
-            any(image.is_plain for image in images) or not all(mask.is_plain for mask in masks)
-        ):
+        # Both have few values. Only colour in the images, and none in the masks, tells them apart.
+        are_distinct = all(mask.is_plain for mask in masks) and not any(image.is_plain for image in images)
+        if is_called and not are_distinct:
             self._doubts.append(f"{pairs[0][1]} may be the mask of {pairs[0][0]}, or a picture like it")
             return False
         return is_called

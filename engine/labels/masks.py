@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,9 +54,8 @@ class MaskTicket(Ticket):
         return bool(self.stamp)
 
     def output(self, image: str) -> str:
-        suffix = (
-            posixpath.splitext(self.name)[1] if format_of(self.name) == self.format else self.format.suffix
-        )
+        keeps_format = format_of(self.name) == self.format
+        suffix = posixpath.splitext(self.name)[1] if keeps_format else self.format.suffix
         return _mask_stem(image, self.rule, self.folder) + suffix
 
     def load(self, source: Source) -> "Mask":
@@ -88,9 +88,7 @@ class Mask:
         is_flat = list(self.values.shape[:3]) != motion.before and self.format == NPY
         values = self.values[None] if is_flat else self.values
         if list(values.shape[:3]) != motion.before:
-            mask, image = (
-                "x".join(map(str, s[2::-1])).removesuffix("x1") for s in (values.shape, motion.before)
-            )
+            mask, image = _describe_size(values.shape), _describe_size(motion.before)
             raise PixmillError(f"{self.name} is {mask}, but its image is {image}")
         if np.array(self.fill).astype(values.dtype) != self.fill:
             raise PixmillError(f"{self.name} holds {values.dtype}, which has no {self.fill} for --mask-fill")
@@ -105,9 +103,8 @@ class Mask:
         return encode_mask(self.values, self.format, self.looks)
 
     def figures(self, width: int, height: int) -> list[Figure]:
-        plane = (
-            self.values if self.values.shape[:2] == (height, width) else self.values[len(self.values) // 2]
-        )
+        is_flat = self.values.shape[:2] == (height, width)
+        plane = self.values if is_flat else self.values[len(self.values) // 2]
         channels = plane.reshape(height, width, -1)[..., :3].astype(np.int64)
         classes = channels @ 256 ** np.arange(channels.shape[2])
         found = [value for value in np.unique(classes).tolist() if value not in (0, self.fill)]
@@ -154,6 +151,11 @@ def mask_sets(found: list[Masks], images: list[str], options: Options) -> list[M
         else:
             groups.append([part])
     return [MaskSet(group, number, images, options) for number, group in enumerate(groups, 1)]
+
+
+def _describe_size(shape: Sequence[int]) -> str:
+    """Width first."""
+    return "x".join(map(str, shape[2::-1])).removesuffix("x1")
 
 
 def _mask_stem(image: str, rule: Rule, folder: str) -> str:

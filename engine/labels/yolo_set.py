@@ -117,12 +117,15 @@ class YoloSet(LabelSet):
             for file in (label, label.removesuffix("txt") + "TXT"):
                 if found := self._texts.get(file):
                     return YoloTicket(self._rules, (file, found.size), found.mtime, found.mode, is_beside)
-            for folder in _folders_above(label) if self._unseen else ():
-                if why := self._unseen.get(folder):
-                    return YoloTicket(
-                        self._rules, outage=f"its label would be in {folder or 'SRC'}, which {why}"
-                    )
+            if self._unseen and (outage := self._outage(label)):
+                return YoloTicket(self._rules, outage=outage)
         return YoloTicket(self._rules)
+
+    def _outage(self, label: str) -> str:
+        for folder in _folders_above(label):
+            if why := self._unseen.get(folder):
+                return f"its label would be in {folder or 'SRC'}, which {why}"
+        return ""
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         Path(path).write_bytes(self._files.content(name, outputs))

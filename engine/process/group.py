@@ -99,7 +99,7 @@ class Group(ABC):
         for number, motion in zip(batch.rows.inputs.tolist(), batch.motions, strict=True):
             decoded = self.inputs[number]
             if not any(ticket.is_positional for ticket in decoded.item.tickets):
-                raise PixmillError("has no labels or mask, which tile's empty goes by; add --exclude for it")
+                raise PixmillError("has no labels or mask for `empty` to go by; add --exclude for it")
             motion = motion._replace(orientation=decoded.picture.orientation)
             found.append(any(label.moved(motion, Counter()).has_objects for label in decoded.item.labels))
         return found

@@ -43,6 +43,9 @@ BOTH_OPTIONS = "(?s)(?=.*--labels none)(?=.*--masks)"
         "images/img_#.png=masks/mask_#.png",
         "#.png=#_mask.png,#_mask_1.png",
         "img_#.png=mask_#.png",
+        "town_rgb_#.png=town_ids_#.png",
+        "#_sat_0.jpg=#_mask_0.png #_sat_1.jpg=#_mask_1.png",
+        "a/u_#_left_0_64.png=b/u_#_fine_color_0_64.png,b/u_#_fine_ids_0_64.png",
         "case#/image.png=case#/mask.png",
         "left/ulm/u_#_leftImg8bit.png=gtFine/ulm/u_#_gtFine_color.png,gtFine/ulm/u_#_gtFine_labelIds.png",
     ],
@@ -225,6 +228,7 @@ def test_labels_that_cannot_be_moved_stop_steps_that_move_pixels(src, name):
     [
         {"a.txt": BOX, "b.txt": "A dog."},
         {"boxes/a.txt": BOX},
+        {"a.txt": "0 1 0 0 1", "b.txt": "1 0 0 1 1"},
         {"instances.json": '{"images": [{"id": 1, "file_na'},
         {"set.json": '{"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": []}'.encode("utf-16")},
         {"set.json": '{"images": [{"id": 1, "file_name": "z.jpg"}], "annotations": []}'},
