@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .geometry import Array, Region, Triples
-from .ops import INTERLEAVED, UINT8, Equalize, Form, Layout, Lookup, Op, Window, look_up
+from .ops import INTERLEAVED, UINT8, Equalize, Form, Layout, Lookup, Op, Stencil, Window, look_up
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,6 +195,8 @@ def _fuse(current: Pass, op: Op, following: Op | None) -> Pass | None:
         case Equalize():
             if only_loads and not load.equalize:
                 return replace(current, load=replace(load, equalize=op, counted=taken))
+        case Stencil() if load.equalize and load.equalize.per_plane and op.mixes_planes:
+            pass  # a GPU loads one plane's table for each tile
         case _ if only_loads:
             result = Store.plain(op.result(Form(store.size, load.channels)))
             return replace(current, load=replace(load, view=taken), operation=op, store=result)

@@ -10,7 +10,7 @@ from labels.sets import motion_of
 from PIL import Image
 
 from pixmill.engine import Pipeline
-from pixmill.engine.labels.objects import Mover, Object
+from pixmill.engine.labels.objects import Mover, Object, Objects
 from pixmill.engine.labels.pairing import Bridge, best_bridges
 from pixmill.engine.labels.shapes import Box, Polygon, Rectangle
 
@@ -112,7 +112,9 @@ def test_a_tile_passes_over_the_objects_of_other_tiles_and_changes_none(degrees)
     objects = [Object(box, [box.corners], keypoints=[(box.left, box.top, 2)]) for box in boxes]
     before, tally = copy.deepcopy(objects), Counter()
     motion = turn(degrees)[0]._replace(view=[20, 10, 45, 30])
-    in_tile = list(map(Mover(motion._replace(tile="_20_10"), tally, 0.1).move, objects))
+    mover = Mover(motion._replace(tile="_20_10"), tally, 0.1)
+    near = mover.near(Objects(objects))
+    in_tile = [mover.move(each) if number in near else None for number, each in enumerate(objects)]
     assert in_tile == [moved(each, motion, 0.1) for each in objects] and objects == before
     assert tally["kept"] == len(list(filter(None, in_tile))) > 10
     assert tally["dropped"] < in_tile.count(None) / 2

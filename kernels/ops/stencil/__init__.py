@@ -31,6 +31,10 @@ class Stencil(Op):
     dtype: np.dtype[Any] = UINT8
     keep_alpha: bool = False
 
+    @property
+    def mixes_planes(self) -> bool:
+        return any(kernel.extent[Z] > 1 for kernel in self.kernels)
+
     def formula(self, sample: Array, row: int) -> Array:
         depth, height, width = self.size[row]
         out = np.empty((depth, height, width, sample.shape[-1]), self.dtype)
