@@ -3,16 +3,15 @@
 Commands import the engine when they are called, so that help and usage errors stay quick.
 """
 
-import json
 import sys
 from typing import Annotated
 
 import typer
 
-from ..engine.errors import PixmillError
+from ..engine.errors import PixmillError, explain
 from . import diff, doctor, preview, run, stats, steps
 from .options import COULD_NOT_START
-from .terminal import say
+from .terminal import say, tell_scripts
 
 app = typer.Typer(
     name="pixmill",
@@ -42,18 +41,18 @@ def _pixmill(
 
 def run_command(words: list[str] | None = None) -> None:
     """Exits with 0 if all was done, 1 if some inputs failed, 2 if nothing could start, 130 on Ctrl-C."""
+    words = sys.argv[1:] if words is None else words
     try:
         app(words, prog_name="pixmill")
-    except PixmillError as error:
-        say(f"pixmill: {error}")
-        _tell_scripts(words, str(error))
+    except (PixmillError, OSError) as error:
+        place = getattr(error, "filename", None)
+        cause = f"{place}: {explain(error)}" if place else explain(error)
+        say(f"pixmill: {cause}")
+        tell_scripts(words, cause)
         sys.exit(COULD_NOT_START)
     except SystemExit as ending:
         if ending.code == COULD_NOT_START:  # a usage error, which Typer has shown
-            _tell_scripts(words, getattr(ending.__context__, "format_message", str)())
+            tell_scripts(words, getattr(ending.__context__, "format_message", str)())
+        elif ending.__context__ and isinstance(ending.__context__.__cause__, KeyboardInterrupt):
+            tell_scripts(words, "interrupted")
         raise
-
-
-def _tell_scripts(words: list[str] | None, error: str) -> None:
-    if "--json" in (sys.argv[1:] if words is None else words):
-        print(json.dumps({"error": error}))

@@ -13,11 +13,25 @@ def main() -> None:
         _open_closed_streams()
         from .app import run_command
 
+        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]  # so that a full disk shows
         run_command()
     except KeyboardInterrupt:
+        from .terminal import tell_scripts
+
+        tell_scripts(sys.argv, "interrupted")
         sys.exit(_INTERRUPTED)
     finally:
+        _let_go_of_dead_streams()
         gc.freeze()  # the process is ending, and a last collection would only delay that
+
+
+def _let_go_of_dead_streams() -> None:
+    """Or Python would try again to write what they hold, complain, and exit with 120."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _open_closed_streams() -> None:

@@ -1,5 +1,6 @@
-"""Words for a person, on stderr."""
+"""Words for a person, on stderr, and for a script that expects JSON."""
 
+import json
 import re
 import sys
 from contextlib import suppress
@@ -15,6 +16,13 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     with suppress(OSError):  # nobody is listening, which is no reason to stop the work
         print(printable(text), file=sys.stderr, flush=True)
+
+
+def tell_scripts(words: list[str], error: str) -> None:
+    """With --json, stdout holds one object however the command ends."""
+    if "--json" in words:
+        with suppress(OSError):  # the exit code still tells
+            print(json.dumps({"error": error}), flush=True)
 
 
 def count(number: int, noun: str) -> str:

@@ -33,13 +33,9 @@ class Dispatcher:
         self.device: str | None = None
         self.sent: list[int] = []
         """The inputs that workers have been given."""
-        self._schedulers: list[Scheduler] = []
+        self.has_lost_work = False
 
-    @property
-    def has_lost_work(self) -> bool:
-        return any(each.has_lost_work for each in self._schedulers)
-
-    def start(self, plan: JobPlan, indices: list[int], purpose: str) -> Iterator[Chunk]:
+    def start(self, plan: JobPlan, indices: list[int], purpose: str) -> Iterator[list[int]]:
         """The inputs as chunks, once workers and device are ready. Raises PixmillError if they fail."""
         pool = self._pool
         chunks = plan.cut(indices, pool.size)
@@ -54,17 +50,17 @@ class Dispatcher:
         self._observer.started(choice.describe(), len(indices), purpose)
         if choice.gpu:
             chunks = plan.cut(indices, pool.size, _GPU_CHUNK_FILES)
-        return self._send(plan, _in_rounds(chunks, jpeg_engines(choice.gpu)))
-
-    def _send(self, plan: JobPlan, chunks: Iterator[list[int]]) -> Iterator[Chunk]:
-        for indices in chunks:
-            self.sent += indices
-            yield plan.chunk(indices)
+        return _in_rounds(chunks, jpeg_engines(choice.gpu))
 
     def process(
-        self, settings: Settings, chunks: Iterator[Chunk], sink: Sink, collect: Callable[[Outcome], None]
+        self, plan: JobPlan, chunks: Iterator[list[int]], sink: Sink, collect: Callable[[Outcome], None]
     ) -> str | None:
         """Returns why the work stopped early, if it did."""
+        settings = plan.settings
+
+        def send(indices: list[int]) -> Chunk:
+            self.sent += indices
+            return plan.chunk(indices)
 
         def finish(chunk: Chunk, outcome: Outcome | WorkerDied) -> None:
             if isinstance(outcome, WorkerDied):
@@ -75,8 +71,10 @@ class Dispatcher:
             collect(outcome)
 
         scheduler = Scheduler(self._pool.workers, Setup(settings, sink), finish, self._observer.advanced)
-        self._schedulers.append(scheduler)
-        scheduler.run(chunks)
+        try:
+            scheduler.run(map(send, chunks))
+        finally:
+            self.has_lost_work |= scheduler.has_lost_work
         return scheduler.stopped
 
     def map(self, function: Callable[[Any], Any], arguments: list[Any]) -> list[Any]:
@@ -86,6 +84,8 @@ class Dispatcher:
         results: list[Any] = [None] * len(arguments)
 
         def finish(call: _Call, result: Any) -> None:
+            if isinstance(result, WorkerDied):
+                result = PixmillError(f"a worker died twice ({result})")
             results[call.number] = result
             if isinstance(result, Exception):
                 scheduler.stop(str(result))
@@ -97,11 +97,7 @@ class Dispatcher:
         scheduler.run(_Call(number, function, each) for number, each in enumerate(arguments))
         for result in results:
             if isinstance(result, Exception):
-                raise (
-                    PixmillError(f"a worker died twice ({result})")
-                    if isinstance(result, WorkerDied)
-                    else result
-                )
+                raise result
         if scheduler.stopped:
             raise PixmillError(scheduler.stopped)
         return results

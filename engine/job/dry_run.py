@@ -31,9 +31,7 @@ def rehearse(product: Product) -> None:
                 foresee(each.number, outcome.findings[plan.names[each.number]].names)
 
     if todo and plan.settings.chain.changes_count:  # then only its size tells what an input gives
-        ledger.stop(
-            dispatcher.process(plan.settings, dispatcher.start(plan, todo, "look at"), Described(), collect)
-        )
+        ledger.stop(dispatcher.process(plan, dispatcher.start(plan, todo, "look at"), Described(), collect))
     else:
         for index in todo:
             foresee(index, plan.likely_results(index))

@@ -1,6 +1,8 @@
 """What the parts of one run share, and what a tree and a pack each provide."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
+from posixpath import dirname
 from typing import NamedTuple
 
 from ..process.loop import Failed
@@ -8,6 +10,7 @@ from ..record.entries import Entry
 from ..record.record import Record
 from .dispatch import Dispatcher
 from .ledger import Ledger
+from .migration import is_first_version
 from .plan import JobPlan
 
 
@@ -29,9 +32,33 @@ class Product(ABC):
         self.wholes: set[str] = set()
         """What stands in the record for this run's outputs that belong to no one input."""
 
+    def bare_of_labels(self, indices: list[int]) -> dict[int, Failed]:
+        """A folder whose labels have all gone has more likely lost a mount than become background."""
+        plan, entries, options = self.job.plan, self.job.record.entries, self.options
+        named = map(str.lower, options.labels + options.masks)
+        if options.overwrite or options.pack == "npy" or "none" in named:
+            return {}
+        had = {n: _count_labels(entry) for n in indices if (entry := entries.get(plan.names[n]))}
+        if not (poorer := [index for index, count in had.items() if count > plan.count_labels(index)]):
+            return {}
+        most: dict[str, int] = defaultdict(int)
+        for index, folder in enumerate(map(dirname, plan.names)):
+            most[folder] = max(most[folder], plan.count_labels(index))
+        cause = "it had labels or a mask, and now nothing in its folder has; restore them, or add --overwrite"
+        lost = (index for index in poorer if had[index] > most[dirname(plan.names[index])])
+        return {index: Failed(plan.names[index], cause, is_outage=True) for index in lost}
+
     @abstractmethod
     def foresee(self, index: int, results: list[str]) -> list[str]:
         """For a dry run, the files that would hold these results. Raises PixmillError if they could not."""
 
     @abstractmethod
     def make(self) -> None: ...
+
+
+def _count_labels(entry: Entry) -> int:
+    """As `JobPlan.count_labels` was when the entry was made."""
+    if is_first_version(entry.fingerprint):
+        return int(any(each.name.endswith(".txt") and each.size for each in entry.outputs))
+    parts = entry.fingerprint.split(".")
+    return int(parts[1]) if len(parts) == 3 else 0

@@ -1,7 +1,5 @@
 """The files of a tree that describe the whole set: a COCO file, data.yaml, lists of images, metadata."""
 
-from collections.abc import Container
-
 from ..errors import PixmillError, explain
 from ..labels.base import Outputs
 from ..process.loop import Failed, Outcome
@@ -30,47 +28,40 @@ class LabelFiles:
 
     def withdraw(self) -> None:
         """Positions from other steps must not outlast their pictures, should this run stop."""
-        entry, destination = self._whole.entry, self._job.record.destination
-        if (
-            entry
-            and self._labelling.has_pieces
-            and recipe_in(entry.fingerprint) != self._job.plan.settings.recipe
-        ):
-            for output in filter(destination.is_intact, entry.outputs):
+        entry, destination, plan = self._whole.entry, self._job.record.destination, self._job.plan
+        if entry and self._labelling.has_pieces and recipe_in(entry.fingerprint) != plan.settings.recipe:
+            for output in filter(destination.may_remove, entry.outputs):
                 destination.remove(output.name)
 
     def write(self, written: dict[str, Written], earlier: list[Entry]) -> None:
         """Of the inputs that this run has written, those done `earlier`, and those of other parts."""
-        plan, ledger, part = self._job.plan, self._job.ledger, self._job.plan.settings.options.part
+        plan, record, ledger, _ = self._job
         entries = {entry.source: entry for entry in earlier if entry.outputs}
-        held = [
-            n
-            for n, name in enumerate(plan.names)
-            if name in written or name in entries or not part.holds(name)
-        ]
+        done = written.keys() | entries
+        held = [n for n, name in enumerate(plan.names) if name in done or self._is_others(n)]
         fingerprint = plan.whole_fingerprint(held, *(each.version for each in self._labelling.sets))
         if self._whole.are_current(fingerprint, lambda: first_of_labels(plan, [plan.names[n] for n in held])):
             return
-        if not self._is_blocked(ledger.failures, self._job.record.entries):
+        if self._whole.exist:
+            self._stop_at([it for it in ledger.failures if it.name in record.entries or it.name[-1] == "/"])
+        if not ledger.summary.stopped:
             missed = self._describe([n for n in held if plan.names[n] not in written], entries, written)
-            if not ledger.summary.stopped and not self._is_blocked(missed, entries, must_be_whole=True):
-                self._write(fingerprint, written)
+            self._stop_at([each for each in missed if each.name in entries])
+        if not ledger.summary.stopped:
+            self._write(fingerprint, written)
 
-    def _is_blocked(
-        self, failures: list[Failed], done_before: Container[str], must_be_whole: bool = False
-    ) -> bool:
+    def _is_others(self, index: int) -> bool:
+        """Whether another part has written its results, or is about to."""
+        plan, destination = self._job.plan, self._job.record.destination
+        if plan.settings.options.part.holds(name := plan.names[index]):
+            return False
+        return plan.is_chosen(name) or bool(destination.status(plan.likely_results(index)[0]))
+
+    def _stop_at(self, failures: list[Failed]) -> None:
         """An input that cannot be reached has not left the set."""
-        lost = [
-            each
-            for each in failures
-            if each.is_outage and (each.name in done_before or each.name.endswith("/"))
-        ]
-        if lost and (must_be_whole or self._whole.exist):
-            self._job.ledger.stop(
-                f"{self._labelling.files[0]} is not written anew, since {lost[0].name}: {lost[0].error}"
-            )
-            return True
-        return False
+        if lost := next((each for each in failures if each.is_outage), None):
+            file = self._labelling.files[0]
+            self._job.ledger.stop(f"{file} is not written anew, since {lost.name}: {lost.error}")
 
     def _describe(
         self, indices: list[int], entries: dict[str, Entry], written: dict[str, Written]
@@ -83,18 +74,15 @@ class LabelFiles:
             if self._labelling.has_pieces or (plan.settings.chain.changes_count and not entry):
                 again.append(index)
             else:
-                written[name] = Written(
-                    plan.results_in(index, entry.outputs) if entry else plan.likely_results(index), []
-                )
+                results = plan.results_in(index, entry.outputs) if entry else plan.likely_results(index)
+                written[name] = Written(results, [])
 
         def collect(outcome: Outcome) -> None:
             written.update(outcome.findings or {})
             failures.extend(outcome.failed)
 
         if again:
-            ledger.stop(
-                dispatcher.process(plan.settings, dispatcher.start(plan, again, "list"), Described(), collect)
-            )
+            ledger.stop(dispatcher.process(plan, dispatcher.start(plan, again, "list"), Described(), collect))
         return failures
 
     def _write(self, fingerprint: str, written: dict[str, Written]) -> None:

@@ -8,7 +8,7 @@ from ..process.loop import Failed, Outcome
 from ..record.entries import Entry
 from ..storage.files import write_all
 from ..timers import PHASES, Timers
-from .report import Row, report_lines
+from .report import report_line
 from .summary import Failure, Observer, Summary
 
 
@@ -37,11 +37,13 @@ class Ledger:
     def planned(self, source: str, outputs: list[str]) -> None:
         self.summary.planned += 1
         self._observer.planned(source, outputs)
-        self._write([Row(source, "planned", outputs)])
+        self._write([report_line(source, "planned", outputs)])
 
     def failed(self, failures: list[Failed]) -> None:
         self.failures += failures
-        for failure in self._fail(Failure(each.name, each.error) for each in failures):
+        named = [Failure(each.name, each.error) for each in failures]
+        self._fail(named)
+        for failure in named:
             self._observer.failed(failure)
 
     def warn(self, message: str) -> None:
@@ -61,35 +63,26 @@ class Ledger:
 
     def _account(self, status: str, entries: list[Entry]) -> int:
         """Returns how many have results. The others are dropped, by this run or an earlier one."""
-        for entry in entries if self.waiting else ():
-            self.waiting.pop(entry.source, None)
-        dropped = sum(1 for entry in entries if entry.reason)
-        self.summary.dropped += dropped
-        self._write(
-            Row(
-                each.source,
-                "dropped" if each.reason else status,
-                [file.name for file in each.outputs],
-                None,
-                each.reason or None,
-            )
-            for each in entries
-        )
-        return len(entries) - dropped
+        if self.waiting:
+            for entry in entries:
+                self.waiting.pop(entry.source, None)
+        done, dropped = [it for it in entries if not it.reason], [it for it in entries if it.reason]
+        self.summary.dropped += len(dropped)
+        self._write(report_line(it.source, status, [file.name for file in it.outputs]) for it in done)
+        self._write(report_line(it.source, "dropped", [], reason=it.reason) for it in dropped)
+        return len(done)
 
-    def _fail(self, failures: Iterable[Failure]) -> list[Failure]:
-        failures = list(failures)
+    def _fail(self, failures: list[Failure]) -> None:
         self.summary.failures += failures
         for failure in failures:
             self.waiting.pop(failure.source, None)
-        self._write(Row(source, "failed", [], error) for source, error in failures)
-        return failures
+        self._write(report_line(source, "failed", [], error) for source, error in failures)
 
-    def _write(self, rows: Iterable[Row]) -> None:
+    def _write(self, lines: Iterable[str]) -> None:
         if not self.report:
             return
         try:
-            write_all(self.report.fileno(), report_lines(rows))
+            write_all(self.report.fileno(), "".join(lines).encode())
         except OSError as error:
             self.stop(f"{self.report.name}: the report cannot be written: {error.strerror}")
             self.report = None

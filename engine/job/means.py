@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from ..chain import Chain
 from ..errors import PixmillError
@@ -39,25 +39,21 @@ def survey(plan: JobPlan, dispatcher: Dispatcher, ledger: Ledger) -> Counts:
     ledger.failed(plan.faults)
     if plan.chosen:
         chunks = dispatcher.start(plan, plan.chosen, "measure")
-        if stopped := dispatcher.process(plan.settings, chunks, Counting(), collect):
+        if stopped := dispatcher.process(plan, chunks, Counting(), collect):
             raise PixmillError(f"the inputs could not be measured: {stopped}")
     ledger.close()
     ledger.summary.device = dispatcher.device or ledger.summary.device
     return counts
 
 
+@dataclass
 class Means:
-    def __init__(
-        self, source: Source, inputs: Inputs, destination: Destination, dispatcher: Dispatcher
-    ) -> None:
-        self._source, self._inputs, self._destination, self._dispatcher = (
-            source,
-            inputs,
-            destination,
-            dispatcher,
-        )
-        self.measured: dict[str, Normalize] = {}
-        self._mode = ANYONE
+    source: Source
+    inputs: Inputs
+    destination: Destination
+    dispatcher: Dispatcher
+    measured: dict[str, Normalize] = field(default_factory=dict)
+    _mode: int = ANYONE
 
     def resolve(self, settings: Settings) -> Settings:
         """With numbers in place of each `auto`. Every part of a job measures all the inputs."""
@@ -65,7 +61,7 @@ class Means:
         for index, step in enumerate(steps):
             if isinstance(step, Normalize) and step.mean == "auto":
                 measuring = settings.measuring(steps[: index + 1])
-                plan = JobPlan(self._source, self._inputs, measuring, has_labels=measuring.chain.needs_labels)
+                plan = JobPlan(self.source, self.inputs, measuring, has_labels=measuring.chain.needs_labels)
                 steps[index] = self._resolve(step, plan)
                 settings = Settings(Chain(steps, options.volume), options)
         return settings
@@ -77,35 +73,30 @@ class Means:
         if not (measured := self._recall(key, step)):
             if options.dry_run:
                 return replace(step, mean=(0,))
-            measured = _measure(step, plan, self._dispatcher)
+            measured = _measure(step, plan, self.dispatcher)
         self.measured[key] = measured
         return measured
 
     def _recall(self, key: str, step: Normalize) -> Normalize | None:
         with suppress(OSError, ValueError, LookupError, TypeError, PixmillError):
-            kept = json.loads(self._destination.read(FILE_NAME))
+            kept = json.loads(self.destination.read(FILE_NAME))
             if kept["pixmill"] == VERSION:
                 return replace(step, mean=kept["measured"][key]["mean"], std=kept["measured"][key]["std"])
         return None
 
     def keep(self, record: Record, settings: Settings) -> set[str]:
         """Returns what stands for the file in the record, if there is one."""
+        if not self.measured:
+            return set()
         whole = WholeFiles("mean", record, settings.options, self._mode)
-        found = {
-            key: {"step": str(step), "mean": step.mean, "std": step.std}
-            for key, step in self.measured.items()
-        }
+        found = {key: {"step": str(it), "mean": it.mean, "std": it.std} for key, it in self.measured.items()}
         text = json.dumps({"pixmill": VERSION, "measured": found}, indent=1) + "\n"
-        if (
-            found
-            and whole.is_ours
-            and not settings.options.dry_run
-            and not whole.are_current(RECIPE_MARK + digest(text))
-        ):
-            self._destination.remove(FILE_NAME)  # pixmill's own by its name, whatever its time
-            with whole.writing(RECIPE_MARK + digest(text)) as change:
+        fingerprint = RECIPE_MARK + digest(text)
+        if whole.is_ours and not settings.options.dry_run and not whole.are_current(fingerprint):
+            self.destination.remove(FILE_NAME)  # pixmill's own by its name, whatever its time
+            with whole.writing(fingerprint) as change:
                 change.write(FILE_NAME, text.encode())
-        return {whole.key} if found else set()
+        return {whole.key}
 
 
 def _measure(step: Normalize, plan: JobPlan, dispatcher: Dispatcher) -> Normalize:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from ..classes import find_classes
 from ..errors import PixmillError, explain
 from ..process.loop import Failed, Finished, Outcome
+from ..settings import GPU_DECODED
 from ..sinks.npy import ArrayPacker, Row
 from ..sinks.outline import Outlining
 from ..sinks.spool import Packer, Sample
@@ -15,7 +16,7 @@ from ..sinks.workspace import Receipt, Workspace
 from ..storage.destination import Change
 from .job import Job, Product
 from .migration import first_of_pack
-from .plan import GPU_DECODED, recipe_in
+from .plan import recipe_in
 from .pools.inline import run_here
 from .stale import set_aside
 from .whole import WholeFiles
@@ -40,15 +41,8 @@ class PackProduct(Product):
             self._counts[split] += 1
         self._legend = {key: value for each in plan.labelling.sets for key, value in each.legend.items()}
         numbers = [self._classes.number(plan.names[index]) for index in plan.chosen]
-        self._fingerprint = plan.whole_fingerprint(
-            plan.chosen,
-            self.options.pack,
-            self.options.seed,
-            self._legend,
-            self._classes.names,
-            numbers,
-            self._counts,
-        )
+        facts = self._legend, self._classes.names, numbers, self._counts
+        self._fingerprint = plan.whole_fingerprint(plan.chosen, self.options.pack, self.options.seed, *facts)
         self._mode = plan.common_mode(plan.chosen) & plan.labelling.mode
         self._whole = WholeFiles("pack", job.record, self.options, self._mode)
         self.wholes.add(self._whole.key)
@@ -60,14 +54,15 @@ class PackProduct(Product):
         plan, record = self.job.plan, self.job.record
         if self._whole.are_current(self._fingerprint, self._first_version):
             entries = [entry for index in plan.chosen if (entry := record.entries.get(plan.names[index]))]
-            is_inexact = self.options.exact and any(
-                each.fingerprint.endswith(GPU_DECODED) for each in entries
-            )
-            if sum(self._is_held(each.source) for each in entries) == len(plan.chosen) and not is_inexact:
+            inexact = (each for each in entries if each.fingerprint.endswith(GPU_DECODED))
+            is_whole = sum(self._is_held(each.source) for each in entries) == len(plan.chosen)
+            if is_whole and not (self.options.exact and any(inexact)):
                 self.unchanged = entries
                 return
         if kept := self._why_kept(self.refused):
             raise PixmillError(kept)
+        if bare := next(iter(self.bare_of_labels(plan.chosen).values()), None):
+            raise PixmillError(f"{bare.name}: {bare.error}")
         plan.guard(record.destination)
         for split in self._counts:
             for name in (*self._kind.names, INDEX):
@@ -84,20 +79,18 @@ class PackProduct(Product):
         return first_of_pack(plan, self._legend) if is_alike and not self._classes.of_input else ""
 
     def _is_held(self, name: str) -> bool:
-        """By the pack that is in DST."""
+        """By the pack that is in DST. Its inputs' fingerprints end as its own does."""
         entry, whole = self.job.record.entries.get(name), self._whole.entry
-        return bool(entry and whole and entry.fingerprint.removesuffix(GPU_DECODED) == whole.fingerprint)
+        return bool(entry and whole and whole.fingerprint.rpartition(".")[2] in entry.fingerprint)
 
     def _why_kept(self, failures: list[Failed]) -> str | None:
         """A smaller pack must not take the place of a good one because something cannot be reached."""
         if not self._whole.exist:
             return None
-        unseen = tuple(self.job.plan.listing.unseen)
-        hides_some = unseen and any(
-            name.startswith(unseen) and self._is_held(name) for name in self.job.record.entries
-        )
+        unseen, entries = tuple(self.job.plan.listing.unseen), self.job.record.entries
+        hides_some = unseen and any(name.startswith(unseen) and self._is_held(name) for name in entries)
         for name, error, is_outage in failures:
-            if is_outage and (self._is_held(name) or (hides_some and name not in self.job.record.entries)):
+            if is_outage and (self._is_held(name) or (hides_some and name not in entries)):
                 return f"{name}: {error}. The earlier pack is kept; mend that, or add --exclude"
         return None
 
@@ -135,10 +128,8 @@ class PackProduct(Product):
 
         def collect(outcome: Outcome) -> None:
             ledger.note(outcome)
-            receipts = [
-                Receipt(n, reason, on_gpu, outcome.findings.get(n, []))
-                for n, _, reason, on_gpu in outcome.finished
-            ]
+            found = outcome.findings
+            receipts = [Receipt(n, why, on_gpu, found.get(n, [])) for n, _, why, on_gpu in outcome.finished]
             accept(receipts)
             workspace.add(receipts)
 
@@ -147,9 +138,7 @@ class PackProduct(Product):
             self._reserve(packer)
         accept(earlier)
         if left := [index for index in self.todo if index not in self._receipts]:
-            ledger.stop(
-                dispatcher.process(plan.settings, dispatcher.start(plan, left, "do"), packer.sink(), collect)
-            )
+            ledger.stop(dispatcher.process(plan, dispatcher.start(plan, left, "do"), packer.sink(), collect))
         return {plan.names[each.number] for each in earlier}
 
     def _reserve(self, packer: ArrayPacker) -> None:
@@ -175,15 +164,11 @@ class PackProduct(Product):
         elif earlier and recipe_in(earlier.fingerprint) != plan.settings.recipe:
             set_aside(self.job, "", earlier.outputs)
         outputs = {each.name: each for each in self._whole.entry.outputs} if self._whole.entry else {}
-        entries = [
-            plan.entry(
-                Finished(
-                    index, [outputs[name] for name in holders.get(plan.names[index], ())], reason, on_gpu
-                ),
-                self._fingerprint,
-            )
-            for index, reason, on_gpu, _ in self._receipts.values()
-        ]
+        entries = []
+        for index, reason, on_gpu, _ in self._receipts.values():
+            files = [outputs[name] for name in holders.get(plan.names[index], ())]
+            fingerprint = self._fingerprint.replace(".", f".{plan.count_labels(index)}.")
+            entries.append(plan.entry(Finished(index, files, reason, on_gpu), fingerprint))
         ledger.unchanged([entry for entry in entries if entry.source in resumed])
         ledger.done([entry for entry in entries if entry.source not in resumed])
         record.add(entries)
@@ -194,23 +179,17 @@ class PackProduct(Product):
         """Returns the files that hold each input."""
         plan, record, _, dispatcher = self.job
         holders, names = dict[str, list[str]](), set[str]()
-        facts = {
-            "pixmill": VERSION,
-            "steps": list(map(str, plan.settings.chain.steps)),
-            "classes": self._classes.names,
-        }
+        steps = list(map(str, plan.settings.chain.steps))
+        facts = {"pixmill": VERSION, "steps": steps, "classes": self._classes.names, **self._legend}
         for split, samples in splits.items():
             pack, folder = packer.assemble(split, samples, dispatcher.map), posixpath.join(split, "")
-            change.write(
-                folder + INDEX, f"{json.dumps(facts | self._legend | pack.index)}\n".encode(), leading=True
-            )
+            change.write(folder + INDEX, f"{json.dumps(facts | pack.index)}\n".encode(), leading=True)
             for name, (path, crc) in pack.files.items():
                 change.adopt(folder + name, path, crc)
             names.update(folder + name for name in (INDEX, *pack.files))
             holders |= {source: [folder + name for name in files] for source, files in pack.holders.items()}
         # A shard that is left over from a larger pack would be read as part of this one.
         for output in self._whole.entry.outputs if self._whole.entry else ():
-            is_input = record.destination.guard.covers(record.destination.path(output.name))
-            if output.name not in names and record.destination.is_intact(output) and not is_input:
+            if output.name not in names and record.destination.may_remove(output):
                 change.remove(output.name)
         return holders

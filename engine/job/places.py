@@ -9,7 +9,7 @@ from pathlib import Path
 from ..codecs.formats import format_of
 from ..errors import PixmillError
 from ..parts import Part
-from ..record.entries import Entry, Home, read_sections
+from ..record.entries import WHOLE, Entry, Home, read_sections
 from ..record.journal import open_journal
 from ..sources import Listing, Source
 from ..steps import find_step, parse_step
@@ -96,17 +96,15 @@ def is_same_source(
     if recorded and recorded.path == home.path:
         return True
     if recorded and not is_url(recorded.path):
-        has_moved = (recorded.inode and recorded[2:] == home[2:]) or (
-            recorded.relative and recorded.relative == home.relative
-        )
+        is_same_folder = recorded.inode and (recorded.device, recorded.inode) == (home.device, home.inode)
+        has_moved = is_same_folder or (recorded.relative and recorded.relative == home.relative)
         places = [recorded.path, f"{dst}/{recorded.relative}"] if recorded.relative else [recorded.path]
         return bool(has_moved) or not any(map(_may_exist, places))
     found = dict(zip(listing.names, zip(listing.sizes, listing.mtimes, strict=True), strict=True))
-    inputs = [entry for entry in entries if not entry.source.startswith("./")]
+    inputs = [entry for entry in entries if not entry.source.startswith(WHOLE)]
     if recorded:
-        return any(found.get(each.source) == (each.size, each.mtime) for each in inputs) and _is_empty(
-            recorded.path
-        )
+        is_copy = any(found.get(each.source) == (each.size, each.mtime) for each in inputs)
+        return is_copy and _is_empty(recorded.path)
     # Version 1 did not record the SRC, so its inputs must tell.
     sizes = [(found[each.source][0], each.size) for each in inputs if each.source in found]
     return len(sizes) == len(inputs) or any(now == then for now, then in sizes)

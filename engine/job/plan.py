@@ -13,7 +13,7 @@ from ..inputs import Inputs
 from ..labels.base import Ticket
 from ..process.loop import Chunk, Failed, Finished
 from ..record.entries import Entry
-from ..settings import Route, Settings, digest
+from ..settings import GPU_DECODED, Route, Settings, digest
 from ..sinks.naming import Names, name_outputs, tagged, untagged
 from ..sources import Source
 from ..sources.base import ANYONE
@@ -23,8 +23,6 @@ from ..storage.guard import Guard
 CHUNK_FILES, CHUNK_BYTES = 256, 64 << 20
 CHUNKS_A_WORKER = 4
 """At least, so that a small job spreads over all workers and they finish together."""
-GPU_DECODED = "~"
-"""Ends the fingerprint of an output whose JPEG input the GPU decoded, which --exact does not accept."""
 
 
 class JobPlan:
@@ -35,9 +33,9 @@ class JobPlan:
         self.listing, self.names, self._is_chosen = inputs.listing, inputs.listing.names, inputs.chosen
         self.routes = cast(list[Route], list(map(settings.route, self.names)))
         self.has_labels = has_labels and bool(self.labelling.sets)
-        self.tickets: list[tuple[Ticket, ...]] = (
-            list(map(self.labelling.tickets, self.names)) if self.has_labels else [()] * len(self.names)
-        )
+        self.tickets: list[tuple[Ticket, ...]] = [()] * len(self.names)
+        if self.has_labels:
+            self.tickets = list(map(self.labelling.tickets, self.names))
         self.places: dict[int, tuple[str, int]] = {}
         """In a pack: each input's split, and its number in that."""
 
@@ -54,9 +52,8 @@ class JobPlan:
     @cached_property
     def faults(self) -> list[Failed]:
         """The chosen files and folders that the listing could not look at."""
-        return [
-            Failed(name, *fault) for name, fault in self.listing.unreadable.items() if self.is_chosen(name)
-        ]
+        unreadable = self.listing.unreadable
+        return [Failed(name, *unreadable[name]) for name in filter(self.is_chosen, unreadable)]
 
     @cached_property
     def outputs(self) -> Names:
@@ -88,10 +85,8 @@ class JobPlan:
 
     def whole_fingerprint(self, indices: list[int], *more: object) -> str:
         """`RECIPE.VERSIONS`, for a file that is made from all of them."""
-        columns = (
-            [column[index] for index in indices]
-            for column in (self.names, self.listing.sizes, self.listing.mtimes)
-        )
+        listed = self.names, self.listing.sizes, self.listing.mtimes
+        columns = ([column[index] for index in indices] for column in listed)
         versions = digest(*columns, *map(self.fingerprint, indices), self.common_mode(indices), *more)
         return f"{self.settings.recipe}.{versions}"
 
@@ -105,11 +100,8 @@ class JobPlan:
 
     def likely_results(self, index: int) -> list[str]:
         """If the input is what its name says, and no step changes the count."""
-        target, folder, copies = (
-            self.outputs.targets[index],
-            self.outputs.folders[index],
-            self.settings.options.copies,
-        )
+        target, folder = self.outputs.targets[index], self.outputs.folders[index]
+        copies = self.settings.options.copies
         tags = [f"_{copy}" for copy in range(copies)] if copies > 1 else [""]
         return [tagged(target, tag) if target else folder + tag for tag in tags]
 
@@ -117,12 +109,8 @@ class JobPlan:
         """Its pictures among its outputs, with a folder of frames as one."""
         folder, numbers = self.outputs.folders[index], self.settings.name_numbers
         names = (output.name for output in outputs if self.is_result(index, output.name))
-        return list(
-            dict.fromkeys(
-                dirname(name) if folder and untagged(dirname(name), numbers) == folder else name
-                for name in names
-            )
-        )
+        results = (dirname(it) if folder and untagged(dirname(it), numbers) == folder else it for it in names)
+        return list(dict.fromkeys(results))
 
     def output_starts(self, indices: Iterable[int]) -> tuple[str, ...]:
         """How the names of their outputs begin."""
@@ -135,12 +123,11 @@ class JobPlan:
 
     def guard(self, destination: Destination) -> None:
         """Tell DST which of its files are inputs."""
-        if not any(destination.guard):
-            source = self.source
-            files = [*self.listing.archives, *([source.path(source.only)] if source.only else [])]
-            destination.guard = Guard.of(
-                files, None if source.only else source.root, self.names, destination.root
-            )
+        if any(destination.guard):
+            return
+        source, files = self.source, self.listing.archives
+        folder, files = (None, [*files, source.path(source.only)]) if source.only else (source.root, files)
+        destination.guard = Guard.of(files, folder, self.names, destination.root)
 
     def entry(self, finished: Finished, fingerprint: str) -> Entry:
         index, outputs, reason, is_gpu_decoded = finished
@@ -160,27 +147,18 @@ class JobPlan:
         weights = np.maximum(np.array(sizes)[others] / CHUNK_BYTES, 1 / most_files)
         most = min(1, weights.sum() / (CHUNKS_A_WORKER * workers))
         numbers = iter(((weights.cumsum() - weights) // most).tolist())
-        return [[clip] for clip in clips] + [
-            list(chunk) for _, chunk in groupby(others, lambda _: next(numbers))
-        ]
+        chunks = (list(chunk) for _, chunk in groupby(others, lambda _: next(numbers)))
+        return [*([clip] for clip in clips), *chunks]
 
     def chunk(self, indices: list[int]) -> Chunk:
-        names, sizes, (targets, folders, _) = self.names, self.listing.sizes, self.outputs
-        rows = [
-            (
-                *(index, names[index], sizes[index], self.mode(index), self.is_clip(index)),
-                *(
-                    self.routes[index].format,
-                    targets[index],
-                    folders[index],
-                    self.tickets[index],
-                    self.places.get(index),
-                ),
-            )
-            for index in indices
-        ]
-        labels = [ticket.file[0] for index in indices for ticket in self.tickets[index] if ticket.file]
-        return Chunk(self.source.narrowed([*(names[index] for index in indices), *labels]), rows)
+        rows, files, (targets, folders, _) = [], list[str](), self.outputs
+        for index in indices:
+            name, route, tickets = self.names[index], self.routes[index], self.tickets[index]
+            given = index, name, self.listing.sizes[index], self.mode(index), route.given.video
+            wanted = route.format, targets[index], folders[index], tickets, self.places.get(index)
+            rows.append(given + wanted)
+            files += name, *(ticket.file[0] for ticket in tickets if ticket.file)
+        return Chunk(self.source.narrowed(files), rows)
 
 
 def recipe_in(fingerprint: str) -> str:

@@ -1,22 +1,11 @@
 """The file of --report: a line of JSON for each input."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from ..codecs.formats import format_of
 from ..errors import PixmillError
-
-
-class Row(NamedTuple):
-    source: str
-    status: str
-    outputs: list[str]
-    error: str | None = None
-    reason: str | None = None
-    """Only the line of a dropped input has one."""
-
 
 _OPENING = b'{"source": '
 
@@ -36,6 +25,5 @@ def open_report(path: Path) -> IO[bytes]:
     return path.open("wb", buffering=0)
 
 
-def report_lines(rows: Iterable[Row]) -> bytes:
-    fields = (dict(zip(Row._fields, row if row.reason else row[:-1], strict=False)) for row in rows)
-    return "".join(f"{json.dumps(each)}\n" for each in fields).encode()
+def report_line(source: str, status: str, outputs: list[str], error: str | None = None, **more: str) -> str:
+    return json.dumps({"source": source, "status": status, "outputs": outputs, "error": error, **more}) + "\n"

@@ -97,14 +97,13 @@ class _Run:
 
     def run(self, held: ExitStack) -> None:
         options, source, destination = self._options, self._source, self._destination
+        shown = redacted(self._src)
         if not options.dry_run and not self._record.journal.exists():
             self._pool.start(workers=1)  # with a record there may be nothing to do, so this waits
         if not source.only:
             check_direction(self._src, destination)
         with _collector_paused():
-            inputs = find_inputs(
-                redacted(self._src), source, self._settings, destination.root, self._dispatcher.map
-            )
+            inputs = find_inputs(shown, source, self._settings, destination.root, self._dispatcher.map)
         self._summary.ignored = inputs.listing.ignored
         self._summary.ignored_suffixes = dict(inputs.listing.ignored_suffixes.most_common())
         if self._settings.chain.needs_labels and not inputs.labelling.has_positions:
@@ -123,7 +122,9 @@ class _Run:
             self._ledger.warn(warning)
         product.wholes |= means.keep(self._record, settings)
         if options.dry_run:
-            self._rehearse(product)
+            rehearse(product)
+            if product.todo and not options.ray:
+                self._summary.device = str(choose_device(options.device))
         else:
             self._make(product)
         if not self._summary.stopped:
@@ -164,11 +165,6 @@ class _Run:
         if self._options.copies > 1 and not plan.settings.chain.is_random:
             yield "no step is random, so the copies are alike; add one, such as flip:p=0.5"
 
-    def _rehearse(self, product: Product) -> None:
-        rehearse(product)
-        if product.todo and not self._options.ray:
-            self._summary.device = str(choose_device(self._options.device))
-
     def _make(self, product: Product) -> None:
         plan, record, ledger, dispatcher = product.job
         ledger.waiting = dict.fromkeys(plan.names[index] for index in product.todo)
@@ -182,21 +178,24 @@ class _Run:
         finally:
             self._summary.device = dispatcher.device or self._summary.device
             unfinished = (index for index in dispatcher.sent if plan.names[index] in ledger.waiting)
-            try:
+            with self._stopping_at_error():
                 record.end(dispatcher.has_lost_work, plan.output_starts(unfinished))
-            except OSError as error:
-                ledger.stop(f"{error.filename or self._destination.root}: {error.strerror}")
             ledger.close()
 
     def _settle_stale(self, product: Product) -> None:
         job, options = product.job, self._options
-        try:
-            if not options.dry_run:
-                stale.hide_misleading(job)
+        with self._stopping_at_error():
             gone = stale.gone(job, product.wholes)
+            if not options.dry_run:
+                stale.hide_misleading(job, gone)
             self._summary.stale = stale.stale(job, gone)
             if options.prune and not options.dry_run and self._summary.stale:
                 stale.prune(job, self._summary.stale, gone)
+
+    @contextmanager
+    def _stopping_at_error(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             self._ledger.stop(f"{error.filename or self._destination.root}: {error.strerror}")
 

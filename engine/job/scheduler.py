@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..errors import PixmillError, explain
@@ -74,14 +75,15 @@ class Scheduler:
                     self._restart(worker)
         except WorkerDied as death:
             self._abort(f"a worker could not start ({death})")
-        except Exception as error:  # after a CUDA error the context is beyond use
+        except BaseException as error:  # such as a CUDA error; the other threads must not wait for this one
             if isinstance(error, PixmillError):
                 self._refusal = self._refusal or error
             place = getattr(error, "filename", None)
             self._abort(f"{place}: {explain(error)}" if place else explain(error))
         finally:
             if self._is_aborted:
-                worker.wait()
+                with suppress(Exception):  # a cluster may have gone, and the run must end all the same
+                    worker.wait()
             end.set()
 
     def _take(self, worker: Worker) -> _Attempt | None:

@@ -4,29 +4,30 @@ import os
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..record.entries import Entry
-from ..settings import digest
+from ..record.entries import WHOLE, Entry
+from ..settings import GPU_DECODED, digest
 from ..storage.destination import Output
 from ..storage.places import is_clutter
 from .job import Job
 from .migration import first_fingerprint, first_recipe, is_first_version
-from .plan import GPU_DECODED, recipe_in
+from .plan import recipe_in
 
 _LONGEST_NAME = 200
+_LABELS, _PACK = f"{WHOLE}labels", f"{WHOLE}pack"
 
 
-def hide_misleading(job: Job) -> None:
+def hide_misleading(job: Job, gone: set[str]) -> None:
     """Set aside what would pass for this run's work, and is not."""
-    record, misleading = job.record, [*_of_other_steps(job), *_remnants(job)]
+    record, settings = job.record, job.plan.settings
+    misleading = [*_of_other_steps(job), *_remnants(job)]
+    labels = record.entries[_LABELS] if _LABELS in gone else None
+    if labels and not settings.options.pack and recipe_in(labels.fingerprint) != settings.recipe:
+        misleading.append(labels)  # it no longer follows the pictures, and they have changed
     if not misleading:
         return
     sources = {entry.source for entry in misleading if record.entries.get(entry.source) is entry}
-    living = {
-        each.name
-        for entry in record.entries.values()
-        if entry.source not in sources
-        for each in entry.outputs
-    }
+    others = (entry for entry in record.entries.values() if entry.source not in sources)
+    living = {output.name for entry in others for output in entry.outputs}
     for entry in misleading:
         set_aside(job, entry.source, [output for output in entry.outputs if output.name not in living])
 
@@ -68,8 +69,7 @@ def set_aside(job: Job, source: str, outputs: Sequence[Output]) -> None:
     destination, hidden = job.record.destination, []
     job.plan.guard(destination)
     for output in outputs:
-        is_input = destination.guard.covers(destination.path(output.name))
-        if destination.is_intact(output) and not is_clutter(output.name) and not is_input:
+        if destination.may_remove(output) and not is_clutter(output.name):
             folder, name = posixpath.split(output.name)
             short = name if len(os.fsencode(name)) <= _LONGEST_NAME else digest(os.fsencode(name))
             hidden.append(destination.rename(output, posixpath.join(folder, f".{short}.aside")))
@@ -86,17 +86,16 @@ def gone(job: Job, wholes: Iterable[str]) -> set[str]:
     unseen = tuple(plan.listing.unseen)
     unlisted = job.record.entries.keys() - plan.names - {*wholes, *plan.listing.unreadable}
     if plan.listing.unseen or any(each.is_outage for each in job.ledger.failures):
-        unlisted.discard("./labels")
-    return {name for name in unlisted if not name.startswith(unseen) and not plan.source.has(name)}
+        unlisted -= {_LABELS, _PACK}
+    unlisted = {name for name in unlisted if not name.startswith(unseen)}
+    return {name for name in unlisted if name.startswith(WHOLE) or not plan.source.has(name)}
 
 
 def stale(job: Job, gone: set[str]) -> list[str]:
     """Files that are as pixmill wrote them, and that no input accounts for."""
     record, destination, unseen = job.record, job.record.destination, tuple(job.plan.listing.unseen)
-    entries = [
-        *(each for each in record.former if not each.source.startswith(unseen)),
-        *map(record.entries.__getitem__, gone),
-    ]
+    entries = [entry for entry in record.former if not entry.source.startswith(unseen)]
+    entries += (record.entries[name] for name in gone)
     if destination.overwrite:
         entries += (entry for section in record.foreign for entry in section.done + section.former)
     intact = {output.name for entry in entries for output in entry.outputs if destination.is_intact(output)}
@@ -104,9 +103,11 @@ def stale(job: Job, gone: set[str]) -> list[str]:
         return []
     living = (entry for name, entry in record.entries.items() if name not in gone)
     kept = {output for entry in living for output in entry.outputs if output.name in intact}
+    if _PACK in gone:  # it goes as a whole, though an input that has failed still counts on a shard
+        kept -= set(record.entries[_PACK].outputs)
     spare = intact - {output.name for output in kept if destination.is_intact(output)}
     job.plan.guard(destination)
-    return sorted(name for name in spare if not destination.guard.covers(destination.path(name)))
+    return sorted(name for name in spare if not destination.is_input(name))
 
 
 def prune(job: Job, names: list[str], gone: set[str]) -> None:

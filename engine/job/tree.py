@@ -1,18 +1,16 @@
 """A DST that mirrors SRC: which inputs are left to do, and doing them."""
 
-import posixpath
-from collections import defaultdict
 from collections.abc import Iterable
 
 from ..process.loop import Failed, Outcome
 from ..record.entries import Entry
 from ..record.soundness import confirm, look_at
+from ..settings import GPU_DECODED
 from ..sinks.tree import Tree, Written
 from ..storage.guard import folded
 from .job import Job, Product
 from .label_files import LabelFiles
 from .migration import first_fingerprint, is_first_version
-from .plan import GPU_DECODED
 
 
 class TreeProduct(Product):
@@ -24,7 +22,9 @@ class TreeProduct(Product):
             self.refused += (Failed(plan.names[index], unfit[index]) for index in ours if index in unfit)
             ours = [index for index in ours if index not in unfit]
         self.unchanged, self.todo = self._compare(ours)
-        self._refuse_without_labels()
+        if bare := self.bare_of_labels(self.todo):
+            self.refused += bare.values()
+            self.todo = [index for index in self.todo if index not in bare]
         self._written: dict[str, Written] = {}
         self._label_files = LabelFiles(job)
         if self._label_files.are_wanted:
@@ -55,10 +55,9 @@ class TreeProduct(Product):
             elif verdict == "sound" and entry.mode == plan.mode(index):
                 unchanged.append(entry)
             else:
-                marked = plan.fingerprint(index) + (
-                    GPU_DECODED if entry.fingerprint.endswith(GPU_DECODED) else ""
-                )
-                doubtful[index] = entry._replace(fingerprint=marked, mode=plan.mode(index))
+                mark = GPU_DECODED if entry.fingerprint.endswith(GPU_DECODED) else ""
+                fingerprint = plan.fingerprint(index) + mark
+                doubtful[index] = entry._replace(fingerprint=fingerprint, mode=plan.mode(index))
         sound = confirm(record, list(doubtful.values()), not self.options.dry_run)
         unchanged += (entry for entry in doubtful.values() if entry.source in sound)
         todo += (index for index, entry in doubtful.items() if entry.source not in sound)
@@ -74,22 +73,6 @@ class TreeProduct(Product):
             and (not entry.outputs or plan.is_result(index, entry.outputs[0].name))
         )
 
-    def _refuse_without_labels(self) -> None:
-        """A folder whose labels have all gone has more likely lost a mount than become background."""
-        plan, entries = self.job.plan, self.job.record.entries
-        if self.options.overwrite or "none" in map(str.lower, self.options.labels + self.options.masks):
-            return
-        had = {n: _count_labels(entry) for n in self.todo if (entry := entries.get(plan.names[n]))}
-        if not (poorer := [index for index, count in had.items() if count > plan.count_labels(index)]):
-            return
-        most: dict[str, int] = defaultdict(int)
-        for index, folder in enumerate(map(posixpath.dirname, plan.names)):
-            most[folder] = max(most[folder], plan.count_labels(index))
-        lost = {index for index in poorer if had[index] > most[posixpath.dirname(plan.names[index])]}
-        cause = "it had labels or a mask, and now nothing in its folder has; restore them, or add --overwrite"
-        self.refused += (Failed(plan.names[index], cause, is_outage=True) for index in sorted(lost))
-        self.todo = [index for index in self.todo if index not in lost]
-
     def foresee(self, index: int, results: list[str]) -> list[str]:
         outputs = results + self.job.plan.label_outputs(index, results)
         for name in outputs:
@@ -103,7 +86,7 @@ class TreeProduct(Product):
             record.begin()
             self._label_files.withdraw()
             sink = Tree(record.destination, is_described=self._label_files.are_wanted)
-            ledger.stop(dispatcher.process(plan.settings, chunks, sink, self._collect))
+            ledger.stop(dispatcher.process(plan, chunks, sink, self._collect))
         if self._label_files.are_wanted and not ledger.summary.stopped:
             left_out, _ = self._compare(n for n, name in enumerate(plan.names) if not plan.is_chosen(name))
             self._label_files.write(self._written, [*self.unchanged, *left_out])
@@ -115,10 +98,3 @@ class TreeProduct(Product):
         ledger.note(outcome)
         ledger.done(entries)
         record.add(entries)
-
-
-def _count_labels(entry: Entry) -> int:
-    """As `JobPlan.count_labels` was when the entry was made."""
-    if not is_first_version(entry.fingerprint):
-        return int(entry.fingerprint.split(".")[1]) if "." in entry.fingerprint else 0
-    return int(any(each.name.endswith(".txt") and each.size for each in entry.outputs))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..options import Options
-from ..record.entries import Entry
+from ..record.entries import WHOLE, Entry
 from ..record.record import Record
 from ..record.soundness import confirm, look_at
 from ..storage.destination import Change
@@ -12,10 +12,10 @@ from .migration import is_first_version
 
 
 class WholeFiles:
-    """Files that appear together. In the record, `./what` stands for their input, which no file can be."""
+    """Files that appear together. In the record, `key` stands for their input."""
 
     def __init__(self, what: str, record: Record, options: Options, mode: int) -> None:
-        self.key, self._record, self._options, self._mode = f"./{what}", record, options, mode
+        self.key, self._record, self._options, self._mode = WHOLE + what, record, options, mode
         self.is_ours = options.part.holds(self.key)
         """Whether they are this part's to write."""
 
@@ -25,22 +25,19 @@ class WholeFiles:
 
     @property
     def exist(self) -> bool:
-        return bool(
-            self.entry and all(self._record.destination.status(each.name) for each in self.entry.outputs)
-        )
+        entry, destination = self.entry, self._record.destination
+        return bool(entry and all(destination.status(each.name) for each in entry.outputs))
 
     def are_current(self, fingerprint: str, first_version: Callable[[], str] = str) -> bool:
         if not (entry := self.entry):
             return False
         verdict = look_at(self._record.destination, entry)
-        if verdict == "unsound" or entry.fingerprint != (
-            first_version() if is_first_version(entry.fingerprint) else fingerprint
-        ):
+        expected = first_version() if is_first_version(entry.fingerprint) else fingerprint
+        if verdict == "unsound" or entry.fingerprint != expected:
             return False
-        now = entry._replace(mode=self._mode)
-        return (verdict == "sound" and now == entry) or bool(
-            confirm(self._record, [now], not self._options.dry_run)
-        )
+        if verdict == "sound" and entry.mode == self._mode:
+            return True
+        return bool(confirm(self._record, [entry._replace(mode=self._mode)], not self._options.dry_run))
 
     @contextmanager
     def writing(self, fingerprint: str) -> Iterator[Change]:

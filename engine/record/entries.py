@@ -13,6 +13,8 @@ from ..storage.destination import Output
 from .journal import VERSION, Line
 
 UNKNOWN_BOOT = "?"
+WHOLE = "./"
+"""Begins what stands for the input of files that belong to no one input, such as a pack."""
 _DAMAGE = (ValueError, TypeError, AttributeError, OverflowError, KeyError)
 """What a line of the wrong shape raises. It is skipped, and its inputs are done again."""
 

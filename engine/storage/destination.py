@@ -101,6 +101,12 @@ class Destination(ABC):
         status = self.status(output.name)
         return status is not None and (status.st_size, status.st_mtime_ns) == (output.size, output.mtime)
 
+    def is_input(self, name: str) -> bool:
+        return self.guard.covers(self.path(name))
+
+    def may_remove(self, output: Output) -> bool:
+        return self.is_intact(output) and not self.is_input(output.name)
+
     def check(self, name: str) -> None:
         """Foresee what would keep a file or folder of this name from being written."""
         for file, status in self.files_at(name).items():
@@ -113,7 +119,7 @@ class Destination(ABC):
 
     def may_replace(self, name: str, status: Status) -> bool:
         """False for a stranger's file, which gives way only if nothing is lost. Raises if it never may."""
-        if self.guard.covers(self.path(name)):
+        if self.is_input(name):
             raise PixmillError(f"the output {name} is an input, which is never replaced; choose another DST")
         mark = self.mark(name, status.st_mtime_ns)
         if self.overwrite or (mark in self.own and name not in self.resized):

@@ -72,7 +72,7 @@ class FolderDestination(Destination):
             if temporary := _TEMPORARY.fullmatch(entry.name):
                 if not temporary[1] or int(temporary[1], 16) in stamps:
                     delete(entry.path)
-            elif name not in known and not entry.name.startswith(".pixmill"):
+            elif known.get(name) not in stamps and not entry.name.startswith(".pixmill"):
                 status = self.status(name)
                 if status and status.st_mtime_ns in stamps:
                     found.append(Output(name, status.st_size, status.st_mtime_ns))

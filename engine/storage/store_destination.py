@@ -132,8 +132,7 @@ class StoreDestination(Destination):
         return {
             name: status
             for name, status in self._objects.items()
-            if not (self.overwrite or self.mark(name, status.st_mtime_ns) in self.own)
-            or self.guard.covers(self.path(name))
+            if not (self.overwrite or self.mark(name, status.st_mtime_ns) in self.own) or self.is_input(name)
         }
 
     def __getstate__(self) -> dict[str, Any]:

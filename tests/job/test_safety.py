@@ -82,6 +82,19 @@ def test_labels_out_of_reach_are_not_background(labelled, dst, how, options):
     assert tree(dst) == before
 
 
+@pytest.mark.parametrize("earlier", [None, "tar"])
+def test_labels_out_of_reach_leave_a_pack_or_a_tree_as_it_is(labelled, dst, earlier):
+    run_here(labelled, dst, pack=earlier)
+    before = tree(dst)
+    for label in (labelled / "labels").iterdir():
+        label.unlink()
+    assert run_here(labelled, dst, prune=True).failed == 2
+    with pytest.raises(PixmillError, match="it had labels"):
+        run_here(labelled, dst, pack="tar", prune=True)
+    assert tree(dst) == before
+    assert run_here(labelled, dst, pack="tar", overwrite=True).done == 2
+
+
 def test_a_label_that_was_deleted_on_purpose_is_background(labelled, dst):
     run_here(labelled, dst)
     (labelled / "labels/a.txt").unlink()
@@ -140,6 +153,44 @@ def test_a_coco_file_does_not_outlast_its_pictures(src, dst):
     run_here(src, dst)
     put(src / "b.png", "damaged")
     assert run_here(src, dst, "flip", fail_fast=True).stopped and not (dst / "set.json").exists()
+
+
+def test_a_coco_file_that_no_longer_follows_is_set_aside(src, dst):
+    images(src, "a.png", "labels/b.png")
+    coco_file(src / "set.json", ["a.png"], [{"id": 1, "image_id": 1, "bbox": [0, 0, 10, 10]}])
+    run_here(src, dst)
+    summary = run_here(src, dst, labels="none")
+    assert (summary.set_aside, summary.stale) == ([], ["set.json"])
+    assert run_here(src, dst, "flip", labels="none").set_aside == ["set.json"]
+
+
+def test_a_part_lists_only_pictures_that_are_chosen_or_there(labelled, dst):
+    names = [f"images/{name}.png" for name in "abcdefgh"]
+    images(labelled, *names)
+    put(labelled / "data.yaml", "train: all.txt\nval: all.txt\nnames: [thing]\n")
+    put(labelled / "all.txt", "".join(f"./{name}\n" for name in names))
+    for include, count in ("*[abc].png", 3), ("*[de].png", 5):
+        for part in range(3):
+            run_here(labelled, dst, include=include, shard=f"{part}/3")
+        assert (dst / "all.txt").read_text().split() == [f"./{name}" for name in names[:count]]
+
+
+def test_trees_and_packs_take_each_others_place(labelled, dst, tmp_path):
+    save(labelled / "images/pack/small.png", noise(shape=(9, 9, 3)))
+    for number, (steps, pack) in enumerate([("flip", None), ("flip", "tar"), ("crop:16", None)]):
+        for folder in dst, tmp_path / str(number):
+            run_here(labelled, folder, steps, pack=pack, prune=True)
+        assert tree(dst) == tree(folder)
+
+
+def test_what_a_killed_run_replaced_is_pruned_with_its_input(src, dst):
+    run_here(fill(src, "a.png", "b.png"), dst)
+    run_here(src, dst, "flip")
+    lines = (path := dst / ".pixmill.jsonl").read_text().splitlines(True)
+    last_start = max(number for number, line in enumerate(lines) if '"begun"' in line)
+    path.write_text("".join(lines[: last_start + 1]))
+    (src / "a.png").unlink()
+    assert run_here(src, dst, "flip", prune=True).stale == ["a.png"] and list(tree(dst)) == ["b.png"]
 
 
 @pytest.mark.parametrize("options", [{}, {"pack": "tar"}])
@@ -378,6 +429,14 @@ def test_large_pictures_take_turns(src, dst, monkeypatch):
     monkeypatch.setattr(Budget, "reserve", watched)
     assert run_here(fill(src, *(f"{n}.png" for n in range(12))), dst, "blur:3", workers=4).done == 12
     assert max(at_once) == 1
+
+
+def test_no_thread_waits_for_one_that_has_ended(src, dst, monkeypatch):
+    def read(source, name, read=FolderSource.read):
+        return sys.exit() if name == "0.png" else read(source, name)
+
+    monkeypatch.setattr(FolderSource, "read", read)
+    assert "SystemExit" in run_here(fill(src, *(f"{n}.png" for n in range(8))), dst, workers=3).stopped
 
 
 def test_a_budget_admits_what_fits_and_holds_back_the_rest():

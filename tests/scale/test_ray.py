@@ -2,7 +2,9 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import sys
+import textwrap
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -98,6 +100,31 @@ def test_files_that_keep_killing_fail_alone(cluster, src, dst, alone):
     assert tree(dst) == {name: data for name, data in alone().items() if name not in deadly}
 
 
+def test_a_run_takes_the_cores_that_another_job_leaves(src, dst, alone):
+    pytest.importorskip("ray")
+    script = f"""
+        import ray
+        from pixmill.engine import run
+        from pixmill.engine.job.pools.cluster import actors, pool
+        from pixmill.engine.job.pools.cluster.connection import private_ray
+
+        class Other:
+            def is_here(self):
+                return True
+
+        actors._CROWDED_SECONDS, pool.PATIENCE_SECONDS = 1000, 60  # only asking for less can help
+        with private_ray():
+            ray.init("local", num_cpus=3, include_dashboard=False, object_store_memory=100 << 20)
+            other = ray.remote(num_cpus=2)(Other).remote()
+            ray.get(other.is_here.remote())
+            while ray.available_resources().get("CPU") != 1:
+                pass
+            print(run({str(fill(src, *numbered(6)))!r}, {str(dst)!r}, device="cpu", ray="auto").done)
+    """
+    said = subprocess.check_output([sys.executable, "-P", "-c", textwrap.dedent(script)], timeout=120)
+    assert said.split()[-1] == b"6" and tree(dst) == alone()
+
+
 def test_ctrl_c_stops_the_clusters_workers(cluster, src, dst, alone):
     process = start(fill(src, *numbered(30), "class1/waits.png"), dst, cluster.option)
     worker = await_file(src / "class1/waits.png.pids", process).split()[0]
@@ -170,14 +197,22 @@ def test_ray_chooses_the_gpu(src, dst):
         run(fill(src, "a.png"), dst, device="gpu:1", ray="local")
 
 
+BUSY = {"big": {"CPU": 4.5, "GPU": 2}, "small": {"GPU": 1}, "plain": {"CPU": 1}}
+FULL = {"big": {}, "small": {}, "plain": {"CPU": 0.5}}
+
+
 @pytest.mark.parametrize(
-    ("device", "expected"),
+    ("device", "free", "expected"),
     [
-        ("auto", [("big", 3, 1), ("big", 3, 1), ("big", 4, 1), ("small", 2, 1)]),
-        ("cpu", [("big", 10, 0), ("small", 2, 0), ("plain", 8, 0)]),
+        ("auto", {}, [("big", 3, 1), ("big", 3, 1), ("big", 4, 1), ("small", 2, 1)]),
+        ("cpu", {}, [("big", 10, 0), ("small", 2, 0), ("plain", 8, 0)]),
+        ("auto", BUSY, [("big", 2, 1), ("big", 2, 1), ("small", 0, 1)]),
+        ("cpu", BUSY, [("big", 4, 0), ("plain", 1, 0)]),
+        ("auto", FULL, [("big", 1, 0), ("small", 1, 0), ("plain", 1, 0)]),
+        ("gpu", FULL, [("big", 0, 1), ("big", 0, 1), ("big", 0, 1), ("small", 0, 1)]),
     ],
 )
-def test_each_gpu_gets_an_actor_with_its_part_of_the_cores(device, expected):
+def test_each_free_gpu_gets_an_actor_with_its_part_of_the_free_cores(device, free, expected):
     pytest.importorskip("ray")
     from pixmill.engine.job.pools.cluster.pool import shares_of
 
@@ -186,5 +221,5 @@ def test_each_gpu_gets_an_actor_with_its_part_of_the_cores(device, expected):
         {"NodeID": id, "NodeManagerAddress": "", "Alive": id != "dead", "Resources": {"CPU": cpu, "GPU": gpu}}
         for id, (cpu, gpu) in resources.items()
     ]
-    shares = shares_of(nodes, {}, Settings(Chain([]), Options(device=device)))
+    shares = shares_of(nodes, free, Settings(Chain([]), Options(device=device)))
     assert [(share.node, share.cores, share.gpus) for share in shares] == expected

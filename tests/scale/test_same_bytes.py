@@ -15,6 +15,7 @@ JOBS = {
     "mixed": [*RANDOM, "normalize:mean=auto", "--every=10"],
     "yolo": [*RANDOM, "--labels=yolo", "--masks=masks"],
     "coco": [*RANDOM, "--labels=annotations.json", "--masks=masks"],
+    "tiles": ["keep:max-aspect=1.4", "tile:200", *RANDOM, "--labels=annotations.json", "--masks=masks"],
     "npy": [*RANDOM, "--pack=npy"],
     "tar": [*RANDOM, "--pack=tar", "--labels=yolo", "--masks=masks"],
 }

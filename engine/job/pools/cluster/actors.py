@@ -69,11 +69,10 @@ class Actor:
             handle, opening = self.handle, self.opening
         has_news = not self.device and ray.wait([opening], timeout=seconds)[0]
         with self._lock:
+            is_crowded = not self.device and time.monotonic() - self._asked > _CROWDED_SECONDS
             if has_news and handle is self.handle:
                 self._hear_opening()
-            elif (
-                not self.device and self.share.cores > 1 and time.monotonic() - self._asked > _CROWDED_SECONDS
-            ):
+            elif is_crowded and self.share.cores > 1:
                 self.share = self.share._replace(cores=self.share.cores // 2)
                 self.replace(self.handle)
             return self.handle if self.device else None

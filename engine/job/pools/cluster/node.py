@@ -25,9 +25,7 @@ class Node:
 
     def do(self, worker: int, task: bytes) -> Any:
         progress = self._progress[worker] = SimpleQueue()
-        return self._pool.workers[worker].do(
-            pickle.loads(task), lambda frames, more: progress.put((frames, more))
-        )
+        return self._pool.workers[worker].do(pickle.loads(task), lambda *told: progress.put(told))
 
     def progress(self, worker: int) -> list[tuple[int, int]]:
         """What its task has told since the last call."""

@@ -138,10 +138,7 @@ def shares_of(nodes: list[dict[str, Any]], free: dict[str, Resources], settings:
 def _describe(actors: list[Actor]) -> Choice:
     devices = [actor.device for actor in actors if actor.device]
     kinds = Counter(device.gpu.name if device.gpu else device.describe() for device in devices)
-    counts = {
-        "worker": sum(actor.workers for actor in actors),
-        "node": len({actor.share.node for actor in actors}),
-    }
-    where = " on ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+    workers, nodes = sum(actor.workers for actor in actors), len({actor.share.node for actor in actors})
+    where = f"{workers} worker{'' if workers == 1 else 's'} on {nodes} node{'' if nodes == 1 else 's'}"
     words = f"{', '.join(f'{count} x {kind}' for kind, count in kinds.items())}; {where}"
     return ClusterChoice(next((device.gpu for device in devices if device.gpu), None), words)
