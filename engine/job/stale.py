@@ -95,6 +95,8 @@ def stale(job: Job, gone: set[str]) -> list[str]:
     """Files that are as pixmill wrote them, and that no input accounts for."""
     record, destination, unseen = job.record, job.record.destination, tuple(job.plan.listing.unseen)
     entries = [entry for entry in record.former if not entry.source.startswith(unseen)]
+    if job.plan.settings.options.part.parts > 1:  # what a killed run left may be another part's, and in use
+        entries = [entry for entry in entries if entry.source]
     entries += (record.entries[name] for name in gone)
     if destination.overwrite:
         entries += (entry for section in record.foreign for entry in section.done + section.former)

@@ -183,12 +183,25 @@ def test_trees_and_packs_take_each_others_place(labelled, dst, tmp_path):
         assert tree(dst) == tree(folder)
 
 
-def test_what_a_killed_run_replaced_is_pruned_with_its_input(src, dst):
-    run_here(fill(src, "a.png", "b.png"), dst)
-    run_here(src, dst, "flip")
+def as_if_killed(dst):
+    """The last run's outputs stay, and its rows go."""
     lines = (path := dst / ".pixmill.jsonl").read_text().splitlines(True)
     last_start = max(number for number, line in enumerate(lines) if '"begun"' in line)
     path.write_text("".join(lines[: last_start + 1]))
+
+
+def test_a_part_prunes_nothing_that_another_counts_on(src, dst):
+    run_here(fill(src, *(f"{n}.png" for n in range(6))), dst)
+    run_here(src, dst, ["flip", "flip"])
+    as_if_killed(dst)
+    assert counts(run_here(src, dst)) == (0, 6, 0)
+    assert run_here(src, dst, shard="0/2", prune=True).stale == [] and len(tree(dst)) == 6
+
+
+def test_what_a_killed_run_replaced_is_pruned_with_its_input(src, dst):
+    run_here(fill(src, "a.png", "b.png"), dst)
+    run_here(src, dst, "flip")
+    as_if_killed(dst)
     (src / "a.png").unlink()
     assert run_here(src, dst, "flip", prune=True).stale == ["a.png"] and list(tree(dst)) == ["b.png"]
 
