@@ -5,10 +5,13 @@ import os
 import sys
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""Imports and a run's accounts make so many, and so little garbage, that the default of 700 slows them."""
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin while workers start
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         _open_closed_streams()
         from .app import run_command

@@ -7,7 +7,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from .codecs.formats import CSV, format_of
@@ -50,13 +50,17 @@ class Classes:
     of_folder: dict[str, int]
     of_input: dict[str, int]
     """Of those that have a `.cls` file."""
+    _known: dict[str, tuple[str, int]] = field(default_factory=dict)
 
-    def number(self, name: str) -> int:
-        return self.of_input.get(name, self.of_folder.get(self.layout.class_folder(_place(name)), NO_CLASS))
-
-    def split(self, name: str) -> str:
-        """Empty for an input that lies in none."""
-        return self.layout.split(_place(name))
+    def locate(self, name: str) -> tuple[str, int]:
+        """An input's split, which is empty if it lies in none, and its class."""
+        folder = name[: name.rfind("/") + 1]
+        if folder not in self._known:
+            place = _place(folder)
+            number = self.of_folder.get(self.layout.class_folder(place), NO_CLASS)
+            self._known[folder] = self.layout.split(place), number
+        split, number = self._known[folder]
+        return split, self.of_input.get(name, number)
 
 
 def find_classes(source: Source, listing: Listing, labelling: Labelling, options: Options) -> Classes:

@@ -16,7 +16,7 @@ def classes_of(src, **options):
     source = open_source(src)
     inputs = find(src, source=source, pack="tar")
     found = find_classes(source, inputs.listing, inputs.labelling, Options.of({"pack": "tar", **options}))
-    return found.names, {name: (found.split(name), found.number(name)) for name in inputs.listing.names}
+    return found.names, {name: found.locate(name) for name in inputs.listing.names}
 
 
 @pytest.mark.parametrize(

@@ -35,13 +35,13 @@ class PackProduct(Product):
             )
         self._classes = find_classes(plan.source, plan.listing, plan.labelling, self.options)
         self._counts = Counter[str]()
+        self._numbers: dict[int, int] = {}
         for index in plan.chosen:
-            split = self._classes.split(plan.names[index])
+            split, self._numbers[index] = self._classes.locate(plan.names[index])
             plan.places[index] = split, self._counts[split]
             self._counts[split] += 1
         self._legend = {key: value for each in plan.labelling.sets for key, value in each.legend.items()}
-        numbers = [self._classes.number(plan.names[index]) for index in plan.chosen]
-        facts = self._legend, self._classes.names, numbers, self._counts
+        facts = self._legend, self._classes.names, list(self._numbers.values()), self._counts
         self._fingerprint = plan.whole_fingerprint(plan.chosen, self.options.pack, self.options.seed, *facts)
         self._mode = plan.common_mode(plan.chosen) & plan.labelling.mode
         self._whole = WholeFiles("pack", job.record, self.options, self._mode)
@@ -156,7 +156,7 @@ class PackProduct(Product):
         for index, receipt in sorted(self._receipts.items()):
             name = plan.names[index]
             for result in receipt.results:
-                splits[plan.places[index][0]].append(Sample(name, self._classes.number(name), result))
+                splits[plan.places[index][0]].append(Sample(name, self._numbers[index], result))
         earlier, holders = self._whole.entry, {}
         if splits:
             with self._whole.writing(self._fingerprint) as change:

@@ -71,7 +71,8 @@ class JobPlan:
 
     def common_mode(self, indices: Iterable[int]) -> int:
         """For a file that is made from all of them."""
-        return reduce(and_, map(self.mode, indices), ANYONE)
+        modes = map(self.mode if self.has_labels else self.listing.modes.__getitem__, indices)
+        return reduce(and_, set(modes), ANYONE)
 
     def fingerprint(self, index: int) -> str:
         """`RECIPE`, or with labels `RECIPE.N.VERSIONS`, where N of them hold positions and have a file."""
@@ -81,7 +82,8 @@ class JobPlan:
         return f"{recipe}.{self.count_labels(index)}.{digest(*(ticket.version for ticket in tickets))}"
 
     def count_labels(self, index: int) -> int:
-        return sum(ticket.is_positional and ticket.is_present for ticket in self.tickets[index])
+        tickets = self.tickets[index]
+        return sum(ticket.is_positional and ticket.is_present for ticket in tickets) if tickets else 0
 
     def whole_fingerprint(self, indices: list[int], *more: object) -> str:
         """`RECIPE.VERSIONS`, for a file that is made from all of them."""
@@ -123,7 +125,7 @@ class JobPlan:
 
     def guard(self, destination: Destination) -> None:
         """Tell DST which of its files are inputs."""
-        if any(destination.guard):
+        if any(destination.guard) or destination.is_empty:
             return
         source, files = self.source, self.listing.archives
         folder, files = (None, [*files, source.path(source.only)]) if source.only else (source.root, files)
@@ -157,7 +159,9 @@ class JobPlan:
             given = index, name, self.listing.sizes[index], self.mode(index), route.given.video
             wanted = route.format, targets[index], folders[index], tickets, self.places.get(index)
             rows.append(given + wanted)
-            files += name, *(ticket.file[0] for ticket in tickets if ticket.file)
+            files.append(name)
+            if tickets:
+                files += (ticket.file[0] for ticket in tickets if ticket.file)
         return Chunk(self.source.narrowed(files), rows)
 
 

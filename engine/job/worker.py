@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from ..devices.gpu.arena import Arena
 from ..process import loop  # noqa: F401  # nearly always needed, and the parent is still busy
+from ..sinks import tree  # noqa: F401
 from ..storage import scratch
 from .pools.base import CLIPS_AHEAD, Setup
 

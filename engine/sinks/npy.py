@@ -8,7 +8,6 @@ import math
 import mmap
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -19,10 +18,11 @@ from ..errors import PixmillError
 from ..sources.base import Spread
 from ..storage.files import checksum, create, joined_checksum, write_all
 from .base import Result
-from .spool import Assembled, Extent, Packer, Sample, Spooled, Spooling
+from .spool import Assembled, Extent, Packer, Sample, Spooled, Spooling, Spools
 
 IMAGES, LABELS = "images.npy", "labels.npy"
 _MADV_POPULATE_WRITE = 23
+_WINDOW_BYTES = 2 << 20
 _COPIED_TOGETHER = 128 << 20
 
 
@@ -51,7 +51,7 @@ class _Rows(Spooling):
         super().__init__(workspace, mode)
         self._row = row
         """Of the arrays that have a place for every result."""
-        self._arrays: dict[str, int] = {}
+        self._arrays: dict[str, _Array] = {}
 
     def _extents(self, result: Result, spooled: Spooled) -> list[Extent]:
         row = Row.of(spooled)
@@ -63,34 +63,52 @@ class _Rows(Spooling):
         split, number = result.item.place
         name, offset = _array_of(split), row.offset(number * self.settings.options.copies + result.copy)
         with self.timers("write"):
-            self._write_at(name, offset, values)
-            return [Extent("", name, offset, row.size, checksum([values]))]
-
-    def _write_at(self, name: str, offset: int, values: Any) -> None:
-        if name not in self._arrays:
-            self._arrays[name] = os.open(f"{self._workspace}/{name}", os.O_RDWR)
-        descriptor = self._arrays[name]
-        if self.settings.options.ray in (None, "local"):  # several machines would each write back whole pages
-            with suppress(OSError):  # only Linux can, and only `write` says what is wrong
-                return _write_mapped(descriptor, values, offset)
-        os.lseek(descriptor, offset, os.SEEK_SET)
-        return write_all(descriptor, values)
+            if name not in self._arrays:
+                # Several machines would each write back whole pages.
+                self._arrays[name] = _Array(
+                    f"{self._workspace}/{name}", self.settings.options.ray in (None, "local")
+                )
+            self._arrays[name].write(offset, values)
+            return [Extent("", name, offset, len(values), checksum([values]))]
 
     def close(self) -> dict[int, list[Spooled]]:
         while self._arrays:
-            os.close(self._arrays.popitem()[1])
+            self._arrays.popitem()[1].close()
         return super().close()
 
 
-def _write_mapped(descriptor: int, data: Any, offset: int) -> None:
-    """Through a mapping, since `write` calls on one file wait for each other.
+class _Array:
+    """A file for all workers. They map it, since `write` calls on one file wait for each other."""
 
-    The pages are asked for first: touching one that a full disk cannot give would kill the process.
-    """
-    lead = offset % mmap.ALLOCATIONGRANULARITY
-    with mmap.mmap(descriptor, lead + len(data), offset=offset - lead) as memory:
-        memory.madvise(_MADV_POPULATE_WRITE)
-        memory[lead:] = data
+    def __init__(self, path: str, may_map: bool) -> None:
+        self._descriptor, self._may_map = os.open(path, os.O_RDWR), may_map
+        self._window: mmap.mmap | None = None
+        self._start = 0
+
+    def write(self, offset: int, data: Any) -> None:
+        is_mapped = self._window and 0 <= offset - self._start <= len(self._window) - len(data)
+        if self._may_map and not is_mapped:
+            self._map(offset, len(data))
+        if self._window:
+            self._window[offset - self._start : offset - self._start + len(data)] = data
+        else:
+            os.lseek(self._descriptor, offset, os.SEEK_SET)
+            write_all(self._descriptor, data)
+
+    def _map(self, offset: int, length: int) -> None:
+        """The pages are asked for first: touching one that a full disk cannot give would kill the process."""
+        self._window, self._start = None, offset - offset % mmap.ALLOCATIONGRANULARITY
+        stop = min(offset + max(_WINDOW_BYTES // length, 1) * length, os.fstat(self._descriptor).st_size)
+        try:
+            window = mmap.mmap(self._descriptor, stop - self._start, offset=self._start)
+            window.madvise(_MADV_POPULATE_WRITE)
+            self._window = window
+        except OSError:  # only Linux can, and only `write` says what is wrong
+            self._may_map = False
+
+    def close(self) -> None:
+        self._window = None
+        os.close(self._descriptor)
 
 
 class ArrayPacker(Packer):
@@ -108,7 +126,7 @@ class ArrayPacker(Packer):
 
     def check(self, source: str, result: Spooled) -> None:
         first, row = self._first = self._first or (source, Row.of(result))
-        if Row.of(result) != row:
+        if (tuple(result.shape), result.dtype) != row:
             mend = "add a step such as resize:224, crop:224 or letterbox:224"
             if len(result.shape) != len(row.shape):
                 mend = "keep animations and stacks apart from single images"
@@ -170,8 +188,8 @@ def _array_of(split: str) -> str:
 
 def _move(work: tuple[str, str, list[tuple[Extent, int]]]) -> None:
     workspace, array, moves = work
-    with open(f"{workspace}/{array}", "r+b", buffering=0) as file:
+    with open(f"{workspace}/{array}", "r+b", buffering=0) as file, Spools(workspace) as spools:
         for extent, offset in moves:
             file.seek(offset)
-            for block in extent.blocks(workspace):
+            for block in spools.read(extent):
                 write_all(file.fileno(), block)

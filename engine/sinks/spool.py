@@ -6,15 +6,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from ..codecs.arrays import stored_shape
 from ..settings import Settings
 from ..sources.base import Spread
-from ..storage.files import blocks, checksum, create, write_all
+from ..storage.files import blocks, checksum, create, read_range, write_all
 from ..timers import Timers
 from .base import Item, Result, Sink
 from .encoding import Encoder
+
+_MOST_OPEN = 200
 
 
 class Extent(NamedTuple):
@@ -26,8 +28,27 @@ class Extent(NamedTuple):
     length: int
     crc: int
 
-    def blocks(self, workspace: str) -> Iterator[bytes]:
-        return blocks(f"{workspace}/{self.file}", self.offset, self.length)
+
+class Spools:
+    """Reads extents in any order. It keeps some of their files open."""
+
+    def __init__(self, workspace: str) -> None:
+        self._workspace = workspace
+        self._open: dict[str, int] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._open:
+            os.close(self._open.popitem()[1])
+
+    def read(self, extent: Extent) -> Iterator[bytes]:
+        if extent.file not in self._open:
+            if len(self._open) == _MOST_OPEN:
+                os.close(self._open.popitem()[1])
+            self._open[extent.file] = os.open(f"{self._workspace}/{extent.file}", os.O_RDONLY)
+        return read_range(self._open[extent.file], extent.offset, extent.length)
 
 
 class Spooled(NamedTuple):

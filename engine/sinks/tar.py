@@ -13,12 +13,15 @@ from ..errors import PixmillError
 from ..sources.base import Spread
 from ..storage.files import checksum, create
 from .base import Result
-from .spool import Assembled, Extent, Packer, Sample, Spooled, Spooling
+from .spool import Assembled, Extent, Packer, Sample, Spooled, Spooling, Spools
 
 SHARD_SAMPLES, SHARD_BYTES = 2_000, 500_000_000
 _SHUFFLE = -2
 """A salt that no step uses, so that a sample's place says nothing of its random choices."""
 _BUFFER_BYTES = 1 << 20
+_BLANK = tarfile.TarInfo("").tobuf()
+"""A header has its name from byte 0, its size in 11 octal digits from 124, and its own sum from 148."""
+_BLANK_SUM = int(_BLANK[148:154], 8) - sum(_BLANK[124:135])
 
 
 class _Members(Spooling):
@@ -100,8 +103,8 @@ def _cuts(samples: list[Sample]) -> Iterator[tuple[int, int]]:
 def _write_shard(shard: _Shard) -> int:
     """Returns its CRC."""
     crc = 0
-    with open(create(shard.path, shard.mode), "wb", _BUFFER_BYTES) as file:
-        for block in _blocks(shard):
+    with open(create(shard.path, shard.mode), "wb", _BUFFER_BYTES) as file, Spools(shard.workspace) as spools:
+        for block in _blocks(shard, spools):
             file.write(block)
             crc = checksum([block], crc)
         end = bytes(2 * tarfile.BLOCKSIZE + -(file.tell() + 2 * tarfile.BLOCKSIZE) % tarfile.RECORDSIZE)
@@ -109,18 +112,23 @@ def _write_shard(shard: _Shard) -> int:
     return checksum([end], crc)
 
 
-def _blocks(shard: _Shard) -> Iterator[bytes]:
+def _blocks(shard: _Shard, spools: Spools) -> Iterator[bytes]:
     """A key is a number, since a loader would cut a file's own name at its first dot."""
     for key, (label, extents) in enumerate(shard.samples, shard.first_key):
         text = str(label).encode()
         yield _header(f"{key:09}.cls", len(text)) + text.ljust(tarfile.BLOCKSIZE, b"\0")
         for extent in extents:
             yield _header(f"{key:09}.{extent.member}", extent.length)
-            yield from extent.blocks(shard.workspace)
+            yield from spools.read(extent)
             yield bytes(-extent.length % tarfile.BLOCKSIZE)
 
 
 def _header(name: str, size: int) -> bytes:
-    header = tarfile.TarInfo(name)
-    header.size = size
-    return header.tobuf()
+    """As `tarfile` writes it, which takes longer for a header than all else for a small picture."""
+    if size >= 8**11 or len(name) > tarfile.LENGTH_NAME or not name.isascii():
+        info = tarfile.TarInfo(name)
+        info.size = size
+        return info.tobuf()
+    text, length = name.encode(), b"%011o" % size
+    total = b"%06o\0 " % (_BLANK_SUM + sum(text) + sum(length))
+    return b"".join([text, _BLANK[len(text) : 124], length, _BLANK[135:148], total, _BLANK[156:]])

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..storage.files import checksum, delete
-from .spool import Extent, Spooled
+from .spool import Extent, Spooled, Spools
 
 _PREFIX = ".pixmill-pack-"
 
@@ -51,12 +51,13 @@ class Workspace:
 
     def _sound(self, line: bytes) -> list[Receipt]:
         receipts = []
-        with suppress(ValueError, TypeError, OSError):  # a torn line, or a file that has gone
+        with (
+            suppress(ValueError, TypeError, OSError),
+            Spools(self.path) as spools,
+        ):  # a torn line, a lost file
             for number, reason, is_gpu_decoded, rows in json.loads(line):
                 results = [Spooled._make([*row[:-1], list(map(Extent._make, row[-1]))]) for row in rows]
-                if all(self._holds(extent) for result in results for extent in result.extents):
+                extents = (extent for result in results for extent in result.extents)
+                if all("/" not in each.file and checksum(spools.read(each)) == each.crc for each in extents):
                     receipts.append(Receipt(number, reason, is_gpu_decoded, results))
         return receipts
-
-    def _holds(self, extent: Extent) -> bool:
-        return "/" not in extent.file and checksum(extent.blocks(self.path)) == extent.crc

@@ -21,8 +21,13 @@ class FolderSource(Source):
     """A folder tree, or one file."""
 
     def __init__(self, path: str) -> None:
-        if not os.path.exists(path):
-            raise PixmillError(f"{path}: no such file or folder")
+        try:
+            os.stat(path)
+        except OSError as error:
+            is_missing = isinstance(error, FileNotFoundError | NotADirectoryError)
+            raise PixmillError(
+                f"{path}: {'no such file or folder' if is_missing else error.strerror}"
+            ) from None
         whole = str(Path(path).absolute())
         self.root, self.only = (whole, "") if os.path.isdir(path) else os.path.split(whole)
 

@@ -134,6 +134,11 @@ class Destination(ABC):
     def hurry(self) -> None:  # noqa: B027
         """For Ctrl-C: what does not answer soon is given up."""
 
+    @property
+    @abstractmethod
+    def is_empty(self) -> bool:
+        """But for pixmill's own hidden files."""
+
     @abstractmethod
     def mark(self, name: str, mtime: int) -> Hashable:
         """What sets an output of that time apart from other people's files."""

@@ -33,9 +33,14 @@ def write_all(descriptor: int, data: Any) -> None:
 def blocks(path: str, start: int = 0, length: int | None = None) -> Iterator[bytes]:
     """A file's bytes, or a range of them, a few megabytes at a time."""
     with open(path, "rb", buffering=0) as file:
-        stop = os.fstat(file.fileno()).st_size if length is None else start + length
-        for offset in range(start, stop, _BLOCK_BYTES):
-            yield os.pread(file.fileno(), min(_BLOCK_BYTES, stop - offset), offset)
+        yield from read_range(
+            file.fileno(), start, os.fstat(file.fileno()).st_size if length is None else length
+        )
+
+
+def read_range(descriptor: int, start: int, length: int) -> Iterator[bytes]:
+    for offset in range(start, stop := start + length, _BLOCK_BYTES):
+        yield os.pread(descriptor, min(_BLOCK_BYTES, stop - offset), offset)
 
 
 def checksum(parts: Iterable[Any], crc: int = 0) -> int:

@@ -20,6 +20,12 @@ _HEAD_BYTES = 4096
 
 
 class FolderDestination(Destination):
+    @property
+    def is_empty(self) -> bool:
+        with suppress(OSError), os.scandir(self.root) as entries:
+            return all(entry.name.startswith(".pixmill") for entry in entries)
+        return False
+
     def mark(self, name: str, mtime: int) -> Hashable:
         return mtime
 

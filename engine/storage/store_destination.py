@@ -112,9 +112,14 @@ class StoreDestination(Destination):
         """Bounds the outputs that wait in memory."""
         return threading.Semaphore(2 * CONNECTIONS)
 
+    @property
+    def is_empty(self) -> bool:
+        return all(name.startswith(".pixmill") for name in self._objects)
+
     @cached_property
     def has_objects(self) -> bool:
-        return not all(map(is_clutter, self._objects))
+        """A worker is told, as it lacks the listing."""
+        return not self.is_empty
 
     @cached_property
     def _objects(self) -> dict[str, _Status]:

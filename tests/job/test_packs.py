@@ -150,3 +150,11 @@ def test_a_pack_replaces_no_file_of_the_users(src, dst):
         run(fill(src, "a.png"), dst, device="cpu", pack="npy")
     with pytest.raises(PixmillError, match=r"images\.npy is an input"):
         run(dst / "images.npy", dst, device="cpu", pack="npy", overwrite=True)
+
+
+@pytest.mark.parametrize("name", ["000000001.jpg", "000000001.é", "9" * 100, "9" * 101])
+@pytest.mark.parametrize("size", [0, 513, 8**11 - 1, 8**11])
+def test_a_members_header_is_tarfiles(name, size):
+    info = tarfile.TarInfo(name)
+    info.size = size
+    assert tar._header(name, size) == info.tobuf()
