@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.geometry import Array, Integers, Region, Triples
+from ..kernels.geometry import Array, Integers, Region, Triples, Z
 from ..kernels.ops import UINT8, Form, Op
 from ..kernels.plan import Plan, plan
 from .errors import PixmillError
@@ -83,11 +83,11 @@ class Batch:
     """Tells for each row whether its labels mark anything."""
 
     @classmethod
-    def of(cls, kind: Kind, form: Form, rows: Rows | None = None, samples: Sequence[Any] = ()) -> "Batch":
-        """Without `samples`, it serves to plan."""
+    def of(cls, kind: Kind, form: Form, rows: Rows | None = None) -> "Batch":
+        """Without pixels: it serves to plan."""
         count = len(form.sizes)
         rows = rows or Rows.of(np.zeros(count, np.uint64))
-        return cls(kind, rows, Pixels(samples or [None] * count, form), (form,))
+        return cls(kind, rows, Pixels([None] * count, form), (form,))
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -159,6 +159,13 @@ class Batch:
     def plan_for(self, wanted: Region | None) -> Plan:
         """The fused passes that yield a part of each result."""
         return plan(self.pending, self.pixels.form.sizes, self.pixels.form.channels, wanted)
+
+    def source_planes(self, row: int) -> Integers:
+        """For each plane of a result, the input's that it shows. Padding counts as the nearest real one."""
+        planes: Integers = np.arange(self.forms[0].sizes[row, Z])
+        for op in self.ops:
+            planes = planes.take(op.picks(row, Z, len(planes)), mode="clip")
+        return planes
 
     @cached_property
     def motions(self) -> list[Motion]:

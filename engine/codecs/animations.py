@@ -15,10 +15,9 @@ from PIL import GifImagePlugin, Image
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .containers import PNG_SIGNATURE, png_chunk, png_chunks, riff_chunk, riff_chunks
-from .picture import Frame
+from .picture import DEFAULT_DELAY, Frame
 from .spool import Spool
 
-_DEFAULT_DELAY = 100
 _SHORT = 0xFFFF
 _PALETTE_SAMPLE = 1 << 13
 _GIF_KEEP, _GIF_CLEAR = 1, 2
@@ -28,7 +27,7 @@ _LARGEST_WEBP = 2**32 - 2
 
 
 def shown_for(delay: int | None) -> int:
-    return _DEFAULT_DELAY if delay is None else delay
+    return DEFAULT_DELAY if delay is None else delay
 
 
 def join_png(

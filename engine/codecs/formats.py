@@ -32,6 +32,8 @@ AVIF = Format("avif", (".avif",), alpha=True, grey=True, frames=True, max_side=3
 HEIC = Format("heic", (".heic", ".heif", ".hif"), alpha=True, grey=True, frames=True, max_side=16384)
 NPY = Format("npy", (".npy",), alpha=True, grey=True, frames=True)
 CSV = Format("csv", (".csv",))
+GATHERING = (AVIF, HEIC)
+"""Their encoders need all frames in memory."""
 
 FORMATS = {
     format.name: format

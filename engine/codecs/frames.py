@@ -77,9 +77,8 @@ def _common_channels(first: int, second: int) -> int:
 
 
 def _is_lazy(shape: tuple[int, ...], options: ReadOptions) -> bool:
-    return (
-        options.lazy_bytes is not None and shape[0] > 1 and _stack_bytes(shape, options) > options.lazy_bytes
-    )
+    limit = options.lazy_bytes
+    return limit is not None and shape[0] > 1 and _stack_bytes(shape, options) > limit
 
 
 def _stack_bytes(shape: tuple[int, ...], options: ReadOptions) -> int:

@@ -17,6 +17,9 @@ Size: TypeAlias = tuple[int, int]
 Frame: TypeAlias = tuple[Array, int | None]
 """`[H, W, C]` pixels, and how many milliseconds they show if that is known."""
 
+DEFAULT_DELAY = 100
+"""For so many milliseconds, viewers show a frame that has no delay."""
+
 STACK_FACTOR = 32
 """A stack of frames may hold this many times the pixels of one frame."""
 

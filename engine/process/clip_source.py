@@ -15,10 +15,11 @@ from ...kernels.ops import Mixing
 from ..codecs.colors import in_color, with_channels
 from ..codecs.picture import Picture
 from ..codecs.video import packed
-from ..codecs.video.reading import Clip
+from ..codecs.video.reading import Clip, bytes_of
 from ..codecs.video.timing import Selection, Timed
 from ..sinks.base import Item
-from .context import Context
+from ..timers import Timers
+from .context import SHARED_BYTES, Context
 
 Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -28,17 +29,15 @@ class ClipSource:
 
     def __init__(self, context: Context, item: Item) -> None:
         self._context, options, reading = context, context.options, context.reading(item)
-        self._selection = Selection(options.every, Fraction(str(options.fps)) if options.fps else None)
+        self.selection = Selection(options.every, Fraction(str(options.fps)) if options.fps else None)
         self.clip = Clip(Path(context.source.file(item.name)), reading)
         *size, channels = self.clip.view.shape
         pixel = in_color(Picture(np.zeros((1, 1, 1, channels), np.uint8), alpha=channels == 4), reading)
         self.shape, self.has_alpha = (*size, pixel.pixels.shape[-1]), pixel.alpha
-        self.rate = self._selection.rate(self.clip.rate)
+        self.rate = self.selection.rate(self.clip.rate)
         self.times: list[Timed[None]] | None = None
         """None unless they have been counted."""
-
-    def count_frames(self) -> None:
-        self.times = self.clip.times(self._selection)
+        self._start_again()
 
     @property
     def expected_count(self) -> int:
@@ -46,14 +45,35 @@ class ClipSource:
             return len(self.times)
         return max(math.ceil(self.clip.stated_count * self.rate / self.clip.rate), 1)
 
+    def share_frames(self, readings: int) -> int:
+        """Keep the decoded frames from one reading for the next, if they fit. Returns their bytes."""
+        size = self.expected_count * self.clip.frame_bytes
+        if readings == 1 or size > SHARED_BYTES:
+            return 0
+        if not self._shared:
+            self._room = min(2 * size, SHARED_BYTES)  # a header may understate
+        return size
+
     def frames(self) -> Generator[Timed[VideoFrame]]:
-        with closing(self.clip.frames(self._selection)) as frames:
-            while True:
-                with self._context.timers("decode"):
-                    frame = next(frames, None)
-                if not frame:
+        yield from self._shared
+        try:
+            while self._room > 0:
+                if not (frame := next(self._coming, None)):
                     return
+                self._shared.append(frame)
+                self._room -= bytes_of(frame.content)
                 yield frame
+        except Exception:
+            self._start_again()  # or the next reading would take the damage for the end
+            raise
+        rest = self._coming
+        self._start_again()
+        yield from rest
+
+    def _start_again(self) -> None:
+        self._shared: list[Timed[VideoFrame]] = []
+        self._room = 0
+        self._coming = _timed(self.clip.frames(self.selection), self._context.timers)
 
     def mixing(self, frames: Sequence[VideoFrame]) -> Mixing | None:
         """With which the GPU gives the bytes of `draw`, if one does for all of `frames`."""
@@ -83,3 +103,13 @@ class ClipSource:
 
         list(each(draw_one, range(len(frames))))
         return out
+
+
+def _timed(frames: Generator[Timed[VideoFrame]], timers: Timers) -> Generator[Timed[VideoFrame]]:
+    with closing(frames):
+        while True:
+            with timers("decode"):
+                frame = next(frames, None)
+            if not frame:
+                return
+            yield frame

@@ -1,4 +1,4 @@
-"""A clip, whose frames are streamed. It is decoded once for each of its results."""
+"""A clip, whose frames are streamed."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -27,13 +27,11 @@ class ClipGroup(Group):
         picture = Picture(NO_PIXELS, "volume" if context.options.volume else "frames", source.has_alpha)
         super().__init__(context, [decoded := Decoded(item, picture, (MAX_LENGTH, *source.shape), source)])
         if context.options.volume or not self._treats_frames_alike():
-            source.count_frames()
+            source.times = source.clip.times(source.selection)
         if source.times or context.sink.wants == "plan":
             decoded.shape = source.expected_count, *source.shape
         height, width, _ = source.shape
-        context.reading(item).check_size(
-            width, height, source.expected_count if context.options.volume else 1
-        )
+        context.reading(item).check_size(width, height, decoded.shape[Z] if context.options.volume else 1)
 
     def _treats_frames_alike(self) -> bool:
         """If so the clip is planned as an endless one, and nothing needs counting."""
@@ -48,11 +46,14 @@ class ClipGroup(Group):
         source, item = self._source, self.inputs[0].item
         frames = int(batch.sizes[:, Z].sum()) if source.times else source.expected_count * len(batch)
         self.context.parent.tell(Progress(0, frames - 1))  # the bar took it for one frame
+        gathered = self._gathered_bytes(batch, frames // len(batch))
+        self.context.admit(source.share_frames(len(batch)) + gathered)
         for single in single_rows(batch):
             yield single, 0, ClipStream(self.context, source, single).frames()
         item.notes |= source.clip.notes
 
     def pixels(self, batch: Batch) -> Iterator[Array]:
+        self.context.admit(self._source.share_frames(len(batch)))
         for single in single_rows(batch):
             with closing(ClipStream(self.context, self._source, single).frames().each(np.copy)) as frames:
                 first = next(frames).content

@@ -16,12 +16,14 @@ from ..errors import Outage, explain
 from ..settings import Settings
 from ..sinks.base import Item, Sink
 from ..sources import Source
-from ..steps import Letterbox, Resize
+from ..steps import Keep, Letterbox, Resize
 from ..timers import Timers
 
 FAIL_FAST = "--fail-fast stops at the first failure"
 LARGE_BYTES = 128 << 20
 """A larger file is mapped, not read, and a larger stack is streamed."""
+SHARED_BYTES = 512 << 20
+"""The most decoded frames that wait in memory for an input's other copies and tiles."""
 _SLAB_BYTES = 512 << 20
 _UNBUDGETED_BYTES = 128 << 20
 """What a worker may use without asking."""
@@ -109,7 +111,8 @@ class Context:
             raise Halt(FAIL_FAST) from None
 
     def _read_options(self, keep_alpha: bool) -> ReadOptions:
-        options, steps = self.options, self.settings.chain.steps
+        options, chain = self.options, self.settings.chain
+        steps = [step for step in chain.steps if not isinstance(step, Keep) or step.needs_pixels]
 
         @lru_cache(maxsize=4096)
         def resized(width: int, height: int) -> Size:
@@ -124,6 +127,6 @@ class Context:
             options.max_pixels,
             resized if may_draft else None,
             keep_alpha,
-            LARGE_BYTES,
+            SHARED_BYTES if options.copies > 1 or chain.tilings else LARGE_BYTES,
             self.admit,
         )

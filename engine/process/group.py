@@ -11,6 +11,7 @@ import numpy as np
 from ...kernels.geometry import Array
 from ...kernels.ops import Form
 from ..batch import Batch, Pixels, Rows, sample_seeds
+from ..codecs.formats import GATHERING
 from ..codecs.picture import Picture
 from ..errors import PixmillError
 from ..sinks.base import Content, Item
@@ -93,6 +94,13 @@ class Group(ABC):
     def retries(self, error: Exception) -> list["Group"]:
         """Groups of the same inputs that may get past the error."""
         return []
+
+    def _gathered_bytes(self, batch: Batch, frames: int) -> int:
+        """What the encoder of a streamed result holds of so many frames."""
+        if self.context.sink.wants != "files" or self.inputs[0].item.format not in GATHERING:
+            return 0
+        pixels = frames * int(batch.sizes[:, 1:].prod(axis=1).max())
+        return 4 * min(pixels, self.context.options.max_pixels)
 
     def _find_objects(self, batch: Batch) -> list[bool]:
         found = []

@@ -20,9 +20,8 @@ class Points(Group):
             data = context.source.read(item.name)
         with context.timers("decode"):
             file = read_points(data, item.format)
-        return cls(
-            context, [Decoded(item, Picture(NO_PIXELS, "points"), (1, 1, 1, file.points.shape[1]), file)]
-        )
+        shape = 1, 1, 1, file.points.shape[1]
+        return cls(context, [Decoded(item, Picture(NO_PIXELS, "points"), shape, file)])
 
     def batch(self) -> Batch:
         return replace(super().batch(), has_named_axes=self.inputs[0].sample.named)

@@ -6,7 +6,9 @@ import numpy as np
 
 from ...kernels.geometry import Array, Z
 from ..batch import Batch
+from ..codecs.picture import Planes
 from ..sinks.base import Content, Frames, kept_delays
+from ..storage.scratch import scratch_folder
 from .context import Context
 from .group import Decoded, Group, single_rows
 from .slabs import run_in_slabs
@@ -23,7 +25,7 @@ class Stack(Group):
         self._budget = budget
 
     def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
-        self.context.admit(self._budget // 2)
+        self.context.admit(self._budget // 2 + self._gathered_bytes(batch, int(batch.sizes[:, Z].max())))
         delays = self.inputs[0].picture.delays
         for single in single_rows(batch):
             yield single, 0, Frames.of(self._planes(single), kept_delays(delays, single, 0))
@@ -39,5 +41,17 @@ class Stack(Group):
         return [Stack(self.context, decoded, budget)] if budget >= decoded.nbytes // decoded.shape[Z] else []
 
     def _planes(self, single: Batch) -> Iterator[Array]:
-        for slab in run_in_slabs(single, self.inputs[0].sample, self.context.device, self._budget):
+        (decoded,) = self.inputs
+        first, last = single.source_planes(0)[[0, -1]]
+        if first > last and isinstance(decoded.sample, Planes):
+            decoded.sample = _on_disk(decoded.sample)  # or each slab would decode from the start
+        for slab in run_in_slabs(single, decoded.sample, self.context.device, self._budget):
             yield from np.moveaxis(slab, single.form.axes.index(Z), 0)
+
+
+def _on_disk(planes: Planes) -> Array:
+    """The mapping outlasts the file's name."""
+    with scratch_folder() as folder, open(f"{folder}/planes", "w+b") as file:
+        file.writelines(plane.tobytes() for plane in planes)
+        file.flush()
+        return np.asarray(np.memmap(file, np.uint8, "r", shape=planes.shape))

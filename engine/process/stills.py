@@ -93,23 +93,21 @@ class Stills(Group):
         context, item = self.context, self.inputs[0].item
         if context.sink.wants == "histogram":
             return "histogram"
-        is_jpeg = (
-            context.sink.wants == "files"
-            and item.format == JPG
-            and all(each.item.target for each in self.inputs)
-        )
+        is_jpeg = context.sink.wants == "files" and item.format == JPG
         fits = batch.kind == "image" and batch.channels in (1, 3) and batch.sizes.max() <= JPG.max_side
-        if context.device.abilities and is_jpeg and fits:
+        if context.device.abilities and is_jpeg and fits and all(each.item.target for each in self.inputs):
             return JpegSettings(context.options.quality or jpeg.DEFAULT_QUALITY, context.settings.subsampling)
         return "pixels"
 
     def _compute(self, batch: Batch, wanted: Wanted) -> Iterator[tuple[Batch, int, Content]]:
-        device, refused = self.context.device, set()
-        stays_on_gpu = device.abilities and wanted != "pixels"
-        room = 2 * device.abilities.request_bytes if device.abilities and stays_on_gpu else RESULT_BYTES
-        for part, size in _parts(
-            batch, room, _ONE_INPUT * room if device.abilities and not stays_on_gpu else room
-        ):
+        device, gpu, refused = self.context.device, self.context.device.abilities, set()
+        stays_on_gpu = gpu and wanted != "pixels"
+        room = room_for_one = RESULT_BYTES
+        if gpu and stays_on_gpu:
+            room = room_for_one = 2 * gpu.request_bytes
+        elif gpu:
+            room_for_one *= _ONE_INPUT
+        for part, size in _parts(batch, room, room_for_one):
             if not stays_on_gpu:
                 self.context.admit(size)
             for row, content in enumerate(device.run(part.plan, part.pixels.samples, wanted)):

@@ -13,7 +13,7 @@ from ...kernels.geometry import Array, Z
 from ...kernels.ops import Mixing
 from ..batch import Batch
 from ..codecs.formats import Format
-from ..codecs.picture import Picture
+from ..codecs.picture import DEFAULT_DELAY, Picture
 from ..codecs.video.timing import Timed
 from ..labels.base import Label, Ticket
 from ..settings import Settings
@@ -30,9 +30,6 @@ Prepare: TypeAlias = Callable[[Array], Any]
 Wants: TypeAlias = Literal["files", "pixels", "histogram", "plan", "sizes"]
 """`files` are pixels, unless the device can encode them. For `plan`, inputs are decoded but not computed; for
 `sizes`, even that is left out where a header tells enough."""
-
-_DEFAULT_DELAY = 100
-"""For so many milliseconds, viewers show a frame that has no delay."""
 
 
 @dataclass(slots=True, eq=False)
@@ -93,16 +90,12 @@ class Frames:
 
 
 def seconds_shown(delay: int) -> Fraction:
-    return Fraction(delay or _DEFAULT_DELAY, 1000)
+    return Fraction(delay or DEFAULT_DELAY, 1000)
 
 
 def kept_delays(delays: tuple[int, ...] | None, batch: Batch, row: int) -> tuple[int, ...] | None:
-    """An animation's, after crops in time. A frame of padding lasts as long as the nearest real one."""
-    if not delays:
-        return None
-    for op in batch.ops:
-        delays = tuple(np.take(delays, op.picks(row, Z, len(delays)), mode="clip").tolist())
-    return delays
+    """An animation's, after crops in time."""
+    return tuple(np.take(delays, batch.source_planes(row)).tolist()) if delays else None
 
 
 Content: TypeAlias = Array | memoryview | Frames | None

@@ -45,22 +45,12 @@ class Counts:
         return next(iter(self.levels.values()), np.empty((0, 256), np.int64))
 
 
-@dataclass(slots=True)
-class _Counted:
-    """One input, until it is committed."""
-
-    size: Size
-    frames: int
-    levels: Array
-    result_sizes: list[Size] = field(default_factory=list)
-
-
 class Counting(Sink):
     wants = "histogram"
 
     def __init__(self) -> None:
         self._counts = Counts()
-        self._waiting: dict[Item, _Counted] = {}
+        self._waiting: dict[Item, Counts] = {}
 
     def write(self, result: Result) -> None:
         frames, height, width = result.batch.forms[0].sizes[result.row].tolist()
@@ -68,22 +58,17 @@ class Counting(Sink):
             levels, streamed = _count(result.content, result.batch.channels)
             frames = streamed if result.content.clip else frames
         else:
-            levels = np.array(result.content)
-        if counted := self._waiting.get(result.item):
-            counted.levels += levels
-        else:
-            counted = self._waiting[result.item] = _Counted((width, height), frames, levels)
+            levels = np.asarray(result.content)
+        if not (counts := self._waiting.get(result.item)):
+            counts = self._waiting[result.item] = Counts(frames=frames)
+            counts.sizes[width, height] = counts.channels[len(levels)] = 1
+        counts.add_levels(levels)
         if result.copy == 0:
             _, height, width = result.batch.sizes[result.row].tolist()
-            counted.result_sizes.append((width, height))
+            counts.result_sizes[width, height] += 1
 
     def commit(self, item: Item) -> None:
-        counts, counted = self._counts, self._waiting.pop(item)
-        counts.add_levels(counted.levels)
-        counts.sizes[counted.size] += 1
-        counts.result_sizes.update(counted.result_sizes)
-        counts.channels[len(counted.levels)] += 1
-        counts.frames += counted.frames
+        self._counts.add(self._waiting.pop(item))
 
     def discard(self, item: Item) -> None:
         self._waiting.pop(item, None)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..codecs import jpeg
 from ..codecs.arrays import npy_header, stored_shape
 from ..codecs.colors import fitting_icc, with_channels
 from ..codecs.formats import NPY
-from ..codecs.picture import Picture
+from ..codecs.picture import Frame, Picture
 from ..codecs.stills import encode_picture, write_planes
 from ..errors import PixmillError
 from ..settings import Settings
@@ -61,27 +62,17 @@ class Encoder:
                 shape = result.shape[:axis] + result.shape[axis + 1 :]
                 write_frames(path, (frame.content for frame in each), shape, result.batch.form.dtype, axis)
                 return
-            delays = result.delays() or ()
-            planes = (
-                (frame.content, frame.delay if frames.timeline else delays[frame.number] if delays else None)
-                for frame in each
-            )
-            write_planes(
-                path,
-                planes,
-                result.picture,
-                result.item.format,
-                self._options.quality,
-                self._options.max_pixels,
-            )
+            planes: Iterator[Frame] = ((frame.content, frame.delay) for frame in each)
+            if not frames.timeline:  # the file's own delays, of which 0 is one
+                planes = zip((frame.content for frame in each), result.delays() or repeat(None), strict=False)
+            format, quality, limit = result.item.format, self._options.quality, self._options.max_pixels
+            write_planes(path, planes, result.picture, format, quality, limit, self._settings.subsampling)
 
     def stills(self, result: Result) -> Iterator[tuple[str, bytes]]:
         """The name and the bytes of a file for each frame."""
 
         def prepare(plane: Array) -> bytes:
-            return self._picture(
-                result, replace(result.picture, pixels=plane[None], kind="image", delays=None)
-            )
+            return self._picture(result, replace(result.picture, pixels=plane[None], delays=None))
 
         with closing(_frames(result).each(prepare)) as each:
             for frame in each:

@@ -20,7 +20,6 @@ class Names(NamedTuple):
 
 def name_outputs(sources: list[str], routes: list[Route], numbers: int) -> Names:
     """Copies and tiles add so many `numbers` to each name."""
-    pairs = list(zip(sources, routes, strict=True))
     taken = _folder_keys(sources, numbers)
     suffixes = [route.new_suffix if route.makes_file else "" for route in routes]
     firsts, displaced = _settle(sources, suffixes, taken)
@@ -28,7 +27,7 @@ def name_outputs(sources: list[str], routes: list[Route], numbers: int) -> Names
     folders = ["" if route.makes_file else name for name, route in zip(firsts, routes, strict=True)]
 
     # Only reading a .png or .tiff tells whether it has frames, so these folders get what names are left.
-    unsure = [index for index, (_, route) in enumerate(pairs) if route.makes_file and route.may_make_folder]
+    unsure = [index for index, route in enumerate(routes) if route.makes_file and route.may_make_folder]
     spares, _ = _settle([sources[index] for index in unsure], [""] * len(unsure), taken)
     for index, name in zip(unsure, spares, strict=True):
         folders[index] = name

@@ -139,19 +139,14 @@ class ArrayPacker(Packer):
         row, array, count = Row.of(samples[0].result), _array_of(split), len(samples)
         extents = [sample.result.extents[0] for sample in samples]
         places = zip(extents, range(row.offset(0), row.offset(count), row.size), strict=True)
-        moves = [
-            (extent, offset) for extent, offset in places if (extent.file, extent.offset) != (array, offset)
-        ]
+        moves = [(each, offset) for each, offset in places if (each.file, each.offset) != (array, offset)]
         if any(extent.file == array for extent in extents):
             _move((self.workspace, array, moves))  # down over the rows of failed inputs, so in order
         else:
             self._make_room({split: row.offset(count)})
             step = max(_COPIED_TOGETHER // row.size, 1)
-            list(
-                spread(
-                    _move, [(self.workspace, array, moves[n : n + step]) for n in range(0, len(moves), step)]
-                )
-            )
+            parts = [(self.workspace, array, moves[n : n + step]) for n in range(0, len(moves), step)]
+            list(spread(_move, parts))
         images, labels = (f"{self.workspace}/{name}" for name in (array, f"{split}-{LABELS}"))
         with open(images, "r+b") as file:
             file.write(row.header(count))

@@ -27,11 +27,10 @@ _BLANK_SUM = int(_BLANK[148:154], 8) - sum(_BLANK[124:135])
 class _Members(Spooling):
     def _extents(self, result: Result, spooled: Spooled) -> list[Extent]:
         item, encoder = result.item, self._encoder
-        facts = _facts(item.name, spooled)
-        labels = {}
+        fields, labels = dict[str, Any](), {}
         for ticket, label in zip(item.tickets, encoder.labels(result), strict=True):
             if ticket.member == "json":
-                facts |= _fields(label)
+                fields |= _fields(label)
             elif ticket.member != "cls":  # which has given the input its class
                 labels[ticket.member] = label
         if encoder.must_stream(result):
@@ -39,14 +38,17 @@ class _Members(Spooling):
         else:
             picture = self._append(item.format.name, encoder.encode(result))
         others = sorted([picture, *(self._append(member, [label]) for member, label in labels.items())])
+        facts = _facts(item.name, spooled, fields)
         return [self._append("json", [json.dumps(facts).encode()]), *others]
 
 
-def _facts(source: str, spooled: Spooled) -> dict[str, Any]:
-    facts: dict[str, Any] = {"source": source, "copy": spooled.copy}
+def _facts(source: str, spooled: Spooled, fields: dict[str, Any]) -> dict[str, Any]:
+    """The input's own fields stay, except where an earlier pack's would misname this copy or tile."""
+    made: dict[str, Any] = {"copy": spooled.copy}
     if spooled.tile:
-        facts["tile"] = spooled.corner
-    return facts
+        made["tile"] = spooled.corner
+    is_repacked = "source" in fields and "copy" in fields
+    return {"source": source} | (fields | made if is_repacked else made | fields)
 
 
 def _fields(text: bytes) -> dict[str, Any]:
@@ -79,9 +81,8 @@ class TarPacker(Packer):
         for number, (start, stop) in enumerate(_cuts(shuffled)):
             name, held = f"shard-{number:06}.tar", shuffled[start:stop]
             contents = [(sample.label, sample.result.extents) for sample in held]
-            shards[name] = _Shard(
-                self.workspace, f"{self.workspace}/{split}-{name}", self.mode, start, contents
-            )
+            path = f"{self.workspace}/{split}-{name}"
+            shards[name] = _Shard(self.workspace, path, self.mode, start, contents)
             pack.index["shards"].append({"url": name, "nsamples": len(held)})
             for sample in held:
                 pack.holders.setdefault(sample.source, {})[name] = None

@@ -49,7 +49,7 @@ def number(low: float = -math.inf, high: float = math.inf) -> Value:
     def read(value: Any) -> float:
         return _within(float(value), max(low, -1e38), min(high, 1e38))
 
-    return Value("a number" if math.isinf(low) else f"a number from {low:g} to {high:g}", read)
+    return Value("a number" if math.isinf(low) else f"a number from {low:.10g} to {high:.10g}", read)
 
 
 def choice(*names: str) -> Value:

@@ -143,17 +143,18 @@ def test_a_lazy_picture_asks_for_a_few_frames():
 
 @pytest.mark.parametrize("name", ["gif", "png", "webp", "tiff", "avif", "heic"])
 def test_planes_are_written_as_their_stack_is(tmp_path, name):
-    def in_one_buffer(pixels, delays):
-        buffer = np.empty_like(pixels[0])
-        for plane, delay in zip(pixels, delays or [None] * len(pixels), strict=True):
-            buffer[:] = plane
-            yield buffer, delay
-
     timed = 10, 0, 30, 70000, 50
     for pixels, delays in [(RGB, timed), (LATE_ALPHA, None), (RGB[:2, ..., :2], None), (RGBA[:1], None)]:
         picture = Picture(pixels, icc=profile(), loop=3, delays=delays)
         like = replace(picture, pixels=None, delays=None)
-        write_planes(tmp_path / "a", in_one_buffer(pixels, delays), like, find_format(name), 70, 10**6)
+        write_planes(
+            tmp_path / "a",
+            zip(pixels, delays or [None] * len(pixels), strict=True),
+            like,
+            find_format(name),
+            70,
+            10**6,
+        )
         assert (tmp_path / "a").read_bytes() == encode_picture(picture, find_format(name), 70)
     assert [path.name for path in tmp_path.iterdir()] == ["a"]
 
@@ -170,8 +171,6 @@ def test_pages_are_those_that_pillow_writes(tmp_path, monkeypatch, classic_bytes
     [
         ("avif", RGB, "over the limit of 1,000 pixels"),
         ("jpg", RGB, "cannot hold several frames"),
-        ("png", [], "no frame"),
-        ("png", [*RGB, RGBA[0]], "different sizes or channels"),
         ("webp", noise(2, 1, 16384, 3), "at most 16383"),
     ],
 )

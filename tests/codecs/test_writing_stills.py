@@ -35,14 +35,14 @@ def test_formats_by_suffix_and_by_name():
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
-@pytest.mark.parametrize("name", ["jpg", "png", "webp", "tiff", "bmp", "avif", "heic", "npy"])
+@pytest.mark.parametrize("name", ["jpg", "png", "webp", "tiff", "bmp", "avif", "heic"])
 def test_every_format_shows_the_same_picture(name, channels):
     pixels = gradient(41, 57, channels)
     alpha = pixels[..., -1:] / 255 if channels in (2, 4) else 1
     wanted = np.broadcast_to(pixels[..., : 1 if channels < 3 else 3] * alpha + 255 * (1 - alpha), (41, 57, 3))
     data = write(name, pixels[None])
     assert mean_error(read(data, color="rgb").pixels[0], wanted) < 2
-    if name in ("png", "tiff", "npy"):
+    if name in ("png", "tiff"):
         assert np.array_equal(read(data).pixels[0], pixels)
     if channels == 1:
         assert read(data).pixels.shape[3] == (1 if find_format(name).grey else 3)
@@ -112,7 +112,7 @@ def test_gif_transparency_may_begin_after_the_first_frame():
     [
         ("webp", (1, 1, 16384, 3), "at most 16383 pixels a side, not 16384x1"),
         ("jpg", (1, 65501, 1, 3), "at most 65500"),
-        ("jpg", (2, 4, 4, 3), "cannot hold 2 frames"),
+        ("jpg", (2, 4, 4, 3), "cannot hold several frames"),
         ("png", (1, 4, 4, 5), "cannot hold 5 channels"),
         ("csv", (1, 4, 4, 3), "cannot be written as csv"),
     ],

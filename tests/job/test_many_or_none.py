@@ -1,8 +1,10 @@
 """An input that gives many results, or none: `tile` and `keep`."""
 
 import io
+import itertools
 import json
 import tarfile
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -11,14 +13,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from job.folders import counts, fill, noise, numbered, pixels_of, run_here, save, tree
 from labels.sets import coco_file, images, put, rows_of
-from PIL import Image
+from PIL import Image, JpegImagePlugin
 from video.clips import make_clip, scene
 
 from pixmill.engine import Pipeline, PixmillError, Tile
 from pixmill.engine.batch import Batch
 from pixmill.engine.chain import Chain
+from pixmill.engine.codecs import frames
+from pixmill.engine.codecs.picture import ReadOptions
+from pixmill.engine.codecs.video.reading import Clip
+from pixmill.engine.job.pools.machine import Budget
+from pixmill.engine.options import Options
+from pixmill.engine.process import clip_source, context, reading
 from pixmill.engine.sinks.spool import Spooling
+from pixmill.engine.sources import open_source
 from pixmill.engine.steps.keep import sharpness
+from pixmill.engine.timers import Timers
 from pixmill.kernels.ops import Form
 
 
@@ -120,6 +130,109 @@ def test_a_clip_is_tiled_and_judged_like_a_picture(src, dst, device):
     run_here(src, whole := dst.with_name("whole"), format="npy")
     assert (summary.done, summary.dropped) == (1, 1)
     assert np.array_equal(np.load(dst / "a_32_0.npy"), np.load(whole / "a.npy")[:, :, 32:])
+
+
+def calls_of(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or function(*given))
+    return calls
+
+
+@pytest.mark.parametrize("crop", ["crop:8:pos=random", "crop:8x8x5:pos=random"])
+def test_a_short_clip_is_decoded_once_for_all_its_results(src, tmp_path, monkeypatch, device, crop):
+    make_clip(src / "a.mp4", scene(70, 16, 32))
+    calls = calls_of(monkeypatch, Clip, "_all_frames")
+
+    def decodings(name):
+        calls.clear()
+        assert run_here(src, tmp_path / name, ["tile:16", crop], device, copies=2, format="npy").done == 1
+        return len(calls)
+
+    assert decodings("shared") == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(clip_source, "bytes_of", lambda frame: 10**9)  # as if its frames grew
+        assert decodings("overflowing") == 4
+    monkeypatch.setattr(clip_source, "SHARED_BYTES", 1000)
+    assert decodings("apart") == 4
+    assert tree(tmp_path / "shared") == tree(tmp_path / "overflowing") == tree(tmp_path / "apart")
+
+
+def test_damage_that_one_reading_of_shared_frames_met_fails_the_next(src, monkeypatch):
+    make_clip(src / "a.mp4")
+    whole = Clip.frames
+
+    def damaged(clip, selection):
+        yield from itertools.islice(whole(clip, selection), 7)
+        raise PixmillError("damaged")
+
+    monkeypatch.setattr(Clip, "frames", damaged)
+    worker = SimpleNamespace(
+        options=Options(), reading=lambda _: ReadOptions(), source=open_source(src), timers=Timers()
+    )
+    source = clip_source.ClipSource(worker, SimpleNamespace(name="a.mp4"))
+    assert source.share_frames(2)
+    for _ in range(2):
+        with pytest.raises(PixmillError, match="damaged"):
+            list(source.frames())
+
+
+@pytest.fixture
+def long_stack(src, monkeypatch):
+    """Pages that count as too large to hold, and the decodings that follow the first."""
+    pages = noise(shape=(12, 20, 30, 3))
+    first, *rest = map(Image.fromarray, pages)
+    src.mkdir()
+    first.save(src / "a.tiff", save_all=True, append_images=rest)
+    for module, name in [(context, "LARGE_BYTES"), (reading, "LARGE_BYTES"), (context, "_SLAB_BYTES")]:
+        monkeypatch.setattr(module, name, 5000)
+    decodings, planes = [], frames.Planes
+    monkeypatch.setattr(
+        frames, "Planes", lambda shape, decode: planes(shape, lambda: decodings.append(1) or decode())
+    )
+    return pages, decodings
+
+
+def test_a_streamed_stack_that_fits_is_decoded_once_for_its_copies(src, dst, long_stack):
+    pages, decodings = long_stack
+    run_here(src, dst, copies=3, format="npy")
+    assert not decodings and np.array_equal(np.load(dst / "a_2.npy"), pages)
+
+
+def test_a_streamed_volume_is_not_decoded_again_for_each_slab_backwards(src, dst, long_stack):
+    pages, decodings = long_stack
+    run_here(src, dst, "flip:z", volume=True, format="npy")
+    assert len(decodings) == 1 and np.array_equal(np.load(dst / "a.npy"), pages[::-1])
+
+
+def test_a_format_that_gathers_frames_asks_for_their_memory(src, dst, long_stack, monkeypatch):
+    monkeypatch.setattr(context, "_UNBUDGETED_BYTES", 0)
+    asked = calls_of(monkeypatch, Budget, "reserve")
+    assert run_here(src, dst, "resize:64", format="avif").done == 1
+    assert max(size for *_, size in asked) > 2 * 12 * 64 * 64 * 3
+
+
+@pytest.mark.usefixtures("long_stack")
+def test_one_frame_of_a_streamed_stack_keeps_full_chroma(src, dst):
+    run_here(src, dst, "crop:16x16x1", format="jpg", full_chroma=True)
+    with Image.open(dst / "a.jpg") as image:
+        assert JpegImagePlugin.get_sampling(image) == 0
+
+
+def test_a_draft_follows_a_test_of_the_files_own_size(src, dst, tmp_path):
+    save(src / "a.jpg", noise(shape=(160, 160, 3)))
+    run_here(src, dst, "keep:min-side=160 resize:20", draft=True, format="npy")
+    run_here(src, tmp_path / "draft", "resize:20", draft=True, format="npy")
+    run_here(src, tmp_path / "full", "resize:20", format="npy")
+    assert tree(dst) == tree(tmp_path / "draft") != tree(tmp_path / "full")
+
+
+def test_a_pack_of_a_pack_names_its_own_copies_and_tiles(src, dst, tmp_path):
+    run_here(fill(src, "a.png"), tmp_path / "first", "tile:30", pack="tar")
+    run_here(tmp_path / "first", dst, "tile:20", pack="tar", copies=2)
+    with tarfile.open(dst / "shard-000000.tar") as shard:
+        facts = [json.load(shard.extractfile(f"{key:09}.json")) for key in range(4)]
+    wanted = [["a.png", copy, [x, 0]] for copy in (0, 1) for x in (0, 10)]
+    assert sorted([each["source"], each["copy"], each["tile"]] for each in facts) == wanted
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (300, 7), (600, 40)])

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from job.folders import counts, tree
+from job.folders import COMMAND, counts, tree
 from sources.archives import faults, is_wanted, picture, samples, scanned, seen, unpack, write, write_parquet
 
 from pixmill.engine import PixmillError, run
@@ -120,6 +120,12 @@ def test_listing_and_reading_travel_to_other_processes(src):
     for copy in map(pickle.loads, (message, pickle.dumps(source))):
         with copy.fetching(names, [1, 5]):
             assert list(map(copy.read, names)) == [b"7", b"plain"]
+
+
+def test_a_command_that_reads_gzip_ends_quietly(src, dst):
+    write(src / "a.tgz", samples(2))
+    words = ["run", src, dst, "--pack", "tar", "--device", "cpu", "--workers", "1", "--quiet"]
+    assert subprocess.run([*COMMAND, *words], capture_output=True, check=True).stderr == b""
 
 
 def test_a_run_gives_the_bytes_of_the_unpacked_files(src, dst, tmp_path):

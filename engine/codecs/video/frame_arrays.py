@@ -56,6 +56,5 @@ def _interleave(spool: BinaryIO, frames: int, rows: int, row_bytes: int, file: B
         if step == 1:
             file.writelines(parts)
         else:
-            file.write(
-                np.stack([np.frombuffer(part, np.uint8).reshape(-1, row_bytes) for part in parts], 1).data
-            )
+            blocks = [np.frombuffer(part, np.uint8).reshape(-1, row_bytes) for part in parts]
+            file.write(np.stack(blocks, 1).data)

@@ -57,6 +57,7 @@ class Clip:
             self.view = View.of(first, float(stream.sample_aspect_ratio or 1))
             options.check_size(*self.view.stretched[::-1])
         self.colour = Colour.like(first)
+        self.frame_bytes = bytes_of(first)
         self._stored_size = first.height, first.width
         self._is_frame_a_packet &= not first.interlaced_frame
         self._take_notes(first)
@@ -192,6 +193,10 @@ class _Tally:
             self._first = packet.pts if self._first is None else self._first
             self.frames += (packet.pts or 0) >= (self._first or 0)
         return packet
+
+
+def bytes_of(frame: VideoFrame) -> int:
+    return sum(plane.buffer_size for plane in frame.planes)
 
 
 def _packets(file: InputContainer, stream: VideoStream) -> Iterator["Packet[VideoStream]"]:

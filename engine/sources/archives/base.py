@@ -56,9 +56,10 @@ class Archive(ABC):
     def read(self, members: list[Member]) -> list[bytes]:
         """They are sorted, and each continues those before it."""
 
-    def read_one(self, member: Member) -> bytes:
+    def fetch(self, members: list[Member]) -> list[bytes]:
+        """`read`, with its errors explained."""
         with explained():
-            return self.read([member])[0]
+            return self.read(members)
 
     def continues(self, run: list[Member], member: Member) -> bool:
         """Whether to read it in one go with these."""

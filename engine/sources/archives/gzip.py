@@ -5,6 +5,7 @@ Python's zlib module neither stops at a block nor takes single bits, so this cal
 
 import ctypes
 import sys
+import weakref
 from ctypes import byref, c_char_p, c_int, c_uint, c_ulong, c_void_p
 from typing import IO, NamedTuple
 
@@ -50,10 +51,8 @@ class GzipFile:
         self._buffer = ctypes.create_string_buffer(_STEP_BYTES)
         if _zlib.inflateInit2_(byref(self._stream), _GZIP, _zlib.zlibVersion(), ctypes.sizeof(_ZStream)):
             raise MemoryError
+        weakref.finalize(self, _zlib.inflateEnd, byref(self._stream)).atexit = False
         self.jump(START)
-
-    def __del__(self) -> None:
-        _zlib.inflateEnd(byref(self._stream))
 
     def jump(self, point: SeekPoint) -> None:
         self.last_point, self._position = point, point.position

@@ -16,7 +16,7 @@ from ...errors import PixmillError
 from ...storage.store import CONNECTIONS
 from ...storage.urls import is_url
 from ..base import Fault
-from .base import Archive, Member, explained
+from .base import Archive, Member
 
 _READ_AHEAD_BYTES = 128 << 20
 _SIDECARS = (".txt", ".caption", ".json", ".cls")
@@ -83,7 +83,7 @@ class Members:
             run, index = self._ahead[place]
             with suppress(PixmillError):  # the damage may be a neighbour's
                 return run.result()[index]
-        return archive.read_one(member)
+        return archive.fetch([member])[0]
 
     def file(self, name: str) -> str:
         if not self._in_memory or self._in_memory[0] != name:
@@ -107,7 +107,7 @@ class Members:
         try:
             for archive, members in _by_archive(places).items():
                 for run in _runs(archive, members):
-                    coming = pool.submit(_read, archive, run)
+                    coming = pool.submit(archive.fetch, run)
                     self._ahead |= {Place(archive, each): (coming, index) for index, each in enumerate(run)}
             yield
         finally:
@@ -140,11 +140,6 @@ class Members:
         if self._in_memory:
             self._in_memory[1].close()
         self._in_memory = None
-
-
-def _read(archive: Archive, members: list[Member]) -> list[bytes]:
-    with explained():
-        return archive.read(members)
 
 
 def _by_archive(places: Iterable[Place]) -> dict[Archive, list[Member]]:

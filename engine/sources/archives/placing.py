@@ -50,9 +50,8 @@ class _Placing:
         for folder in (f"{name[: -len(suffix)]}/", folder_of(name)):
             present = [inner for inner in telling if folder + inner in self._plain]
             sample = present[:: len(present) // _MOST_COMPARED + 1]
-            if 2 * sum(self._is_copy(contents, inner, None, folder + inner) for inner in sample) > len(
-                sample
-            ):
+            copies = sum(self._is_copy(contents, inner, None, folder + inner) for inner in sample)
+            if 2 * copies > len(sample):
                 contents.folder, contents.ignored = folder, []
                 contents.members = {
                     inner: member
@@ -91,16 +90,16 @@ class _Placing:
     def _is_copy(self, contents: Contents, inner: str, owner: Contents | None, name: str) -> bool:
         """Whether a member equals the file `name`, which is another archive's or a plain one."""
         member = contents.members[inner]
-        read: Callable[[], bytes]
+        read: Callable[[], list[bytes]]
         if owner is None:
-            size, read = self._plain[name], partial(self._files.read, name)
+            size, read = self._plain[name], lambda: [self._files.read(name)]
         elif isinstance(other := owner.members[name[len(owner.folder) :]], Member):
-            size, read = other.size, partial(owner.archive.read_one, other)
+            size, read = other.size, partial(owner.archive.fetch, [other])
         else:
             return False
         if isinstance(member, Member) and member.size == size:
             with suppress(OSError, PixmillError):
-                return _is_long_clip(name, size) or contents.archive.read_one(member) == read()
+                return _is_long_clip(name, size) or contents.archive.fetch([member]) == read()
         return False
 
 
