@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from ..geometry import Array, Integers, Part, Region, Triples
+from ..geometry import Array, Integers, Part, Region, Triples, Z
 
 if TYPE_CHECKING:
     from ..cuda.work import Share, Work
@@ -79,6 +79,12 @@ class InPlace(Op):
 
     def take(self, rows: Integers) -> Self:
         return self
+
+    def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
+        """Only the planes that it reads go through the formula, as a clip may be endless."""
+        first: Triples = np.array([source.origin[Z], 0, 0])
+        size = np.array([len(source.pixels), *size[1:]])
+        return super().on_cpu(Part(source.pixels, source.origin - first), size, region - first, row)
 
 
 def scaled_and_shifted(scales: Array, shifts: Array) -> Array:

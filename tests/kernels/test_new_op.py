@@ -8,7 +8,7 @@ from chains import assert_same
 from oracles import noise
 from random_ops import MAKERS, Job, random_job, run_plan
 
-from pixmill.kernels.geometry import Region
+from pixmill.kernels.geometry import Part, Region
 from pixmill.kernels.ops import Equalize, Lookup, Op, Window
 from pixmill.kernels.ops.base import InPlace, scaled_and_shifted
 
@@ -69,6 +69,14 @@ def test_one_is_a_pass_that_reads_only_what_is_needed():
     first, second = Job([Gray(), Gray(), crop], [noise(1, 9, 9, 3)]).plan()
     assert (first.operation, first.channels, second.operation) == (Gray(), 1, Gray())
     assert (first.reads.start.tolist(), first.reads.stop.tolist()) == ([[0, 2, 3]], [[1, 6, 7]])
+
+
+def test_one_that_moves_nothing_is_given_only_the_frames_that_are_needed():
+    frames, size = noise(2, 4, 5, 3), np.array([1 << 40, 4, 5])
+    region = Region(np.array([700, 0, 0]), np.array([702, 4, 5]))
+    np.testing.assert_array_equal(
+        Gray().on_cpu(Part(frames, region.start), size, region, 0), Gray().formula(frames, 0)
+    )
 
 
 def test_one_without_a_formula_cannot_be_made():
