@@ -32,6 +32,7 @@ Looker: TypeAlias = Callable[[str, bool], Look | None]
 _LOSSLESS = tuple(suffix for format in (PNG, TIFF, BMP, GIF, WEBP, NPY) for suffix in format.suffixes)
 _SAMPLE, _MOST_TRAITS, _SUSPECTS_A_TRAIT = 1000, 24, 3
 _RULES_TRIED, _PAIRS_SEEN, _STRAYS_SEEN = 8, 4, 32
+_MANY = 20
 _DIGITS = re.compile(r"\d+")
 
 
@@ -182,6 +183,8 @@ class _Search:
         return None
 
     def _best_rule(self, suspect: str, kin: list[str]) -> tuple[Rule, dict[str, str]] | None:
+        if self._is_lone(suspect, kin):
+            return None
         is_called = speaks_of_masks(suspect)
         looks = [look for name in evenly(kin, _PAIRS_SEEN) if (look := self._look(name, is_called))]
         if not _are_masks(looks):
@@ -201,6 +204,13 @@ class _Search:
         if is_called and not all(look.is_blank for look in looks) and self._stands_out(suspect):
             self._doubts.append(f"{suspect} looks like a mask, but no image of its name and size was found")
         return None
+
+    def _is_lone(self, suspect: str, kin: list[str]) -> bool:
+        """One file among many, with no image of just its name, is a picture whatever it is called."""
+        if len(kin) > 1 or len(self._names) < _MANY:
+            return False
+        names = base_stem(suspect), core(base_stem(suspect))
+        return not any(base_stem(name) in names for name in self._names if name != suspect)
 
     def _fits(self, rule: Rule, pairs: list[tuple[str, str]]) -> bool:
         """Whether the rule leads from pictures to masks of their size."""

@@ -118,6 +118,11 @@ def test_classes_of_drawings_and_a_class_of_blanks_are_pictures(src):
     assert [len(find(src / name).listing.names) for name in ("drawn", "taken")] == [3, 2]
 
 
+def test_one_drawing_called_mask_among_many_pictures_is_a_picture(src):
+    lay_out(src, " ".join(f"{number}.jpg" for number in range(30)), "party_mask.png")
+    assert len(find(src).listing.names) == 31
+
+
 def test_no_file_of_a_plain_folder_is_opened(src, monkeypatch):
     lay_out(src, "cat/1.jpg dog/1.jpg cat/2.png dog/3.png")
     monkeypatch.setattr(FolderSource, "read", lambda _, name: pytest.fail(name))
