@@ -36,6 +36,7 @@ def sizes(times: dict[str, dict[str, float]]) -> Figure:
 
 
 def folders(jobs: dict[str, dict[str, Any]]) -> Figure:
+    jobs = {name: jobs[name] for name in DALI_SECONDS}
     figure = Figure((8, 3.2), layout="constrained")
     axes = figure.subplots()
     bars = {

@@ -107,7 +107,7 @@ def compare(folder: Path, cases: list[str], count: int, repeats: int) -> None:
     make_set(folder, count, (500, 375), kinds=3)
     plain = ["run", "set/images", "out", *STEPS]
     commands = {
-        "plain": plain,
+        "plain": [*plain, "--labels", "none"],
         "yolo": ["run", "set", "out", *STEPS, "--labels", "yolo"],
         "coco": [*plain, "--labels", "coco.json"],
         "masks": [*plain, "--masks", "masks"],

@@ -87,7 +87,7 @@ def _say_notes(summary: Summary, is_pruned: bool) -> None:
         earlier = count(len(summary.set_aside), "earlier output")
         say(f"note: hid {earlier} that would have passed for this run's: {_some(summary.set_aside)}")
     if summary.stale:
-        stale = f"{count(len(summary.stale), 'output')} that no input accounts for: {_some(summary.stale)}"
+        stale = f"{count(len(summary.stale), 'stale output')}: {_some(summary.stale)}"
         say(f"removed {stale}" if is_pruned else f"note: --prune removes {stale}")
 
 

@@ -100,16 +100,8 @@ class Stills(Group):
         return "pixels"
 
     def _compute(self, batch: Batch, wanted: Wanted) -> Iterator[tuple[Batch, int, Content]]:
-        device, gpu, refused = self.context.device, self.context.device.abilities, set()
-        stays_on_gpu = gpu and wanted != "pixels"
-        room = room_for_one = RESULT_BYTES
-        if gpu and stays_on_gpu:
-            room = room_for_one = 2 * gpu.request_bytes
-        elif gpu:
-            room_for_one *= _ONE_INPUT
-        for part, size in _parts(batch, room, room_for_one):
-            if not stays_on_gpu:
-                self.context.admit(size)
+        device, refused = self.context.device, set()
+        for part in self._parts(batch, wanted):
             for row, content in enumerate(device.run(part.plan, part.pixels.samples, wanted)):
                 if content is None:
                     refused.add(self.inputs[part.rows.inputs[row]])
@@ -118,15 +110,30 @@ class Stills(Group):
         if refused:
             raise Refused(*refused)
 
+    def _parts(self, batch: Batch, wanted: Wanted) -> Iterator[Batch]:
+        """As much as one call of the device should take."""
+        gpu = self.context.device.abilities
+        if gpu and wanted != "pixels":  # the pixels stay there
+            yield from _cut(batch, 2 * gpu.request_bytes, 2 * gpu.request_bytes)
+            return
+        for part in _cut(batch, RESULT_BYTES, _ONE_INPUT * RESULT_BYTES if gpu else RESULT_BYTES):
+            self.context.admit(int(_result_bytes(part).sum()))
+            yield part
 
-def _parts(batch: Batch, room: int, room_for_one: int) -> Iterator[tuple[Batch, int]]:
-    """Consecutive rows, with their results' bytes. An input's rows stay together if they fit."""
-    sizes = batch.sizes.prod(axis=1) * batch.channels * batch.form.dtype.itemsize
-    if (total := int(sizes.sum())) <= room:
-        yield batch, total
+
+def _result_bytes(batch: Batch) -> Array:
+    return np.asarray(batch.sizes.prod(axis=1) * batch.channels * batch.form.dtype.itemsize)
+
+
+def _cut(batch: Batch, room: int, room_for_one: int) -> Iterator[Batch]:
+    """Between inputs about every `room` bytes, and among one input's rows every `room_for_one`."""
+    sizes = _result_bytes(batch)
+    if sizes.sum() <= room:
+        yield batch
         return
     starts = sizes.cumsum() - sizes
     input_starts = starts[batch.rows.inputs.searchsorted(batch.rows.inputs)]
-    is_new = np.diff(input_starts // room) | np.diff((starts - input_starts) // room_for_one)
-    for rows in np.split(np.arange(len(batch)), np.flatnonzero(is_new) + 1):
-        yield batch.take(rows), int(sizes[rows].sum())
+    between_inputs = np.diff(input_starts // room) != 0
+    within_an_input = np.diff((starts - input_starts) // room_for_one) != 0
+    for rows in np.split(np.arange(len(batch)), np.flatnonzero(between_inputs | within_an_input) + 1):
+        yield batch.take(rows)

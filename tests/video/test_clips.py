@@ -1,3 +1,4 @@
+import gc
 import os
 import threading
 from fractions import Fraction
@@ -255,6 +256,7 @@ def test_a_clip_that_fails_midway_leaves_nothing(src, dst, device, format):
     threads = set(threading.enumerate())
     summary = run_here(src, dst, ["blur:3"], device, format=format)
     assert [error.split()[0] for _, error in summary.failures] == ["truncated", "damaged"]
+    gc.collect()  # the GPU's service has a thread for as long as it lives
     for thread in set(threading.enumerate()) - threads:
         thread.join(5)
         assert not thread.is_alive()
