@@ -13,10 +13,13 @@ from .errors import PixmillError, unknown
 from .parts import Part
 
 Color: TypeAlias = Literal["auto", "rgb", "gray", "rgba"]
-Scope: TypeAlias = Literal["all", "lossy output", "jpeg output", "jpeg input", "clips", "random steps"]
+Scope: TypeAlias = Literal[
+    "all", "lossy output", "jpeg output", "jpeg input", "array input", "clips", "random steps"
+]
 """The inputs whose outputs an option changes, and which a rerun with another value does again."""
 
 MAX_PIXELS = 500_000_000
+LAYOUTS = ("hwc", "chw", "fhwc", "fchw", "dhwc", "cdhw", "fdhwc")
 _DEVICES = ("auto", "cpu", "gpu", "cuda")
 
 
@@ -97,6 +100,14 @@ class Options:
         "auto", _one_of("color", get_args(Color)), "auto|rgb|gray|rgba", "auto keeps grey and alpha.", "all"
     )
     volume: bool = _flag("Pages, frames or an array's first axis are depth.", "all")
+    layout: str | None = _option(
+        None, _one_of("layout", LAYOUTS), "chw|fchw|cdhw|...", "The axes of .npy inputs.", "array input"
+    )
+    depth: int | None = _option(
+        None, Type(int, "8", _whole(8, 8).read), "8", "Scale deeper pixels to 8 bits as they are read.", "all"
+    )
+    as_stored: bool = _flag("Apply neither orientation nor colour profile.", "all")
+    keep_metadata: bool = _flag("Carry EXIF and XMP.", "all")
     every: int = _option(1, _whole(1, 10**9), "N", "Keep every Nth video frame.", "clips")
     fps: float | None = _option(None, _RATE, "F", "Keep F video frames a second.", "clips")
     include: tuple[str, ...] = _option((), _PATHS, "GLOB", "Take only inputs that match. May be repeated.")

@@ -118,6 +118,7 @@ class Settings:
             "lossy output": format.name not in LOSSLESS,
             "jpeg output": format == JPG,
             "jpeg input": given == JPG,
+            "array input": given == NPY,
             "clips": given.video,
             "random steps": self.chain.is_random,
         }

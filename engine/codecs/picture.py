@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from ...kernels.geometry import Array
+from ...kernels.ops import UINT8
 from ..batch import Kind
 from ..errors import PixmillError
+from ..motion import Motion
 from ..options import MAX_PIXELS, Color
 
 Size: TypeAlias = tuple[int, int]
@@ -25,13 +27,15 @@ STACK_FACTOR = 32
 
 
 class Planes:
-    """uint8 `[D, H, W, C]` pixels that are decoded as they are sliced, by one thread at a time.
+    """`[D, H, W, C]` pixels that are decoded as they are sliced, by one thread at a time.
 
     The planes of the last slice are kept for the next to overlap. Going back further decodes from the start.
     """
 
-    def __init__(self, shape: tuple[int, ...], decode: Callable[[], Iterator[Array]]) -> None:
-        self.shape, self._decode = shape, decode
+    def __init__(
+        self, shape: tuple[int, ...], decode: Callable[[], Iterator[Array]], dtype: np.dtype[Any] = UINT8
+    ) -> None:
+        self.shape, self.dtype, self._decode = shape, dtype, decode
         self._coming: Iterator[tuple[int, Array]] = iter(())
         self._kept: dict[int, Array] = {}
 
@@ -43,7 +47,7 @@ class Planes:
 
     def __getitem__(self, planes: slice) -> Array:
         numbers = range(len(self))[planes]
-        result = np.empty((len(numbers), *self.shape[1:]), np.uint8)
+        result = np.empty((len(numbers), *self.shape[1:]), self.dtype)
         for plane, number in zip(result, numbers, strict=True):
             if number not in self._kept:
                 self._decode_up_to(number, keep_from=numbers.start)
@@ -61,6 +65,13 @@ class Planes:
         self._kept = kept
 
 
+class Space(Protocol):
+    """What a file says of its axes: their meaning, the size of a pixel, and its position in the world."""
+
+    def moved(self, motion: Motion) -> "Space":
+        """The same for a result."""
+
+
 if TYPE_CHECKING:
     import typing_extensions
 
@@ -74,10 +85,19 @@ class Picture(Generic[Pixels]):
     """Pixels with what travels beside them. `dataclasses.replace` puts a result's pixels in their place."""
 
     pixels: Pixels
-    """uint8 `[D, H, W, C]`, upright and C-contiguous; perhaps read-only. `Planes` only on request."""
+    """`[D, H, W, C]` of any type, upright and C-contiguous; perhaps read-only. `Planes` only on request."""
     kind: Kind = "image"
     alpha: bool = False
     """Whether the last channel is an image file's transparency."""
+    white: int | None = None
+    """The highest level of uint16 samples, if the file states one."""
+    nodata: float | None = None
+    """The value that stands for no measurement. It may be NaN."""
+    times: int = 1
+    """The volumes of a time series lie side by side as channels: so many sets of them."""
+    space: Space | None = None
+    is_compressed: bool = False
+    """Whether a TIFF or NIfTI output is."""
     icc: bytes | None = None
     delays: tuple[int, ...] | None = None
     """How long an animation shows each frame, in milliseconds."""
@@ -106,6 +126,10 @@ class ReadOptions:
     """Frames or pages that would take more memory than this come as `Planes`."""
     admit: Callable[[int], None] | None = None
     """Called once before decoding, with the most bytes that it will hold beside the file. It may wait."""
+    depth: int | None = None
+    layout: str | None = None
+    as_stored: bool = False
+    keep_metadata: bool = False
 
     def check_size(self, width: int, height: int, frames: int = 1) -> None:
         """Refuse what a header announces, before any memory is spent on it."""

@@ -129,4 +129,8 @@ class Context:
             keep_alpha,
             SHARED_BYTES if options.copies > 1 or chain.tilings else LARGE_BYTES,
             self.admit,
+            depth=options.depth,
+            layout=options.layout,
+            as_stored=options.as_stored,
+            keep_metadata=options.keep_metadata,
         )

@@ -6,7 +6,7 @@ launcher of its `.cu` files. Those two are imported on first use, as they need L
 
 from typing import NamedTuple
 
-from .base import INTERLEAVED, UINT8, Form, Op, store
+from .base import INTERLEAVED, PIXEL_TYPES, UINT8, Form, Op, store
 from .equalize import Equalize
 from .layout import Layout
 from .lookup import Lookup, look_up
@@ -17,6 +17,7 @@ from .window import Window
 
 __all__ = [
     "INTERLEAVED",
+    "PIXEL_TYPES",
     "UINT8",
     "Equalize",
     "Form",

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ..cuda.work import Share, Work
 
 UINT8: np.dtype[Any] = np.dtype(np.uint8)
+PIXEL_TYPES = tuple(map(np.dtype, ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32")))
 INTERLEAVED = (0, 1, 2, 3)
 
 
