@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .chain import Chain
-from .codecs.formats import CSV, FORMATS, GIF, JPG, NPY, Format, find_format, format_of
-from .codecs.jpeg import DEFAULT_QUALITY, Subsampling
+from .codecs.formats import CSV, FORMATS, GIF, JPG, NPY, Format, find_format, format_of, split_suffix
+from .codecs.jpeg import DEFAULT_QUALITY
+from .codecs.picture import Subsampling
 from .errors import PixmillError
 from .options import Color, Options, Scope
 from .steps import Normalize, Step
@@ -17,7 +18,6 @@ GPU_DECODED = "~"
 
 RECIPE_MARK = "r"
 """Sets a fingerprint apart from those of version 1 of the record."""
-LOSSLESS = ("png", "tiff", "bmp", "gif", "npy", "csv")
 
 
 class Route(NamedTuple):
@@ -49,6 +49,10 @@ class Settings:
 
     def _check(self) -> None:
         pack = self.options.pack
+        if self.format and self.format.written_as:
+            raise PixmillError(
+                f"{self.format.name} is read but not written; use --format {self.format.written_as}"
+            )
         if pack and self.format and (self.format.video or (pack == "npy" and self.format != NPY)):
             raise PixmillError(f"--pack {pack} cannot hold {self.format.name}; leave out --format")
         if self.chain.is_on_points:
@@ -86,9 +90,9 @@ class Settings:
 
     def route(self, name: str) -> Route | None:
         """None for a file that is no input."""
-        suffix = name[name.rfind(".") :]
+        suffix = split_suffix(name)[1]
         if suffix not in self._routes:
-            self._routes[suffix] = self._route(found) if (found := format_of(suffix)) else None
+            self._routes[suffix] = self._route(found) if (found := format_of(name)) else None
         return self._routes[suffix]
 
     def _route(self, given: Format) -> Route | None:
@@ -100,7 +104,7 @@ class Settings:
             )
         if given == CSV:
             return None
-        asked = self.format or (None if self.chain.yields_pictures else NPY)
+        asked = self.format or (FORMATS.get(given.written_as) if self.chain.yields_pictures else NPY)
         format = asked or given
         is_folder = given.video and not format.video and format not in (NPY, GIF)
         return Route(
@@ -115,7 +119,7 @@ class Settings:
     def _recipe(self, given: Format, format: Format) -> str:
         applies: dict[Scope, bool] = {
             "all": True,
-            "lossy output": format.name not in LOSSLESS,
+            "lossy output": format.lossy,
             "jpeg output": format == JPG,
             "jpeg input": given == JPG,
             "array input": given == NPY,

@@ -14,7 +14,7 @@ from numpy.lib import format as npy
 from ...kernels.geometry import Array
 from ..batch import Kind, interpret_array
 from ..errors import PixmillError
-from .colors import CHANNELS, in_color
+from .colors import CHANNELS
 from .picture import Picture, ReadOptions, damaged, truncated
 
 SIGNATURE = b"\x93NUMPY"
@@ -64,7 +64,7 @@ def _read_header(head: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any], int
         raise (truncated(".npy") if is_cut else damaged(".npy", "its header cannot be read")) from None
 
 
-def read_array(data: bytes | mmap.mmap, options: ReadOptions) -> Picture:
+def read(data: bytes | mmap.mmap, options: ReadOptions) -> Picture:
     array = view_array(data)
     kind, shape = interpret_array(array.shape, array.dtype, options.volume)
     options.check_size(shape[2], shape[1], shape[0])
@@ -72,7 +72,7 @@ def read_array(data: bytes | mmap.mmap, options: ReadOptions) -> Picture:
         channels = CHANNELS.get(options.color, shape[3])
         converted = 0 if channels == shape[3] and options.color != "rgba" else math.prod(shape[:3]) * channels
         options.admit(converted if array.flags.c_contiguous else converted + array.nbytes)
-    return in_color(Picture(np.ascontiguousarray(array).reshape(shape), kind), options)
+    return Picture(np.ascontiguousarray(array).reshape(shape), kind)
 
 
 def map_file(path: Path | str) -> bytes | mmap.mmap:

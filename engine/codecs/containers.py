@@ -1,4 +1,4 @@
-"""Telling image files apart, and walking their structure to see that they are whole.
+"""Walking the structure of image files to see that they are whole.
 
 Decoders are lenient: given half of an animation or a stack, they return its first frames.
 """
@@ -8,30 +8,11 @@ import struct
 import zlib
 from collections.abc import Iterator
 
-from ..errors import PixmillError
 from . import avif
-from .formats import AVIF, BMP, GIF, HEIC, PNG, TIFF, WEBP, Format
+from .formats import AVIF, GIF, HEIC, TIFF, WEBP, Format
 from .picture import ReadOptions, damaged, truncated, zeroed
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-HEAD_BYTES = 256
-"""Enough to tell any format."""
-
-_SIGNATURES = {
-    PNG: re.escape(PNG_SIGNATURE),
-    WEBP: rb"RIFF....WEBP",
-    TIFF: rb"II[*+]\0|MM\0[*+]",
-    GIF: rb"GIF8[79]a",
-    BMP: rb"BM.{12}[\x0c-\x7c]\0\0\0",
-    AVIF: rb"....ftyp(....){0,8}avi[fs]",
-    HEIC: rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)",
-}
-_IMPOSTORS = {
-    "the file is empty": rb"\Z",
-    "not an image but a web page or XML, as a failed download leaves": rb"(\xef\xbb\xbf)?\s*<",
-    "not an image but a Git LFS pointer; run git lfs pull": rb"version https://git-lfs",
-    "JPEG XL and JPEG 2000 are not supported; convert it to PNG": rb"\xff\x0a|\0\0\0\x0c(JXL |jP  )",
-}
 _GIF_FRAME, _GIF_EXTENSION, _GIF_TRAILER = b",!;"
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 _WEBP_PADDING, _HEIF_PADDING = 16, 64
@@ -39,20 +20,6 @@ _WEBP_PADDING, _HEIF_PADDING = 16, 64
 _ZEROS_TO_END = re.compile(rb"\0*+\Z")
 _TIFF_LAYOUT_TAGS = frozenset({258, 273, 279, 320, 324, 325})
 _TIFF_INTEGER_SIZES = {3: 2, 4: 4, 16: 8}
-
-
-def signed_format(data: bytes) -> Format | None:
-    return next((format for format, sign in _SIGNATURES.items() if re.match(sign, data, re.DOTALL)), None)
-
-
-def identify(data: bytes) -> Format:
-    """The format of a file that is neither JPEG nor .npy."""
-    if format := signed_format(data):
-        return format
-    for cause, signature in _IMPOSTORS.items():
-        if re.match(signature, data[:HEAD_BYTES], re.DOTALL):
-            raise PixmillError(cause)
-    raise PixmillError("not an image in any format that pixmill reads")
 
 
 def check_structure(data: bytes, format: Format, options: ReadOptions) -> None:

@@ -1,18 +1,44 @@
-"""The file formats, and what each can hold."""
+"""The file formats: how each is known, what it can hold, and which module reads and writes it."""
 
+import re
 from dataclasses import dataclass
+from typing import Any
 
 from ..errors import unknown
 
+ALL_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32")
+HEAD_BYTES = 512
+"""Enough to tell any format."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Format:
     name: str
     suffixes: tuple[str, ...]
+    codec: str = ""
+    """Its module in this package, which is a `stills.Codec`."""
+    signature: bytes | None = None
+    """A regular expression for how its files begin."""
+    trusts_suffix: bool = False
+    """Whether a file may lack the signature, and is then known by its name."""
+    extra: str = ""
+    """The extra of pixmill that its codec needs."""
+    written_as: str = ""
+    """For a format that is only read: the name of the one that its results get by default."""
+
+    types: tuple[str, ...] = ("uint8",)
     alpha: bool = False
     grey: bool = False
+    rgb: bool = True
+    bands: bool = False
+    """Whether it holds any number of channels, and tells them from transparency."""
     frames: bool = False
     """Whether one file holds several frames or pages."""
+    profile: bool = False
+    metadata: bool = False
+    """Whether it holds EXIF and XMP."""
+    lossy: bool = False
+    """Whether --quality matters to it."""
     video: bool = False
     max_side: int = 2**31 - 1
 
@@ -21,42 +47,135 @@ class Format:
         """The suffix of a file converted to this format."""
         return self.suffixes[0]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """There is one of each in a process, so that comparing them is quick."""
+        return find_format, (self.suffix,)
 
-JPG = Format("jpg", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), grey=True, max_side=65500)
-PNG = Format("png", (".png", ".apng"), alpha=True, grey=True, frames=True)
-WEBP = Format("webp", (".webp",), alpha=True, frames=True, max_side=16383)
-TIFF = Format("tiff", (".tiff", ".tif"), alpha=True, grey=True, frames=True)
-BMP = Format("bmp", (".bmp",), grey=True)
-GIF = Format("gif", (".gif",), alpha=True, frames=True, max_side=65535)
-AVIF = Format("avif", (".avif",), alpha=True, grey=True, frames=True, max_side=32768)
-HEIC = Format("heic", (".heic", ".heif", ".hif"), alpha=True, grey=True, frames=True, max_side=16384)
-NPY = Format("npy", (".npy",), alpha=True, grey=True, frames=True)
+
+def _video(name: str, *suffixes: str, written_as: str = "") -> Format:
+    return Format(name, suffixes, written_as=written_as, frames=True, lossy=True, video=True)
+
+
+JPG = Format(
+    "jpg",
+    (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
+    "jpeg",
+    rb"\xff\xd8\xff",
+    grey=True,
+    profile=True,
+    metadata=True,
+    lossy=True,
+    max_side=65500,
+)
+PNG = Format(
+    "png",
+    (".png", ".apng"),
+    "pillow",
+    rb"\x89PNG\r\n\x1a\n",
+    alpha=True,
+    grey=True,
+    frames=True,
+    profile=True,
+    metadata=True,
+)
+WEBP = Format(
+    "webp",
+    (".webp",),
+    "pillow",
+    rb"RIFF....WEBP",
+    alpha=True,
+    frames=True,
+    profile=True,
+    metadata=True,
+    lossy=True,
+    max_side=16383,
+)
+TIFF = Format(
+    "tiff",
+    (".tiff", ".tif"),
+    "pillow",
+    rb"II[*+]\0|MM\0[*+]",
+    alpha=True,
+    grey=True,
+    frames=True,
+    profile=True,
+    metadata=True,
+)
+BMP = Format("bmp", (".bmp",), "pillow", rb"BM.{12}[\x0c-\x7c]\0\0\0", grey=True)
+GIF = Format("gif", (".gif",), "pillow", rb"GIF8[79]a", alpha=True, frames=True, max_side=65535)
+AVIF = Format(
+    "avif",
+    (".avif",),
+    "pillow",
+    rb"....ftyp(....){0,8}avi[fs]",
+    alpha=True,
+    grey=True,
+    frames=True,
+    profile=True,
+    metadata=True,
+    lossy=True,
+    max_side=32768,
+)
+HEIC = Format(
+    "heic",
+    (".heic", ".heif", ".hif"),
+    "pillow",
+    rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)",
+    alpha=True,
+    grey=True,
+    frames=True,
+    profile=True,
+    metadata=True,
+    lossy=True,
+    max_side=16384,
+)
+NPY = Format(
+    "npy", (".npy",), "arrays", rb"\x93NUMPY", types=ALL_TYPES, alpha=True, grey=True, bands=True, frames=True
+)
 CSV = Format("csv", (".csv",))
 GATHERING = (AVIF, HEIC)
 """Their encoders need all frames in memory."""
 
-FORMATS = {
-    format.name: format
-    for format in (
-        *(JPG, PNG, WEBP, TIFF, BMP, GIF, AVIF, HEIC, NPY, CSV),
-        Format("mp4", (".mp4", ".m4v"), frames=True, video=True),
-        Format("mov", (".mov",), frames=True, video=True),
-        Format("mkv", (".mkv",), frames=True, video=True),
-        Format("webm", (".webm",), frames=True, video=True),
-        Format("avi", (".avi",), frames=True, video=True),
-        Format("ts", (".ts", ".mts", ".m2ts"), frames=True, video=True),
-    )
-}
+_STILLS = (JPG, PNG, WEBP, TIFF, BMP, GIF, AVIF, HEIC, NPY)
+"""Of two signatures that a file matches, the earlier counts."""
+_VIDEOS = (
+    _video("mp4", ".mp4", ".m4v"),
+    _video("mov", ".mov"),
+    _video("mkv", ".mkv"),
+    _video("webm", ".webm"),
+    _video("avi", ".avi"),
+    _video("ts", ".ts", ".mts", ".m2ts"),
+)
+FORMATS = {format.name: format for format in (*_STILLS, CSV, *_VIDEOS)}
 _BY_SUFFIX = {suffix: format for format in FORMATS.values() for suffix in format.suffixes}
+_SIGNATURES = {format: re.compile(format.signature, re.DOTALL) for format in _STILLS if format.signature}
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """A name's stem and suffix. A format's suffix of two parts, such as `.nii.gz`, stays whole."""
+    last = name.rfind(".")
+    if last <= name.rfind("/"):
+        return name, ""
+    before = name.rfind(".", 0, last)
+    cut = before if name[before:].lower() in _BY_SUFFIX else last
+    return name[:cut], name[cut:]
 
 
 def format_of(name: str) -> Format | None:
     """The format that a file's name claims."""
-    return _BY_SUFFIX.get(name[name.rfind(".") :].lower())
+    return _BY_SUFFIX.get(split_suffix(name)[1].lower())
+
+
+def signed_format(head: bytes) -> Format | None:
+    """The format of pictures that a file's first bytes claim."""
+    for format, signature in _SIGNATURES.items():
+        if signature.match(head):
+            return format
+    return None
 
 
 def find_format(word: str) -> Format:
     """The format that a user names, by its name or any of its suffixes."""
     if format := _BY_SUFFIX.get("." + word.lower().removeprefix(".")):
         return format
-    raise unknown("format", word, FORMATS)
+    raise unknown("format", word, (name for name, format in FORMATS.items() if not format.written_as))

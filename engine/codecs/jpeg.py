@@ -3,8 +3,9 @@
 import io
 import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 import simplejpeg
@@ -13,12 +14,10 @@ from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .colors import CHANNELS, fitting_icc, in_blocks, in_color, multiply
 from .orientation import exif_orientation, upright
-from .picture import Picture, ReadOptions, Size, damaged, truncated
+from .picture import Data, Frame, Picture, ReadOptions, Size, Subsampling, WriteOptions, damaged, truncated
 
 DEFAULT_QUALITY = 90
 SIGNATURE = b"\xff\xd8\xff"
-
-Subsampling: TypeAlias = Literal["420", "444"]
 
 _END = b"\xff\xd9"
 _SCAN, _EXIF, _ICC, _ADOBE = 0xDA, 0xE1, 0xE2, 0xEE
@@ -140,6 +139,10 @@ def _join_profile(parts: list[bytes]) -> bytes | None:
     return b"".join(part[2:] for part in sorted(parts))
 
 
+def read(data: Data, options: ReadOptions) -> Picture:
+    return read_jpeg(data[:], options)
+
+
 def read_jpeg(data: bytes, options: ReadOptions, header: JpegHeader | None = None) -> Picture:
     """Decode on the CPU, to the pixels that Pillow gives."""
     header = header or read_header(data)
@@ -248,6 +251,11 @@ def _inks_to_rgb(inks: Array, rgb: Array) -> None:
     """JPEG stores inks inverted, as Adobe does: 255 is none."""
     for channel in range(3):
         rgb[channel] = multiply(inks[channel], inks[3])
+
+
+def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options: WriteOptions) -> None:
+    ((pixels, _),) = frames
+    file.write(with_icc(encode_jpeg(pixels, options.quality, options.subsampling), like.icc))
 
 
 def encode_jpeg(pixels: Array, quality: int | None = None, subsampling: Subsampling = "420") -> bytes:

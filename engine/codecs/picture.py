@@ -1,8 +1,10 @@
-"""A decoded file, and how it is asked for."""
+"""A decoded file, and how it is to be read or written."""
 
+import mmap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,6 +14,12 @@ from ..batch import Kind
 from ..errors import PixmillError
 from ..motion import Motion
 from ..options import MAX_PIXELS, Color
+from .formats import Format
+
+Data: TypeAlias = bytes | mmap.mmap
+"""A file. `data[:]` is its bytes, and copies only a mapped one."""
+
+Subsampling: TypeAlias = Literal["420", "444"]
 
 Size: TypeAlias = tuple[int, int]
 """Width and height."""
@@ -130,6 +138,8 @@ class ReadOptions:
     layout: str | None = None
     as_stored: bool = False
     keep_metadata: bool = False
+    path: Path | None = None
+    """Of a file that is mapped, for a library that reads it better by itself."""
 
     def check_size(self, width: int, height: int, frames: int = 1) -> None:
         """Refuse what a header announces, before any memory is spent on it."""
@@ -142,6 +152,17 @@ class ReadOptions:
                 f"{frames:,} frames of {width}x{height} are over the limit of "
                 f"{STACK_FACTOR * self.max_pixels:,} pixels for a stack; raise --max-pixels"
             )
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    format: Format
+    quality: int | None = None
+    subsampling: Subsampling = "420"
+    max_pixels: int | None = None
+    """The most that an encoder may gather of frames that stream."""
+    scratch: Path | None = None
+    """The folder in which frames that stream may wait. None where they are in memory anyway."""
 
 
 def truncated(what: str) -> PixmillError:

@@ -7,8 +7,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -16,22 +15,21 @@ from PIL import Image, UnidentifiedImageError
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from . import avif
-from .colors import fitting_icc, in_color
+from .colors import fitting_icc
 from .containers import (
     PNG_SIGNATURE,
     check_png_rows,
     check_structure,
-    identify,
     png_chunk,
     png_chunks,
     riff_chunks,
     webp_without_last_zeros,
 )
-from .formats import AVIF, GIF, HEIC, PNG, TIFF, WEBP, Format
+from .formats import AVIF, GIF, HEAD_BYTES, HEIC, PNG, TIFF, WEBP, Format, signed_format
 from .frames import admit_frames, stack_frames
 from .levels import eight_bit_pixels, source_bits
 from .orientation import exif_orientation, heif_orientation, known_orientation
-from .picture import Frame, Picture, ReadOptions, damaged, truncated, zeroed
+from .picture import Data, Frame, Picture, ReadOptions, damaged, truncated, zeroed
 from .pillow_setup import heif_plugin, size_limit
 from .rare_tiff import read_rare_tiff
 from .tiff import mend_tiles, shown_pages
@@ -82,9 +80,11 @@ class _Source:
             raise (truncated(name) if is_cut else damaged(name, cause)) from None
 
 
-def read_with_pillow(data: bytes, options: ReadOptions, path: Path | None = None) -> Picture[Any]:
-    """With the `path` of a TIFF, `data` may be its mapping, and the pages are read one by one."""
-    format = identify(data)
+def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
+    format = signed_format(mapped[:HEAD_BYTES])
+    assert format
+    path = options.path if format == TIFF else None  # its pages are read one by one
+    data = cast(bytes, mapped) if path else mapped[:]
     check_structure(data, format, options)
     source = _png_source(data, options) if format == PNG else _Source(data, format, options)
     if path:
@@ -97,7 +97,7 @@ def read_with_pillow(data: bytes, options: ReadOptions, path: Path | None = None
             if format != TIFF:
                 raise
             image = None
-    return in_color(read_rare_tiff(data[:], options) if image is None else _read(source, image), options)
+    return read_rare_tiff(data[:], options) if image is None else _read(source, image)
 
 
 def decode_unusual_jpeg(data: bytes) -> Array:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
 from PIL import Image
@@ -11,26 +11,54 @@ from PIL.TiffImagePlugin import AppendingTiffWriter
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from . import animations, avif
-from .colors import fitting_icc, with_channels
-from .formats import AVIF, GIF, HEIC, PNG, TIFF, WEBP, Format
+from .colors import with_channels
+from .formats import AVIF, GATHERING, GIF, HEIC, PNG, TIFF, WEBP, Format
 from .jpeg import DEFAULT_QUALITY
-from .picture import Frame, Picture
+from .picture import Frame, Picture, WriteOptions
 from .pillow_setup import heif_plugin
-from .spool import Spool
+from .spool import Spool, waiting_room
 
 _CLASSIC_TIFF_BYTES = 2**31
 _HEVC_LONG, _HEVC_THIN, _HEVC_TILE = 4222, 32, 512
 """A longer picture needs level 5 of HEVC, whose blocks do not fit a thinner one. Tiles are padded."""
 
 
-def encode_whole(frames: list[Frame], like: Picture[Any], format: Format, quality: int | None) -> bytes:
-    """A still, or the frames of an AVIF or HEIC. They have channels that the format holds."""
-    planes = [pixels for pixels, _ in frames]
-    icc, settings = fitting_icc(like.icc, planes[0].shape[2]), _settings(like, format, quality)
+def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options: WriteOptions) -> None:
+    format, is_still = options.format, len(like.pixels) == 1
     if format == GIF:
-        stream = io.BytesIO()
-        animations.write_gif(stream, iter(frames), [], like.loop, is_animated=False)
-        return stream.getvalue()
+        with waiting_room(options.scratch) as waiting:
+            animations.write_gif(file, frames, waiting, like.loop, is_animated=not is_still)
+    elif is_still or format in GATHERING:
+        file.write(_encode_whole(_gathered(frames, like, options), like, format, options.quality))
+    elif format == TIFF:
+        with waiting_room(options.scratch) as waiting:
+            _write_pages(file, frames, waiting, like.icc)
+    else:
+        settings = _settings(like, format, options.quality)
+        stills = (
+            (_save([pixels], format, settings), animations.shown_for(delay)) for pixels, delay in frames
+        )
+        join = animations.join_png if format == PNG else animations.join_webp
+        join(file, stills, like.pixels.shape[1:], like.loop, like.icc)
+
+
+def _gathered(frames: Iterator[Frame], like: Picture[Any], options: WriteOptions) -> list[Frame]:
+    count, height, width, _ = like.pixels.shape
+    if count == 1 or options.max_pixels is None:
+        return list(frames)
+    gathered = list(islice(frames, options.max_pixels // (height * width)))
+    if next(frames, None):
+        raise PixmillError(
+            f"{options.format.name} is written with all its frames in memory, and these are over the "
+            f"limit of {options.max_pixels:,} pixels; use --format webp, png or tiff, or raise --max-pixels"
+        )
+    return gathered
+
+
+def _encode_whole(frames: list[Frame], like: Picture[Any], format: Format, quality: int | None) -> bytes:
+    """A still, or the frames of an AVIF or HEIC."""
+    planes = [pixels for pixels, _ in frames]
+    icc, settings = like.icc, _settings(like, format, quality)
     if format == TIFF:
         settings["big_tiff"] = planes[0].nbytes > _CLASSIC_TIFF_BYTES
     if format == AVIF:
@@ -41,29 +69,6 @@ def encode_whole(frames: list[Frame], like: Picture[Any], format: Format, qualit
         settings["icc_profile"] = icc
     data = _save(planes, format, settings)
     return avif.with_plays(data, like.loop) if format == AVIF else data
-
-
-def write_in_turn(
-    file: IO[bytes],
-    frames: Iterator[Frame],
-    waiting: list[Frame] | Spool,
-    shape: tuple[int, ...],
-    like: Picture[Any],
-    format: Format,
-    quality: int | None,
-) -> None:
-    """Several frames of `shape` as GIF, PNG, WebP or TIFF. Any that are held back go to `waiting`."""
-    icc, settings = fitting_icc(like.icc, shape[2]), _settings(like, format, quality)
-    if format == GIF:
-        animations.write_gif(file, frames, waiting, like.loop, is_animated=True)
-    elif format == TIFF:
-        _write_pages(file, frames, waiting, icc)
-    else:
-        stills = (
-            (_save([pixels], format, settings), animations.shown_for(delay)) for pixels, delay in frames
-        )
-        join = animations.join_png if format == PNG else animations.join_webp
-        join(file, stills, shape, like.loop, icc)
 
 
 def _settings(like: Picture[Any], format: Format, quality: int | None) -> dict[str, Any]:

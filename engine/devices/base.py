@@ -10,7 +10,7 @@ import numpy as np
 from ...kernels.geometry import Array, Triples
 from ...kernels.ops import Mixing
 from ...kernels.plan import Plan
-from ..codecs.jpeg import Subsampling
+from ..codecs.picture import Subsampling
 
 
 class StagedJpeg(NamedTuple):

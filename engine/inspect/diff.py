@@ -87,7 +87,7 @@ class _Tree:
         else:
             is_array = format_of(name) == NPY
             array = self._decoded(
-                arrays.map_file(self.source.file(name)) if is_array else self.source.read(name)
+                arrays.map_file(self.source.file(name)) if is_array else self.source.read(name), name
             )
             yield from array if by_frame and array.ndim == 4 else [array]
 
@@ -104,12 +104,12 @@ class _Tree:
                 elif member.name.endswith(".cls"):
                     yield np.array(int(file.read()))
                 elif format_of(member.name):
-                    yield self._decoded(file.read())
+                    yield self._decoded(file.read(), member.name)
 
-    def _decoded(self, data: bytes | mmap.mmap) -> Array:
+    def _decoded(self, data: bytes | mmap.mmap, name: str) -> Array:
         if data[: len(arrays.SIGNATURE)] == arrays.SIGNATURE:
             return arrays.view_array(data)
-        picture = read_picture(data[:], self._options)
+        picture = read_picture(data, self._options, name)
         return picture.pixels.reshape(arrays.stored_shape(picture.pixels.shape, picture.kind))
 
 

@@ -4,8 +4,10 @@ from functools import lru_cache
 
 from ..codecs.formats import JPG
 from ..codecs.jpeg import DEFAULT_QUALITY
-from ..settings import LOSSLESS, RECIPE_MARK, Route, Settings, digest
+from ..settings import RECIPE_MARK, Route, Settings, digest
 from .plan import JobPlan
+
+_LOSSLESS = ("png", "tiff", "bmp", "gif", "npy", "csv")
 
 
 def is_first_version(fingerprint: str) -> bool:
@@ -24,7 +26,7 @@ def first_recipe(settings: Settings, route: Route) -> str:
         settings.color,
         options.volume,
         options.copies,
-        None if route.format.name in LOSSLESS else quality,
+        None if route.format.name in _LOSSLESS else quality,
         options.full_chroma and route.format == JPG,
         options.seed if chain.is_random else None,
         options.draft and route.given == JPG,

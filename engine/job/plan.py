@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
 from itertools import groupby
 from operator import and_
-from posixpath import dirname, splitext
+from posixpath import dirname
 from typing import cast
 
 import numpy as np
 
+from ..codecs.formats import split_suffix
 from ..inputs import Inputs
 from ..labels.base import Ticket
 from ..process.loop import Chunk, Failed, Finished
@@ -120,7 +121,7 @@ class JobPlan:
         for index in indices:
             names = list(filter(None, (self.outputs.targets[index], self.outputs.folders[index])))
             names += self.label_outputs(index, names[:1])
-            starts += [f"{splitext(name)[0]}_" for name in names] if self.settings.name_numbers else names
+            starts += [f"{split_suffix(name)[0]}_" for name in names] if self.settings.name_numbers else names
         return tuple(starts)
 
     def guard(self, destination: Destination) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from ...kernels.geometry import Array
-from ..codecs.formats import CSV, format_of
+from ..codecs.formats import CSV, format_of, split_suffix
 from ..errors import Outage, PixmillError
 from ..motion import Motion
 from ..sources import Listing, Source
@@ -156,7 +156,7 @@ def is_yaml(name: str) -> bool:
 
 
 def stem(name: str) -> str:
-    return posixpath.splitext(name)[0]
+    return split_suffix(name)[0]
 
 
 def base_stem(name: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import UnidentifiedImageError
 
 from ...kernels.geometry import Array
-from ..codecs.formats import NPY, PNG, TIFF, Format, format_of
+from ..codecs.formats import NPY, PNG, TIFF, Format, format_of, split_suffix
 from ..errors import PixmillError
 from ..motion import Motion
 from ..options import Options
@@ -55,7 +55,7 @@ class MaskTicket(Ticket):
 
     def output(self, image: str) -> str:
         keeps_format = format_of(self.name) == self.format
-        suffix = posixpath.splitext(self.name)[1] if keeps_format else self.format.suffix
+        suffix = split_suffix(self.name)[1] if keeps_format else self.format.suffix
         return _mask_stem(image, self.rule, self.folder) + suffix
 
     def load(self, source: Source) -> "Mask":

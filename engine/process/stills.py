@@ -27,14 +27,14 @@ def decode_still(context: Context, item: Item, may_defer: bool) -> Decoded:
     options = context.reading(item)
     if item.size > LARGE_BYTES:
         with context.timers("decode"):
-            picture = map_picture(context.source.file(item.name), options)
+            picture = map_picture(context.source.file(item.name), options, item.name)
     else:
         with context.timers("read"):
             data = context.source.read(item.name)
             if may_defer and (deferred := _defer(context, item, data, options)):
                 return deferred
         with context.timers("decode"):
-            picture = read_picture(data, options)
+            picture = read_picture(data, options, item.name)
     item.notes.update(picture.notes)
     item.is_gpu_decoded = False
     return Decoded(item, picture, picture.pixels.shape, picture.pixels)

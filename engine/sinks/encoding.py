@@ -15,7 +15,7 @@ from ..codecs import jpeg
 from ..codecs.arrays import npy_header, stored_shape
 from ..codecs.colors import fitting_icc, with_channels
 from ..codecs.formats import NPY
-from ..codecs.picture import Frame, Picture
+from ..codecs.picture import Frame, Picture, WriteOptions
 from ..codecs.stills import encode_picture, write_planes
 from ..errors import PixmillError
 from ..settings import Settings
@@ -65,8 +65,13 @@ class Encoder:
             planes: Iterator[Frame] = ((frame.content, frame.delay) for frame in each)
             if not frames.timeline:  # the file's own delays, of which 0 is one
                 planes = zip((frame.content for frame in each), result.delays() or repeat(None), strict=False)
-            format, quality, limit = result.item.format, self._options.quality, self._options.max_pixels
-            write_planes(path, planes, result.picture, format, quality, limit, self._settings.subsampling)
+            options = WriteOptions(
+                result.item.format,
+                self._options.quality,
+                self._settings.subsampling,
+                self._options.max_pixels,
+            )
+            write_planes(path, planes, result.depth, result.picture, options)
 
     def stills(self, result: Result) -> Iterator[tuple[str, bytes]]:
         """The name and the bytes of a file for each frame."""

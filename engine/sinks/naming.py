@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import chain, count
 from typing import NamedTuple
 
+from ..codecs.formats import split_suffix
 from ..settings import Route
 from ..storage.guard import folded
 
@@ -38,19 +39,19 @@ def tagged(name: str, tag: str) -> str:
     """`a.jpg` as `a_0.jpg`, for a copy or a tile."""
     if not tag:
         return name
-    cut = name.rfind(".")
-    return f"{name[:cut]}{tag}{name[cut:]}"
+    stem, suffix = split_suffix(name)
+    return f"{stem}{tag}{suffix}"
 
 
 def untagged(name: str, numbers: int) -> str:
     """A file's or folder's name, without the `numbers` that copies and tiles have added."""
-    return re.sub(rf"(?:_[0-9]+){{{numbers}}}(\.\w+)?$", r"\1", name) if numbers else name
+    return re.sub(rf"(?:_[0-9]+){{{numbers}}}((?:\.\w+){{0,2}})$", r"\1", name) if numbers else name
 
 
 def _settle(sources: list[str], suffixes: list[str | None], taken: set[str]) -> tuple[list[str], set[int]]:
     """A name for each source with its new suffix, if any, and which differ from the plain one."""
     names = [
-        source if suffix is None else source[: source.rfind(".")] + suffix
+        source if suffix is None else split_suffix(source)[0] + suffix
         for source, suffix in zip(sources, suffixes, strict=True)
     ]
     keys = list(map(folded, names))
@@ -61,8 +62,7 @@ def _settle(sources: list[str], suffixes: list[str | None], taken: set[str]) -> 
     displaced = set()
     for index in sorted(clashing, key=lambda index: names[index] != sources[index]):
         source, plain = sources[index], names[index]
-        cut = source.rfind(".")
-        stem, suffix = (source[:cut], source[cut:]) if plain == source else (source, suffixes[index])
+        stem, suffix = split_suffix(source) if plain == source else (source, suffixes[index])
         candidates = chain([f"{stem}{suffix}"], (f"{stem}~{number}{suffix}" for number in count(2)))
         names[index] = next(name for name in candidates if folded(name) not in taken)
         taken.add(folded(names[index]))

@@ -13,7 +13,7 @@ from made_files import exif_turned, gradient, image_of, noise, npy, profile, rea
 from pixmill.engine import PixmillError
 from pixmill.engine.codecs import pillow_writer
 from pixmill.engine.codecs.formats import find_format
-from pixmill.engine.codecs.picture import Picture, Planes, ReadOptions
+from pixmill.engine.codecs.picture import Picture, Planes, ReadOptions, WriteOptions
 from pixmill.engine.codecs.stills import encode_picture, map_picture, write_planes
 
 RGB, RGBA = noise(5, 16, 24, 3), noise(5, 16, 24, 4)
@@ -100,7 +100,7 @@ def test_a_long_gif_goes_through_with_the_memory_of_a_few_frames(tmp_path):
         tracemalloc.start()
         picture = read(data, lazy_bytes=1 << 20, color="rgba")
         planes = ((picture.pixels[n : n + 1][0], 10) for n in range(60))
-        write_planes(tmp_path / name, planes, picture, find_format(name), None, 1)
+        write_planes(tmp_path / name, planes, 60, picture, WriteOptions(find_format(name)))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 12 * 300 * 300 * 4
@@ -150,10 +150,9 @@ def test_planes_are_written_as_their_stack_is(tmp_path, name):
         write_planes(
             tmp_path / "a",
             zip(pixels, delays or [None] * len(pixels), strict=True),
+            len(pixels),
             like,
-            find_format(name),
-            70,
-            10**6,
+            WriteOptions(find_format(name), 70),
         )
         assert (tmp_path / "a").read_bytes() == encode_picture(picture, find_format(name), 70)
     assert [path.name for path in tmp_path.iterdir()] == ["a"]
@@ -162,7 +161,13 @@ def test_planes_are_written_as_their_stack_is(tmp_path, name):
 @pytest.mark.parametrize("classic_bytes", [RGB.nbytes, RGB[:2].nbytes])
 def test_pages_are_those_that_pillow_writes(tmp_path, monkeypatch, classic_bytes):
     monkeypatch.setattr(pillow_writer, "_CLASSIC_TIFF_BYTES", classic_bytes)
-    write_planes(tmp_path / "a", ((plane, None) for plane in RGB), Picture(RGB), find_format("tiff"), None, 1)
+    write_planes(
+        tmp_path / "a",
+        ((plane, None) for plane in RGB),
+        len(RGB),
+        Picture(RGB),
+        WriteOptions(find_format("tiff")),
+    )
     assert (tmp_path / "a").read_bytes() == saved(list(RGB), "TIFF", big_tiff=classic_bytes < RGB.nbytes)
 
 
@@ -177,7 +182,11 @@ def test_pages_are_those_that_pillow_writes(tmp_path, monkeypatch, classic_bytes
 def test_planes_that_cannot_be_written(tmp_path, name, planes, cause):
     with pytest.raises(PixmillError, match=cause):
         write_planes(
-            tmp_path / "a", ((each, 0) for each in planes), Picture(RGB), find_format(name), None, 1000
+            tmp_path / "a",
+            ((each, 0) for each in planes),
+            len(planes),
+            Picture(RGB),
+            WriteOptions(find_format(name), max_pixels=1000),
         )
 
 
@@ -188,7 +197,7 @@ def test_an_outage_while_writing_is_not_blamed_on_the_format(tmp_path, name):
         raise OSError(errno.EIO, "gone")
 
     with pytest.raises(OSError, match="gone"):
-        write_planes(tmp_path / "a", planes(), Picture(RGB), find_format(name), None, 10**6)
+        write_planes(tmp_path / "a", planes(), len(RGB), Picture(RGB), WriteOptions(find_format(name)))
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import posixpath
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO, Any, NamedTuple
 
+from ...codecs.formats import split_suffix
 from ...errors import PixmillError
 from ...storage.store import CONNECTIONS
 from ...storage.urls import is_url
@@ -130,7 +130,7 @@ class Members:
     def _with_sidecars(self, names: list[str]) -> dict[str, Place]:
         places = {}
         for name in names:
-            stem = posixpath.splitext(name)[0]
+            stem = split_suffix(name)[0]
             for each in (name, *(stem + suffix for suffix in _SIDECARS)):
                 if each in self.places:
                     places[each] = self.places[each]

@@ -12,9 +12,7 @@ from zlib import crc32
 
 import msgspec
 
-from ...codecs import jpeg
-from ...codecs.containers import HEAD_BYTES, signed_format
-from ...codecs.formats import JPG, Format, format_of
+from ...codecs.formats import HEAD_BYTES, JPG, format_of, signed_format, split_suffix
 from ...errors import PixmillError
 from ...storage.places import is_clutter
 from .base import Archive, Entry, Member, changed, refused
@@ -109,7 +107,7 @@ class Reader(Archive):
             path = posixpath.basename(path)
         if not _is_usable(path):
             return folder
-        return folder + (posixpath.splitext(path)[0] if format_of(path) else path)
+        return folder + (split_suffix(path)[0] if format_of(path) else path)
 
     def _numbered(self, row: int) -> str:
         return f"{posixpath.splitext(posixpath.basename(self.name))[0].replace('.', '_')}-{row:06}"
@@ -165,7 +163,7 @@ def _holds_images(file: Any, column: Any, feature: object) -> bool:
     if isinstance(feature, dict) and feature.get("_type") == "Image":
         return True
     values = filter(None, (_bytes(row[column.name]) for row in _rows(file, 0, [column.name])))
-    return any(_format(value) for value, _ in zip(values, range(_BATCH_ROWS), strict=False))
+    return any(signed_format(value) for value, _ in zip(values, range(_BATCH_ROWS), strict=False))
 
 
 def _bytes(value: Any) -> bytes | None:
@@ -177,14 +175,10 @@ def _path(value: Any) -> str:
     return str(value.get("path") or "") if isinstance(value, dict) else ""
 
 
-def _format(content: bytes) -> Format | None:
-    return JPG if content.startswith(jpeg.SIGNATURE) else signed_format(content[:HEAD_BYTES])
-
-
 def _suffix(content: bytes, path: str) -> str:
     """Bytes of no known format still get a picture's suffix, so that they fail by name."""
-    named, found = format_of(path), _format(content)
-    return path[path.rfind(".") :] if named and found in (named, None) else (found or JPG).suffix
+    named, found = format_of(path), signed_format(content[:HEAD_BYTES])
+    return split_suffix(path)[1] if named and found in (named, None) else (found or JPG).suffix
 
 
 def _caption_column(row: Row) -> str:

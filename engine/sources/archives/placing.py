@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
-from posixpath import basename, splitext
+from posixpath import basename
 
-from ...codecs.formats import CSV, format_of
+from ...codecs.formats import CSV, format_of, split_suffix
 from ...errors import PixmillError
 from ..base import Listing, Source, Wanted
 from ..unpacked import ARCHIVE_FORMATS
@@ -74,10 +74,10 @@ class _Placing:
     def sharing_sidecars(self, archives: list[Contents]) -> Iterator[Contents]:
         """With one shard's `a.jpg` beside another's `a.png`, an `a.txt` would describe them both."""
         names = [*((None, name) for name in self._plain), *self._wanted(archives)]
-        described = {splitext(name)[0] for _, name in names if not is_picture(name)}
+        described = {split_suffix(name)[0] for _, name in names if not is_picture(name)}
         owners: dict[str, Contents | None] = {}
         for contents, name in names:
-            if is_picture(name) and (stem := splitext(name)[0]) in described:
+            if is_picture(name) and (stem := split_suffix(name)[0]) in described:
                 owner = owners.setdefault(stem, contents)
                 if owner is not contents:
                     yield from filter(None, (contents, owner))
