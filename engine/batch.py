@@ -79,6 +79,8 @@ class Batch:
     compute: Callable[["Batch"], Iterable[Array]] | None = None
     """Gives each row's pixels, in order. Of a stream, it gives the first frame."""
     is_streamed: bool = False
+    is_for_video: bool = False
+    """Whether its results go to a video encoder, which wants even sides."""
     find_objects: Callable[["Batch"], Sequence[bool]] | None = None
     """Tells for each row whether its labels mark anything."""
 

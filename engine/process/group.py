@@ -67,6 +67,7 @@ class Group(ABC):
             alpha=first.picture.alpha,
             compute=self.pixels if self.context.sink.wants != "sizes" or chain.needs_pixels else None,
             is_streamed=self.is_streamed,
+            is_for_video=first.item.format.video,
             find_objects=self._find_objects,
         )
 

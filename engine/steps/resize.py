@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...kernels.geometry import Triples, Y
+from ...kernels.geometry import Array, Triples, Y
 from ...kernels.ops import Resample
 from ...kernels.resampling import Method
 from ..batch import Batch
@@ -16,7 +16,7 @@ class Resize(Step):
     """Scale each image, frame or slice, with the bytes of Pillow 13.
 
     Give one of size, short and long. The last two keep the aspect ratio and round the other side down, as
-    torchvision does, but never below 1.
+    torchvision does, but never below 1. For a video file, an odd other side is rounded up to an even one.
     """
 
     name = "resize"
@@ -37,12 +37,20 @@ class Resize(Step):
         if self.size:
             target = np.array(zyx(self.size, 1)[Y:])
         elif self.short:
-            target = self.short * planes // planes.min(axis=1, keepdims=True)
+            target = _in_proportion(batch, self.short, planes.min(axis=1, keepdims=True))
         elif self.long:
-            target = self.long * planes // planes.max(axis=1, keepdims=True)
+            target = _in_proportion(batch, self.long, planes.max(axis=1, keepdims=True))
         return batch.then(
             resample(batch, target if self.upscale else np.minimum(target, planes), self.method)
         )
+
+
+def _in_proportion(batch: Batch, length: int, sides: Array) -> Array:
+    """The heights and widths with which `sides` have `length`."""
+    planes: Array = np.maximum(length * batch.sizes[:, Y:] // sides, 1)
+    if batch.is_for_video and length % 2 == 0:  # 4:2:0 needs both sides even
+        planes += planes % 2
+    return planes
 
 
 def resample(batch: Batch, planes: Triples, method: Method) -> Resample:

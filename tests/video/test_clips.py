@@ -327,3 +327,20 @@ def test_a_clip_named_as_a_picture_is_read_as_an_animation(src, dst, suffix):
     assert {delay for _, delay in frames[:-1]} == {40} and "without sound" in " ".join(summary.notes)
     (item,) = run_here(src, dst / "small", ["flip"], "cpu", max_pixels=scene()[1:, ..., 0].size).failures
     assert "give it a video's suffix" in item.error
+
+
+@pytest.mark.parametrize(
+    ("step", "as_video", "as_array"),
+    [
+        ("resize:short=16", (16, 22), (16, 21)),
+        ("resize:long=20", (16, 20), (15, 20)),
+        ("resize:short=24", (24, 32), (24, 32)),
+        ("resize:short=19", (19, 25), (19, 25)),
+    ],
+)
+def test_a_clip_resized_by_one_side_is_even_only_as_a_video(src, dst, mill, step, as_video, as_array):
+    make_clip(src / "a.mp4", scene(2))
+    mill(step)
+    assert decoded(dst / "a.mp4").shape[1:3] == as_video
+    mill(step, format="npy")
+    assert np.load(dst / "a.npy").shape[1:3] == as_array
