@@ -10,6 +10,7 @@ from .base import INTERLEAVED, PIXEL_TYPES, UINT8, Form, Op, store
 from .equalize import Equalize
 from .layout import Layout
 from .lookup import Lookup, look_up
+from .recolor import ColorTable, Recolor
 from .reflection import Reflection
 from .resample import Resample
 from .stencil import Stencil
@@ -19,12 +20,14 @@ __all__ = [
     "INTERLEAVED",
     "PIXEL_TYPES",
     "UINT8",
+    "ColorTable",
     "Equalize",
     "Form",
     "Layout",
     "Lookup",
     "Mixing",
     "Op",
+    "Recolor",
     "Reflection",
     "Resample",
     "Stencil",
