@@ -35,15 +35,20 @@ class Route(NamedTuple):
 class Settings:
     """A checked chain with checked options."""
 
-    def __init__(self, chain: Chain, options: Options, keeps_alpha: bool = True) -> None:
+    def __init__(
+        self, chain: Chain, options: Options, keeps_alpha: bool = True, needs_rgb: bool = False
+    ) -> None:
         self.chain, self.options = chain, options
         self.keeps_alpha = keeps_alpha
         """Where the output can hold it. If not, transparent pixels are put over white."""
         is_array = options.pack == "npy"
         self.format = (NPY if is_array else None) if options.format is None else find_format(options.format)
-        needs_rgb = 3 in chain.channel_counts or is_array
+        needs_rgb = needs_rgb or 3 in chain.channel_counts or is_array
         self.color: Color = "rgb" if options.color == "auto" and needs_rgb else options.color
-        """`auto` becomes `rgb` for one array of all inputs, and where a step has three per-channel values."""
+        """`auto` becomes `rgb` for one array of all inputs, and where a step has three per-channel values.
+
+        That leaves alone a picture whose channels are bands.
+        """
         self._routes: dict[str, Route | None] = {}
         self._check()
 
@@ -127,7 +132,8 @@ class Settings:
             "random steps": self.chain.is_random,
         }
         quality = self.options.quality or (DEFAULT_QUALITY if format == JPG else None)
-        in_effect = replace(self.options, format=format.name, color=self.color, quality=quality)
+        color = self.options.color if given.bands else self.color
+        in_effect = replace(self.options, format=format.name, color=color, quality=quality)
         changed = in_effect.changed({scope for scope, is_met in applies.items() if is_met})
         return RECIPE_MARK + digest(*self.chain.steps, sorted(changed.items()))
 
@@ -138,10 +144,8 @@ class Settings:
         chain = Chain(steps, self.options.volume)
         if not chain.yields_pictures:
             raise PixmillError(f"{chain.steps[-1].name} yields no levels from 0 to 255 to count")
-        options = replace(
-            self.options, color=self.color, format="npy", pack=None, classes=None, fail_fast=False
-        )
-        return Settings(chain, options, keeps_alpha=self.color == "rgba")
+        options = replace(self.options, format="npy", pack=None, classes=None, fail_fast=False)
+        return Settings(chain, options, keeps_alpha=self.color == "rgba", needs_rgb=self.color == "rgb")
 
 
 def digest(*parts: object) -> str:

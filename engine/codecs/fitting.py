@@ -1,15 +1,18 @@
 """Frames as a format can hold them, or the reason why it cannot."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from ...kernels.geometry import Array
 from ..errors import PixmillError
-from .colors import fitting_icc, with_channels, without_alpha
-from .formats import Format
+from .colors import fitting_icc, has_bands, with_channels, without_alpha
+from .formats import PNG, Format
+from .levels import check_range, scaling
 from .picture import Frame, Picture, Planes
 
 
@@ -20,15 +23,40 @@ def fitted(
     first = next(frames)
     height, width, channels = first[0].shape
     _check_size(count, height, width, format)
-    held = _channels_held(channels, format)
-    like = replace(
+    convert, like = conversion((count, height, width, channels), first[0].dtype, like, format)
+    return ((convert(pixels), delay) for pixels, delay in chain([first], frames)), like
+
+
+def conversion(
+    shape: tuple[int, ...], dtype: np.dtype[Any], like: Picture[Any], format: Format
+) -> tuple[Callable[[Array], Array], Picture[Any]]:
+    """The function that fits each frame of `[D, H, W, C]` pixels to the format, and what they then are."""
+    channels, held = _channels_held(shape[3], dtype, like, format), _type_held(dtype, format)
+    is_scaled = held.kind != dtype.kind or held.itemsize < dtype.itemsize
+    scale, nodata = scaling(like, dtype, held) if is_scaled else (None, like.nodata)
+
+    def convert(pixels: Array) -> Array:
+        if scale and (dtype.kind == "i" or held.kind == "u"):
+            check_range(pixels, like, format.name)
+        pixels = with_channels(pixels, channels, like.white)
+        return scale(pixels) if scale else np.ascontiguousarray(pixels, held)
+
+    return convert, replace(
         like,
-        pixels=Planes((count, height, width, held), lambda: iter(()), first[0].dtype),
-        alpha=like.alpha if format.bands else held in (2, 4),
-        icc=fitting_icc(like.icc, held) if format.profile else None,
+        pixels=Planes((*shape[:3], channels), lambda: iter(()), held),
+        alpha=like.alpha if channels == shape[3] and format.bands else channels in (2, 4),
+        white=None if scale else like.white,
+        nodata=nodata,
+        icc=fitting_icc(like.icc, channels) if format.profile else None,
     )
-    all_frames = chain([first], frames)
-    return ((np.ascontiguousarray(with_channels(pixels, held)), delay) for pixels, delay in all_frames), like
+
+
+@cache
+def _type_held(dtype: np.dtype[Any], format: Format) -> np.dtype[Any]:
+    """The type itself or a wider one of its kind; failing that, the one that keeps most of its range."""
+    types = sorted(map(np.dtype, format.types), key=lambda each: (each.kind == "u", each.itemsize))
+    wider = (each for each in types if each.kind == dtype.kind and each.itemsize >= dtype.itemsize)
+    return next(wider, types[-1])
 
 
 def _check_size(frames: int, height: int, width: int, format: Format) -> None:
@@ -41,10 +69,18 @@ def _check_size(frames: int, height: int, width: int, format: Format) -> None:
         )
 
 
-def _channels_held(channels: int, format: Format) -> int:
+def _channels_held(channels: int, dtype: np.dtype[Any], like: Picture[Any], format: Format) -> int:
     if format.bands:
         return channels
-    if channels > 4:
-        raise PixmillError(f"{format.name} cannot hold {channels} channels; use --format npy")
+    may_be_alpha = like.is_array and like.times == 1 and channels in (2, 4)
+    # PNG keeps all of such an array's values, whatever they mean.
+    if has_bands(like, channels) and not (may_be_alpha and format == PNG and dtype.kind == "u"):
+        as_alpha = ", or add --color rgba if the last is transparency" if may_be_alpha else ""
+        raise PixmillError(
+            f"{format.name} cannot hold {channels} channels that are not colour and transparency; "
+            f"use --format tiff or npy, or pick one or three with bands{as_alpha}"
+        )
+    if channels > 2 and not format.rgb:
+        raise PixmillError(f"{format.name} cannot hold colour; add --color gray, or use --format ppm or png")
     colors = without_alpha(channels) if format.grey else 3
     return colors + 1 if format.alpha and channels in (2, 4) else colors

@@ -14,11 +14,11 @@ from .orientation import upright
 from .picture import Frame, Picture, Planes, ReadOptions
 
 
-def admit_frames(shape: tuple[int, ...], decoder_bytes: int, options: ReadOptions) -> None:
+def admit_frames(shape: tuple[int, ...], decoder_bytes: int, options: ReadOptions, itemsize: int = 1) -> None:
     """Ask for the memory of the `[D, H, W, C]` that a header announces, and of its decoder."""
     if options.admit:
-        held = (1, *shape[1:]) if _is_lazy(shape, options) else shape
-        options.admit(decoder_bytes + 2 * _stack_bytes(held, options))  # as decoded, and as stacked
+        held = (1, *shape[1:]) if _is_lazy(shape, itemsize, options) else shape
+        options.admit(decoder_bytes + 2 * _stack_bytes(held, itemsize, options))  # as decoded, and as stacked
 
 
 def stack_frames(
@@ -29,10 +29,10 @@ def stack_frames(
     orientation: int = 1,
     drop_opaque_alpha: bool = False,
 ) -> Picture[Any]:
-    """One pass over `frames` finds their delays, and the channels that hold them all."""
+    """One pass over `frames` of one type finds their delays, and the channels that hold them all."""
     kept: deque[Array] = deque()
     delays: list[int] = []
-    size, channels, is_lazy = (0, 0), 1, _is_lazy(announced, options)
+    size, channels, is_lazy = (0, 0), 1, False
     for frame, delay in frames:
         if delays and frame.shape[:2] != size:
             raise PixmillError(
@@ -44,7 +44,8 @@ def stack_frames(
             drop_opaque_alpha = frame[..., -1].min() == 255
         delays.append(delay or 0)
         kept.append(frame)
-        is_lazy = is_lazy or _is_lazy((len(delays), *size, channels), options)
+        dtype, so_far = frame.dtype, (max(len(delays), announced[0]), *size, max(channels, announced[3]))
+        is_lazy = is_lazy or _is_lazy(so_far, dtype.itemsize, options)
         if is_lazy and len(delays) > 1:
             kept.clear()
 
@@ -52,14 +53,14 @@ def stack_frames(
         frame = upright(with_channels(frame, channels), orientation)
         return frame[..., :3] if drop_opaque_alpha else frame
 
-    shape = len(delays), *shown(np.empty((0, *size, channels), np.uint8)).shape[1:]
+    shape = len(delays), *shown(np.empty((0, *size, channels), dtype)).shape[1:]
     pixels: Array | Planes
     if len(delays) == 1:
         pixels = np.ascontiguousarray(shown(kept[0]))[None]
     elif is_lazy:
-        pixels = Planes(shape, lambda: (shown(frame) for frame, _ in decode_again()))
+        pixels = Planes(shape, lambda: (shown(frame) for frame, _ in decode_again()), dtype)
     else:
-        pixels = np.empty(shape, np.uint8)
+        pixels = np.empty(shape, dtype)
         for plane in pixels:
             plane[:] = shown(kept.popleft())
     return Picture(
@@ -76,10 +77,10 @@ def _common_channels(first: int, second: int) -> int:
     return colors + 1 if first in (2, 4) or second in (2, 4) else colors
 
 
-def _is_lazy(shape: tuple[int, ...], options: ReadOptions) -> bool:
+def _is_lazy(shape: tuple[int, ...], itemsize: int, options: ReadOptions) -> bool:
     limit = options.lazy_bytes
-    return limit is not None and shape[0] > 1 and _stack_bytes(shape, options) > limit
+    return limit is not None and shape[0] > 1 and _stack_bytes(shape, itemsize, options) > limit
 
 
-def _stack_bytes(shape: tuple[int, ...], options: ReadOptions) -> int:
-    return math.prod(shape[:3]) * max(shape[3], CHANNELS.get(options.color, 1))
+def _stack_bytes(shape: tuple[int, ...], itemsize: int, options: ReadOptions) -> int:
+    return itemsize * math.prod(shape[:3]) * max(shape[3], CHANNELS.get(options.color, 1))

@@ -1,69 +1,130 @@
-"""One Pillow frame, of any mode and depth, as 8-bit grey or RGB with its transparency."""
+"""The range of a picture's values, and scaling it to another type's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
-from . import avif
+from .picture import Picture
 
-_BITS, _PHOTOMETRIC, _SAMPLE_FORMAT = 258, 262, 339
-_WHITE_IS_ZERO, _SIGNED = 0, 2
-_PNG_DEPTH_AT = 24
-
-
-def source_bits(image: Any, data: bytes) -> int:
-    """The bits of a sample in the file, which Pillow's mode does not tell."""
-    if image.format == "PNG":
-        return data[_PNG_DEPTH_AT]
-    if image.format == "TIFF":
-        return int(max(image.tag_v2.get(_BITS, (1,))))
-    if image.format == "AVIF":
-        return avif.sample_bits(data)
-    return int(image.info.get("bit_depth", 8))
+_DIM = 8192
+"""uint16 that stays below this was not meant for the full range, and would come out nearly black."""
+_SLACK = 0.5 / 255
+"""So little beyond 0..1 is a rounding error."""
+_BLOCK = 1 << 16
 
 
-def eight_bit_pixels(image: Any, bits: int, reopen: Callable[[], Any]) -> Array:
-    """`[H, W, C]`. Pillow itself keeps the high byte of 16-bit colour, which is within one level."""
-    tags = getattr(image, "tag_v2", {})
-    if image.mode == "I" or _SIGNED in tags.get(_SAMPLE_FORMAT, ()):
-        raise PixmillError(
-            "signed and 32-bit samples have no fixed black and white; scale them to 8 or 16 bits, unsigned"
-        )
-    if image.mode == "F" or image.mode.startswith("I;16"):
-        pixels = scaled(np.atleast_3d(image), bits if tags else 16)  # only TIFF leaves 12 bits as they are
-        pixels = ~pixels if tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO else pixels
-    elif image.mode in ("L", "LA", "RGB", "RGBA"):
-        pixels = np.atleast_3d(image)
-    else:
-        mode = "L" if image.mode == "1" else "RGB"
-        return np.atleast_3d(image.convert(mode + "A" if image.has_transparency_data else mode))
-    if "transparency" not in image.info or image.mode in ("LA", "RGBA"):
-        return pixels
-    return np.dstack([pixels, _keyed_alpha(image, bits, reopen)])
+def white_level(dtype: np.dtype[Any], stated: int | None = None) -> float:
+    """Also the level of an opaque pixel."""
+    if dtype.kind == "f":
+        return 1
+    return stated if stated and dtype == np.uint16 else np.iinfo(dtype).max
 
 
-def scaled(samples: Array, bits: int) -> Array:
-    if samples.dtype.kind == "u":
-        table: Array = np.rint(np.arange(1 << bits) * (255 / ((1 << bits) - 1))).astype(np.uint8)
-        return table[samples]
-    if not 0 <= samples.min() <= samples.max() <= 1:
-        raise PixmillError(
-            f"float samples run from {samples.min():g} to {samples.max():g}; "
-            "scale them to 0..1, or to 8 or 16 bits"
-        )
-    return np.asarray(np.rint(samples * 255), np.uint8)
+def with_extremes(picture: Picture[Any]) -> Picture[Any]:
+    if picture.pixels.dtype == np.uint8:
+        return picture
+    return replace(picture, extremes=cache(lambda: _extremes(picture.pixels, picture)))
 
 
-def _keyed_alpha(image: Any, bits: int, reopen: Callable[[], Any]) -> Array:
-    """One colour is transparent, and is named at the file's own depth."""
-    samples, key = np.atleast_3d(image), np.array(image.info["transparency"])
-    if bits < 8:
-        key = (key & (1 << bits) - 1) * (255 // ((1 << bits) - 1))
-    elif bits == 16 and image.mode == "RGB" and not image.is_animated:
-        with reopen() as low:  # read with the wrong byte order, the low bytes are the ones kept
-            low.tile = [tile._replace(args="RGB;16L") for tile in low.tile]
-            samples = samples.astype(np.uint16) << 8 | np.asarray(low)
-    return np.where((samples == key).all(axis=2), np.uint8(0), np.uint8(255))
+def _extremes(planes: Iterable[Array], like: Picture[Any]) -> Array:
+    """The lowest and highest value, leaving out transparency and no-data. Empty if that leaves none."""
+    found = []
+    for plane in planes:
+        colors = plane[..., :-1] if like.alpha else plane
+        values = colors if like.nodata is None else colors[~_is_missing(colors, like.nodata)]
+        if values.size:
+            found += [values.min(), values.max()]
+    return np.array([np.min(found), np.max(found)] if found else [], plane.dtype)
+
+
+def _is_missing(values: Array, nodata: float) -> Array:
+    return np.asarray(np.isnan(values) if np.isnan(nodata) else values == nodata)
+
+
+def check_range(plane: Array, like: Picture[Any], format: str) -> None:
+    """Refuse a result whose black and white are not known, for a format that cannot hold its type.
+
+    A dark tile, or a sharpened edge that overshoots, passes if the input that it came from does.
+    """
+    extremes = _extremes([plane], like)
+    if _has_known_range(extremes, like.white):
+        return
+    if (
+        like.extremes
+        and (given := like.extremes()).dtype == plane.dtype
+        and _has_known_range(given, like.white)
+    ):
+        return
+    raise _unknown_range(extremes, f"{format} cannot hold", ", or use --format tiff or npy")
+
+
+def _has_known_range(extremes: Array, white: int | None) -> bool:
+    if not extremes.size:
+        return True
+    low, high = extremes.tolist()
+    if extremes.dtype == np.uint16:
+        return bool(high <= white if white else high >= _DIM)
+    return extremes.dtype.kind == "f" and low >= -_SLACK and high <= 1 + _SLACK
+
+
+def _unknown_range(extremes: Array, subject: str, other_mend: str = "") -> PixmillError:
+    low, high = extremes.tolist()
+    is_spread = np.isfinite(extremes).all() and low < high
+    return PixmillError(
+        f"{subject} {extremes.dtype} values from {low:g} to {high:g} without knowing black and white; "
+        f"add a step such as rescale:{f'{low:g},{high:g}' if is_spread else 'p1,p99'}{other_mend}"
+    )
+
+
+def at_8_bits(picture: Picture[Any]) -> Picture[Any]:
+    """By the stated range or the type's, which for floats is 0..1."""
+    dtype = picture.pixels.dtype
+    if dtype == np.uint8:
+        return picture
+
+    def scale(plane: Array) -> Array:
+        if dtype.kind == "f" or picture.white:
+            extremes = _extremes([plane], picture)
+            if not _has_known_range(extremes, picture.white):
+                raise _unknown_range(extremes, "--depth 8 cannot scale", " in its place")
+        return scaled(plane)
+
+    scaled, nodata = scaling(picture, dtype, np.dtype(np.uint8))
+    notes = *picture.notes, f"{dtype} scaled to 8 bits"
+    return replace(picture.mapped(scale), white=None, nodata=nodata, notes=notes)
+
+
+def scaling(
+    like: Picture[Any], dtype: np.dtype[Any], target: np.dtype[Any]
+) -> tuple[Callable[[Array], Array], float | None]:
+    """A function from the range of `dtype` to that of an unsigned or float `target`, and the new no-data."""
+    black, white = np.iinfo(dtype).min if dtype.kind == "i" else 0, white_level(dtype, like.white)
+    top = white_level(target)
+
+    def levels(values: Array) -> Array:
+        result = np.nan_to_num((values.astype(np.float64) - black) / (white - black), copy=False)
+        return np.asarray(result if target.kind == "f" else np.rint(result.clip(0, 1) * top), target)
+
+    nodata = None if like.nodata is None else levels(np.array([like.nodata])).item()
+
+    def scale(values: Array) -> Array:
+        result = levels(values)
+        if nodata is not None and like.nodata is not None:  # a measurement must not turn into none
+            result[(result == nodata) & ~_is_missing(values, like.nodata)] = nodata + (
+                1 if nodata < top else -1
+            )
+        return result
+
+    def scale_in_blocks(plane: Array) -> Array:
+        result = np.empty(plane.shape, target)
+        given, scaled = plane.reshape(-1), result.reshape(-1)
+        for start in range(0, len(given), _BLOCK):
+            scaled[start : start + _BLOCK] = scale(given[start : start + _BLOCK])
+        return result
+
+    return scale_in_blocks, nodata

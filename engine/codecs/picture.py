@@ -2,9 +2,9 @@
 
 import mmap
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -97,6 +97,10 @@ class Picture(Generic[Pixels]):
     kind: Kind = "image"
     alpha: bool = False
     """Whether the last channel is an image file's transparency."""
+    is_array: bool = False
+    """Whether it comes from an array, which does not say if its second or fourth channel is transparency."""
+    extremes: Callable[[], Array] | None = None
+    """Finds the lowest and highest value of a deep input, by which its results are judged too."""
     white: int | None = None
     """The highest level of uint16 samples, if the file states one."""
     nodata: float | None = None
@@ -120,6 +124,16 @@ class Picture(Generic[Pixels]):
     orientation: int = 1
     """The EXIF orientation by which the stored pixels were turned."""
 
+    def mapped(self, convert: Callable[[Array], Array]) -> "Picture[Any]":
+        """With each pixel converted, now or as it is decoded. `convert` takes `[..., C]` of any size."""
+        picture = cast(Picture[Any], self)
+        source = picture.pixels
+        if not isinstance(source, Planes):
+            return replace(picture, pixels=convert(source))
+        none = convert(np.empty((0, 0, source.shape[3]), source.dtype))
+        planes = Planes((*source.shape[:3], none.shape[2]), lambda: map(convert, source), none.dtype)
+        return replace(picture, pixels=planes)
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -138,6 +152,8 @@ class ReadOptions:
     layout: str | None = None
     as_stored: bool = False
     keep_metadata: bool = False
+    keep_bands: bool = False
+    """Whether `color` is only for grey and colour pictures, as the user has not asked for it."""
     path: Path | None = None
     """Of a file that is mapped, for a library that reads it better by itself."""
 

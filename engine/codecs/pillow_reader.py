@@ -27,9 +27,9 @@ from .containers import (
 )
 from .formats import AVIF, GIF, HEAD_BYTES, HEIC, PNG, TIFF, WEBP, Format, signed_format
 from .frames import admit_frames, stack_frames
-from .levels import eight_bit_pixels, source_bits
 from .orientation import exif_orientation, heif_orientation, known_orientation
 from .picture import Data, Frame, Picture, ReadOptions, damaged, truncated, zeroed
+from .pillow_modes import eight_bit_pixels, source_bits
 from .pillow_setup import heif_plugin, size_limit
 from .rare_tiff import read_rare_tiff
 from .tiff import mend_tiles, shown_pages

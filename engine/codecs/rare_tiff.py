@@ -9,9 +9,9 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from ..errors import PixmillError
 from .colors import fitting_icc
-from .levels import scaled
 from .orientation import known_orientation, upright
 from .picture import Picture, ReadOptions, damaged
+from .pillow_modes import scaled
 from .tiff import check_extents
 
 _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _ORIENTATION, _PLANAR = 256, 257, 258, 262, 274, 284

@@ -16,6 +16,7 @@ from .colors import in_color
 from .contents import holds_video, unreadable
 from .fitting import fitted
 from .formats import HEAD_BYTES, Format, format_of, signed_format
+from .levels import at_8_bits, with_extremes
 from .picture import Data, Frame, Picture, ReadOptions, Subsampling, WriteOptions
 
 
@@ -57,7 +58,7 @@ def read_picture(data: Data, options: ReadOptions, name: str = "") -> Picture[Ar
         picture = read_as_animation(data[:], options)
     else:
         raise unreadable(head) or PixmillError("not an image in any format that pixmill reads")
-    return in_color(picture, options)
+    return with_extremes(in_color(at_8_bits(picture) if options.depth else picture, options))
 
 
 def _unsigned_format(head: bytes, name: str) -> Format | None:

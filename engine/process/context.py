@@ -133,4 +133,5 @@ class Context:
             layout=options.layout,
             as_stored=options.as_stored,
             keep_metadata=options.keep_metadata,
+            keep_bands=options.color == "auto",
         )

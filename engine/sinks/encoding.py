@@ -13,11 +13,11 @@ import numpy as np
 from ...kernels.geometry import Array, Z
 from ..codecs import jpeg
 from ..codecs.arrays import npy_header, stored_shape
-from ..codecs.colors import fitting_icc, with_channels
+from ..codecs.colors import fitting_icc
+from ..codecs.fitting import conversion
 from ..codecs.formats import NPY
 from ..codecs.picture import Frame, Picture, WriteOptions
 from ..codecs.stills import encode_picture, write_planes
-from ..errors import PixmillError
 from ..settings import Settings
 from ..timers import Timers
 from .base import Frames, Result, seconds_shown
@@ -93,15 +93,14 @@ class Encoder:
         from ..codecs.video.containers import CONTAINERS
         from ..codecs.video.writing import Timeline, VideoWriter
 
-        format, (_, height, width, channels) = result.item.format, result.shape
-        if channels > 4:
-            raise PixmillError(f"{format.name} cannot hold {channels} channels; use --format npy")
+        format, (_, height, width, _) = result.item.format, result.shape
+        fit, _ = conversion(result.shape, result.batch.form.dtype, result.picture, format)
         shortest = min(map(seconds_shown, result.delays() or [0]))
         timeline = frames.timeline or Timeline(Fraction(1, 1000), rate=1 / shortest)
 
         def prepare(pixels: Array) -> Any:
             with self._timers("encode"):
-                return writer.prepare(with_channels(pixels, 3))
+                return writer.prepare(fit(pixels))
 
         def prepare_packed(planes: Array) -> Any:
             with self._timers("encode"):

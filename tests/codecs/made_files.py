@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 from PIL import Image
 
-from pixmill.engine.codecs.picture import ReadOptions
+from pixmill.engine.codecs.picture import Picture, ReadOptions
 from pixmill.engine.codecs.stills import read_picture
 
 
@@ -73,3 +73,8 @@ def raw_png(width, bits, color_type, rows, *extra, height=None):
 def mean_error(got, wanted):
     assert got.shape == wanted.shape
     return np.abs(got.astype(float) - wanted).mean()
+
+
+def picture_of(pixels, *fields, **named):
+    """With a second or fourth channel as transparency."""
+    return Picture(pixels, *fields, **{"alpha": pixels.shape[-1] in (2, 4), **named})

@@ -8,12 +8,12 @@ import av
 import numpy as np
 import pytest
 import tifffile
-from made_files import exif_turned, gradient, image_of, noise, npy, profile, read, saved
+from made_files import exif_turned, gradient, image_of, noise, npy, picture_of, profile, read, saved
 
 from pixmill.engine import PixmillError
 from pixmill.engine.codecs import pillow_writer
 from pixmill.engine.codecs.formats import find_format
-from pixmill.engine.codecs.picture import Picture, Planes, ReadOptions, WriteOptions
+from pixmill.engine.codecs.picture import Planes, ReadOptions, WriteOptions
 from pixmill.engine.codecs.stills import encode_picture, map_picture, write_planes
 
 RGB, RGBA = noise(5, 16, 24, 3), noise(5, 16, 24, 4)
@@ -21,7 +21,7 @@ LATE_ALPHA = np.concatenate([RGBA[:3] | np.uint8([0, 0, 0, 255]), RGBA[3:]])
 
 
 def encoded(name, pixels, **fields):
-    return encode_picture(Picture(pixels, **fields), find_format(name))
+    return encode_picture(picture_of(pixels, **fields), find_format(name))
 
 
 def clip():
@@ -145,7 +145,7 @@ def test_a_lazy_picture_asks_for_a_few_frames():
 def test_planes_are_written_as_their_stack_is(tmp_path, name):
     timed = 10, 0, 30, 70000, 50
     for pixels, delays in [(RGB, timed), (LATE_ALPHA, None), (RGB[:2, ..., :2], None), (RGBA[:1], None)]:
-        picture = Picture(pixels, icc=profile(), loop=3, delays=delays)
+        picture = picture_of(pixels, icc=profile(), loop=3, delays=delays)
         like = replace(picture, pixels=None, delays=None)
         write_planes(
             tmp_path / "a",
@@ -165,7 +165,7 @@ def test_pages_are_those_that_pillow_writes(tmp_path, monkeypatch, classic_bytes
         tmp_path / "a",
         ((plane, None) for plane in RGB),
         len(RGB),
-        Picture(RGB),
+        picture_of(RGB),
         WriteOptions(find_format("tiff")),
     )
     assert (tmp_path / "a").read_bytes() == saved(list(RGB), "TIFF", big_tiff=classic_bytes < RGB.nbytes)
@@ -185,7 +185,7 @@ def test_planes_that_cannot_be_written(tmp_path, name, planes, cause):
             tmp_path / "a",
             ((each, 0) for each in planes),
             len(planes),
-            Picture(RGB),
+            picture_of(RGB),
             WriteOptions(find_format(name), max_pixels=1000),
         )
 
@@ -197,7 +197,7 @@ def test_an_outage_while_writing_is_not_blamed_on_the_format(tmp_path, name):
         raise OSError(errno.EIO, "gone")
 
     with pytest.raises(OSError, match="gone"):
-        write_planes(tmp_path / "a", planes(), len(RGB), Picture(RGB), WriteOptions(find_format(name)))
+        write_planes(tmp_path / "a", planes(), len(RGB), picture_of(RGB), WriteOptions(find_format(name)))
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -3,20 +3,19 @@ import io
 import av
 import numpy as np
 import pytest
-from made_files import gradient, mean_error, noise, npy, opened, profile, read, saved
+from made_files import gradient, mean_error, noise, npy, opened, picture_of, profile, read, saved
 from PIL import ImageSequence
 
 from pixmill.engine import PixmillError
 from pixmill.engine.codecs.arrays import npy_header
 from pixmill.engine.codecs.formats import find_format, format_of
-from pixmill.engine.codecs.picture import Picture
 from pixmill.engine.codecs.stills import encode_picture
 
 
 def write(name, pixels, quality=None, **fields):
     if name == "heic":
         pytest.importorskip("pillow_heif")
-    return encode_picture(Picture(pixels, **fields), find_format(name), quality)
+    return encode_picture(picture_of(pixels, **fields), find_format(name), quality)
 
 
 def test_formats_by_suffix_and_by_name():
