@@ -7,12 +7,49 @@ import numpy as np
 
 from ..kernels.geometry import FILL, Array, Integers, X, Y, Z
 from ..kernels.ops import Form, Op
+from .errors import PixmillError
+
+_UNDONE_BY = {6: 8, 8: 6}
+"""The other orientations undo themselves."""
+
+
+class Turn(NamedTuple):
+    """An input's EXIF orientation, which its labels were drawn before or after."""
+
+    orientation: int = 1
+    is_applied: bool = True
+    drawn_on: str | None = None
+    """What --drawn-on says."""
+
+    def readings(self) -> dict[str, int]:
+        """For what is drawn on either, the orientation that takes it to the pixels as they were read."""
+        if self.is_applied:
+            return {"upright": 1, "stored": self.orientation}
+        return {"upright": _UNDONE_BY.get(self.orientation, self.orientation), "stored": 1}
+
+    def as_told(self, label: str) -> int:
+        """The reading of a label that fits both."""
+        if not self.drawn_on:
+            raise PixmillError(
+                f"has EXIF orientation {self.orientation}, and {label} does not show "
+                "whether its annotations were drawn before or after that turn; "
+                "add --drawn-on stored or --drawn-on upright"
+            )
+        return self.readings()[self.drawn_on]
+
+    @property
+    def is_ignored(self) -> bool:
+        """Then labels that are otherwise taken to be upright may well be drawn on the stored pixels."""
+        return self.orientation != 1 and not self.is_applied
+
+
+NO_TURN = Turn()
 
 
 class Motion(NamedTuple):
     before: list[int]
     after: list[int]
-    """The `(z, y, x)` sizes of the upright input and of the result."""
+    """The `(z, y, x)` sizes of the input, as it was read, and of the result."""
     matrix: list[list[float]]
     """3x3, from `(x, y, 1)` in the input to the result. Pixel `i` spans `i` to `i + 1`."""
     view: list[float]
@@ -23,8 +60,7 @@ class Motion(NamedTuple):
     copy: int = 0
     tile: str = ""
     """What a tile adds to its input's name, such as `_640_0`."""
-    orientation: int = 1
-    """The EXIF orientation that made the input upright."""
+    turn: Turn = NO_TURN
 
     @property
     def is_mirror(self) -> bool:

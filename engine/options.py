@@ -14,7 +14,14 @@ from .parts import Part
 
 Color: TypeAlias = Literal["auto", "rgb", "gray", "rgba"]
 Scope: TypeAlias = Literal[
-    "all", "lossy output", "jpeg output", "jpeg input", "array input", "clips", "random steps"
+    "all",
+    "lossy output",
+    "jpeg output",
+    "jpeg input",
+    "array input",
+    "clips",
+    "random steps",
+    "stored pixels",
 ]
 """The inputs whose outputs an option changes, and which a rerun with another value does again."""
 
@@ -129,7 +136,8 @@ class Options:
         None,
         _one_of("--drawn-on", ("upright", "stored")),
         "upright|stored",
-        "COCO was drawn after, or before, the EXIF turn.",
+        "Labels were drawn after, or before, the EXIF turn.",
+        "stored pixels",
     )
     pack: str | None = _option(
         None, _one_of("pack", ("npy", "tar")), "npy|tar", "One array, or WebDataset shards."

@@ -130,6 +130,7 @@ class Settings:
             "array input": given == NPY,
             "clips": given.video,
             "random steps": self.chain.is_random,
+            "stored pixels": self.options.as_stored,
         }
         quality = self.options.quality or (DEFAULT_QUALITY if format == JPG else None)
         color = self.options.color if given.bands else self.color

@@ -54,6 +54,10 @@ def srgb_signal(light: Array) -> Array:
     return np.where(light <= 0.0031308, 12.92 * light, 1.055 * np.abs(light) ** (1 / 2.4) - 0.055)
 
 
+def srgb_light(signal: Array) -> Array:
+    return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+
+
 def _fixed(light: Array) -> Array:
     bounded = np.nan_to_num(light).clip(-_MOST_LIGHT, _MOST_LIGHT)
     return np.ascontiguousarray(np.rint(bounded * (1 << LIGHT_BITS)), np.int32)

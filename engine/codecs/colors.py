@@ -12,6 +12,7 @@ from ..errors import PixmillError
 from ..options import Color
 from .levels import white_level
 from .picture import Picture, ReadOptions
+from .profiles import in_srgb
 
 CHANNELS: dict[Color, int] = {"gray": 1, "rgb": 3, "rgba": 4}
 _BLOCK = 1 << 15
@@ -30,6 +31,8 @@ def in_color(picture: Picture[Any], options: ReadOptions) -> Picture[Any]:
         wanted = without_alpha(wanted)
     if wanted == present:
         return picture
+    if without_alpha(wanted) != without_alpha(present) and not options.as_stored:
+        picture = in_srgb(picture)  # while its profile still fits
     converted = picture.mapped(lambda pixels: with_channels(pixels, wanted, picture.white))
     return replace(converted, alpha=wanted in (2, 4), icc=fitting_icc(picture.icc, wanted))
 

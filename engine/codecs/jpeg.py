@@ -12,7 +12,8 @@ import simplejpeg
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
-from .colors import CHANNELS, fitting_icc, in_blocks, in_color, multiply
+from .colors import CHANNELS, fitting_icc, in_color
+from .inks import CMYK_CONVERTED, inks_to_rgb
 from .orientation import exif_orientation, upright
 from .picture import Data, Frame, Picture, ReadOptions, Size, Subsampling, WriteOptions, damaged, truncated
 
@@ -57,16 +58,19 @@ class JpegHeader:
     adobe_transform: int | None = None
     orientation: int = 1
     icc: bytes | None = None
-    """The profile, if it fits the decoded pixels."""
     one_scan: bool = False
     """Whether the first scan holds the whole picture."""
     has_stray_bytes: bool = False
     """Whether anything stands between the segments of the header."""
     ends_at_eoi: bool = False
 
-    @property
-    def upright_size(self) -> Size:
-        return (self.height, self.width) if self.orientation >= 5 else (self.width, self.height)
+    def turn(self, options: ReadOptions) -> int:
+        """The orientation to apply."""
+        return 1 if options.as_stored else self.orientation
+
+    def size(self, options: ReadOptions) -> Size:
+        """After that turn."""
+        return (self.height, self.width) if self.turn(options) >= 5 else (self.width, self.height)
 
     @property
     def suits_gpu(self) -> bool:
@@ -113,7 +117,7 @@ def read_header(data: bytes) -> JpegHeader:
     if not header.width or not header.height:
         raise damaged("JPEG", "its header gives no size")
     if profile:
-        header.icc = fitting_icc(_join_profile(profile), header.components)
+        header.icc = _join_profile(profile)
     header.ends_at_eoi = data.endswith(_END, at)
     return header
 
@@ -153,16 +157,18 @@ def read_jpeg(data: bytes, options: ReadOptions, header: JpegHeader | None = Non
     if options.admit:
         options.admit(_peak_bytes(header, shrink, options))
     pixels = _decode(data, header, shrink)
-    if header.components == 4:
-        pixels = in_blocks(_inks_to_rgb, pixels, 3)
-    if header.orientation != 1:
-        pixels = np.ascontiguousarray(upright(pixels, header.orientation))
+    if header.components == 4:  # JPEG stores inks inverted, as Adobe does
+        pixels = inks_to_rgb(~pixels, None if options.as_stored else header.icc)
+    turn = header.turn(options)
+    if turn != 1:
+        pixels = np.ascontiguousarray(upright(pixels, turn))
+    size = header.size(options)
     picture = Picture(
         pixels[None],
         "volume" if options.volume else "image",
-        icc=header.icc,
-        notes=("CMYK converted to RGB",) if header.components == 4 else (),
-        full_size=header.upright_size if pixels.shape[1::-1] != header.upright_size else None,
+        icc=fitting_icc(header.icc, pixels.shape[2]),
+        notes=(CMYK_CONVERTED,) if header.components == 4 else (),
+        full_size=size if pixels.shape[1::-1] != size else None,
         orientation=header.orientation,
     )
     return in_color(picture, options)
@@ -175,16 +181,17 @@ def _peak_bytes(header: JpegHeader, shrink: int, options: ReadOptions) -> int:
         return 12 * area
     # Until its last scan, libjpeg holds every coefficient in 16 bits.
     coefficients = 0 if header.one_scan else area * _COEFFICIENT_BYTES.get(header.subsampling, 4)
-    turned = 0 if header.orientation == 1 else decoded
+    turned = 0 if header.turn(options) == 1 else decoded
     channels = CHANNELS.get(options.color, header.components)
     converted = 0 if channels == header.components else area * channels // shrink**2
-    return decoded + max(coefficients, turned, converted)
+    inverted = decoded if header.components == 4 else 0
+    return decoded + max(coefficients, turned, converted + inverted)
 
 
 def _draft_factor(header: JpegHeader, options: ReadOptions) -> int:
     if options.draft is None:
         return 1
-    width, height = header.upright_size
+    width, height = header.size(options)
     least_width, least_height = options.draft(width, height)
     return next((n for n in (8, 4, 2) if width >= n * least_width and height >= n * least_height), 1)
 
@@ -245,12 +252,6 @@ def _tidied(data: bytes) -> tuple[bytes, bool]:
             parts.append(segment)
         at = stop
     return b"".join([*parts, _END]), at < len(data)
-
-
-def _inks_to_rgb(inks: Array, rgb: Array) -> None:
-    """JPEG stores inks inverted, as Adobe does: 255 is none."""
-    for channel in range(3):
-        rgb[channel] = multiply(inks[channel], inks[3])
 
 
 def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options: WriteOptions) -> None:

@@ -122,7 +122,7 @@ class Picture(Generic[Pixels]):
     full_size: Size | None = None
     """The upright size in the file, where a draft decoded fewer pixels."""
     orientation: int = 1
-    """The EXIF orientation by which the stored pixels were turned."""
+    """The file's, as EXIF numbers it. The stored pixels have been turned by it, unless read `as_stored`."""
 
     def mapped(self, convert: Callable[[Array], Array]) -> "Picture[Any]":
         """With each pixel converted, now or as it is decoded. `convert` takes `[..., C]` of any size."""

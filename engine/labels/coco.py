@@ -135,10 +135,11 @@ class CocoLabel:
         return {each.mask.size[::-1]: annotation for annotation, each in pairs if each.mask}
 
     def _orientation(self, motion: Motion) -> int:
-        """1 if the annotations were drawn on the upright picture, and the image's if on the stored pixels."""
+        """What turns the annotations to fit the pixels as they were read."""
         _, height, width = motion.before
-        stored = (height, width) if motion.orientation >= 5 else (width, height)
-        sizes = {1: (width, height), motion.orientation: stored}
+        sizes = {
+            key: (height, width) if key >= 5 else (width, height) for key in motion.turn.readings().values()
+        }
         if stated := self.stated_size:
             sizes = {key: size for key, size in sizes.items() if size == stated}
             if not sizes:
@@ -153,14 +154,8 @@ class CocoLabel:
                 )
         if len(sizes) > 1 and any(each.bounds for each in self._objects):
             sizes = {key: size for key, size in sizes.items() if self._fits(*size)}
-            if len(sizes) != 1 and not self.catalogue.drawn_on:
-                raise PixmillError(
-                    f"has EXIF orientation {motion.orientation}, and {self.catalogue.file} does not show "
-                    "whether its annotations were drawn before or after that turn; "
-                    "add --drawn-on stored or --drawn-on upright"
-                )
             if len(sizes) != 1:
-                return motion.orientation if self.catalogue.drawn_on == "stored" else 1
+                return motion.turn.as_told(self.catalogue.file)
         return min(sizes)
 
     def _fits(self, width: int, height: int) -> bool:

@@ -10,6 +10,7 @@ from PIL import UnidentifiedImageError
 
 from ...kernels.geometry import Array
 from ..codecs.formats import NPY, PNG, TIFF, Format, format_of, split_suffix
+from ..codecs.orientation import upright
 from ..errors import PixmillError
 from ..motion import Motion
 from ..options import Options
@@ -85,8 +86,16 @@ class Mask:
     fill: int
 
     def moved(self, motion: Motion, tally: Counter[str]) -> "Mask":
-        is_flat = list(self.values.shape[:3]) != motion.before and self.format == NPY
+        depth, height, width = motion.before
+        sizes = (
+            [(depth, height, width), (depth, width, height)]
+            if motion.turn.is_ignored
+            else [(depth, height, width)]
+        )
+        is_flat = self.values.shape[:3] not in sizes and self.format == NPY
         values = self.values[None] if is_flat else self.values
+        if motion.turn.is_ignored and values.shape[:3] in sizes:
+            values = self._as_stored(values, motion)
         if list(values.shape[:3]) != motion.before:
             mask, image = _describe_size(values.shape), _describe_size(motion.before)
             raise PixmillError(f"{self.name} is {mask}, but its image is {image}")
@@ -94,6 +103,16 @@ class Mask:
             raise PixmillError(f"{self.name} holds {values.dtype}, which has no {self.fill} for --mask-fill")
         moved = motion.carry(values, self.fill)
         return replace(self, values=moved[0] if is_flat else moved)
+
+    def _as_stored(self, values: Array, motion: Motion) -> Array:
+        """Turned to fit an image whose orientation was not applied."""
+        turn, (_, height, width) = motion.turn, motion.before
+        if turn.orientation < 5 or height == width:
+            orientation = turn.as_told(self.name)
+        else:
+            orientation = turn.readings()["stored" if values.shape[1] == height else "upright"]
+        turned = upright(values.reshape(*values.shape[:3], -1), orientation)
+        return np.asarray(turned.reshape(*turned.shape[:3], *values.shape[3:]))
 
     @property
     def has_objects(self) -> bool:

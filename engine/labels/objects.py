@@ -90,9 +90,9 @@ def least_visible(settings: Settings) -> float:
 class Mover:
     """Takes objects to the pixels of one result, and counts what becomes of them. It changes none in place.
 
-    `unit` is the size of a position's unit in the input's pixels. `orientation` is the EXIF orientation, if
-    positions are those of the stored pixels. With `decimals`, polygons are rounded. With `trims`, boxes never
-    reach over the edge, not even by a hair, and those without area go.
+    `unit` is the size of a position's unit in the input's pixels. `orientation` turns positions as EXIF
+    would, to fit the pixels as they were read. With `decimals`, polygons are rounded. With `trims`, boxes
+    never reach over the edge, not even by a hair, and those without area go.
     """
 
     def __init__(

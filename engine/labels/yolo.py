@@ -74,8 +74,10 @@ class YoloLabel:
     """The picture's, in the units of the positions: shares as they are read, and pixels once moved."""
 
     def moved(self, motion: Motion, tally: Counter[str]) -> "YoloLabel":
-        unit = self._unit(motion.before[2], motion.before[1])
-        mover = Mover(motion, tally, self.rules.min_visible, unit=unit, trims=True)
+        _, height, width = motion.before
+        orientation = motion.turn.as_told("its label file") if self.rows and motion.turn.is_ignored else 1
+        unit = self._unit(height, width) if orientation >= 5 else self._unit(width, height)
+        mover = Mover(motion, tally, self.rules.min_visible, unit=unit, orientation=orientation, trims=True)
         near = map(self.rows.__getitem__, mover.near(self._objects))
         rows = [Row(kind, moved, extras) for kind, given, extras in near if (moved := mover.move(given))]
         return YoloLabel(self.rules, rows, (motion.after[2], motion.after[1]))

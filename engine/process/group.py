@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...kernels.geometry import Array
-from ...kernels.ops import Form
+from ...kernels.ops import ColorTable, Form, Recolor
 from ..batch import Batch, Pixels, Rows, sample_seeds
 from ..codecs.formats import GATHERING
 from ..codecs.picture import Picture
@@ -28,6 +28,8 @@ class Decoded:
     shape: tuple[int, ...]
     sample: Any
     """The pixels, or what its kind of group makes them from."""
+    table: ColorTable | None = None
+    """What takes them to sRGB before the steps."""
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -59,7 +61,7 @@ class Group(ABC):
         names = [each.item.name for each in self.inputs]
         rows = Rows.of(sample_seeds(options.seed, names, range(options.copies)), options.copies)
         held = Form(np.array([each.shape[:3] for each in self.inputs])[rows.inputs], first.shape[3])
-        return Batch(
+        batch = Batch(
             first.picture.kind,
             rows,
             Pixels([each.sample for each in self.inputs for _ in range(options.copies)], held),
@@ -70,6 +72,8 @@ class Group(ABC):
             is_for_video=first.item.format.video,
             find_objects=self._find_objects,
         )
+        tables = tuple(each.table for each in self.inputs)
+        return batch.then(Recolor(tables).take(rows.inputs)) if any(tables) else batch
 
     def results(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
         """For each row: the part of the batch that it is in, its row there, and what the sink wants."""
@@ -109,7 +113,7 @@ class Group(ABC):
             decoded = self.inputs[number]
             if not any(ticket.is_positional for ticket in decoded.item.tickets):
                 raise PixmillError("has no labels or mask for `empty` to go by; add --exclude for it")
-            motion = motion._replace(orientation=decoded.picture.orientation)
+            motion = motion._replace(turn=decoded.item.turn)
             found.append(any(label.moved(motion, Counter()).has_objects for label in decoded.item.labels))
         return found
 

@@ -1,17 +1,21 @@
 """Photographs, and the animations, stacks and arrays that fit in memory: many at a time."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from ...kernels.geometry import Array, Z
+from ...kernels.ops import ColorTable
 from ..batch import Batch
 from ..codecs import jpeg
 from ..codecs.colors import CHANNELS, fitting_icc
 from ..codecs.formats import JPG
 from ..codecs.picture import Picture, ReadOptions
+from ..codecs.profiles import holds_colors, with_table
 from ..codecs.stills import map_picture, read_picture
 from ..devices.base import JpegSettings, StagedJpeg, Wanted
+from ..motion import Turn
 from ..sinks.base import Content, Item
 from .context import LARGE_BYTES, Context
 from .group import NO_PIXELS, Decoded, Group, Refused
@@ -35,9 +39,9 @@ def decode_still(context: Context, item: Item, may_defer: bool) -> Decoded:
                 return deferred
         with context.timers("decode"):
             picture = read_picture(data, options, item.name)
-    item.notes.update(picture.notes)
     item.is_gpu_decoded = False
-    return Decoded(item, picture, picture.pixels.shape, picture.pixels)
+    picture, table = _described(context, item, picture, picture.pixels.shape[3])
+    return Decoded(item, picture, picture.pixels.shape, picture.pixels, table)
 
 
 def _defer(context: Context, item: Item, data: bytes, options: ReadOptions) -> Decoded | None:
@@ -52,12 +56,28 @@ def _defer(context: Context, item: Item, data: bytes, options: ReadOptions) -> D
     if not header.suits_gpu or channels not in (header.components, 3):
         return None
     options.check_size(header.width, header.height)
-    width, height = header.upright_size
+    width, height = header.size(options)
     offset = 0 if is_unseen else context.device.stage(data)
     item.is_gpu_decoded = True
-    picture = Picture(NO_PIXELS, icc=fitting_icc(header.icc, channels), orientation=header.orientation)
-    staged = StagedJpeg(offset, len(data), (1, height, width), header.orientation)
-    return Decoded(item, picture, (1, height, width, channels), staged)
+    picture = Picture(
+        NO_PIXELS, icc=fitting_icc(header.icc, header.components), orientation=header.orientation
+    )
+    picture, table = _described(context, item, picture, channels)
+    staged = StagedJpeg(offset, len(data), (1, height, width), header.turn(options))
+    return Decoded(item, picture, (1, height, width, channels), staged, table)
+
+
+def _described(
+    context: Context, item: Item, picture: Picture[Any], channels: int
+) -> tuple[Picture[Any], ColorTable | None]:
+    """The picture as the steps will see it, and the table that makes it so. The item learns of both."""
+    options, table = context.options, None
+    is_carried = context.carries_colors and holds_colors(item.format, picture, channels)
+    if not is_carried and not options.as_stored:
+        picture, table = with_table(picture)
+    item.notes.update(picture.notes)
+    item.turn = Turn(picture.orientation, not options.as_stored, options.drawn_on)
+    return picture, table
 
 
 class Stills(Group):

@@ -16,6 +16,7 @@ from ..codecs.formats import Format
 from ..codecs.picture import DEFAULT_DELAY, Picture
 from ..codecs.video.timing import Timed
 from ..labels.base import Label, Ticket
+from ..motion import NO_TURN, Turn
 from ..settings import Settings
 from ..storage.destination import Output
 from ..timers import Timers
@@ -54,6 +55,7 @@ class Item:
     """In a pack: its split, and its number in that."""
 
     labels: Sequence[Label] = ()
+    turn: Turn = NO_TURN
     is_done: bool = False
     is_gpu_decoded: bool = False
     outputs: Sequence[Output] = ()
@@ -138,7 +140,7 @@ class Result:
         item = self.item
         if item.tally is None:
             item.tally = Counter()
-        motion = self.batch.motions[self.row]._replace(orientation=self.picture.orientation)
+        motion = self.batch.motions[self.row]._replace(turn=item.turn)
         return [label.moved(motion, item.tally) for label in item.labels]
 
 

@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 
 from pixmill.engine import PixmillError
 from pixmill.engine.codecs.jpeg import encode_jpeg, read_header, with_icc
+from pixmill.engine.codecs.picture import ReadOptions
 
 PLAIN = saved(noise(40, 56, 3), "JPEG")
 PROGRESSIVE = saved(noise(40, 56, 3), "JPEG", progressive=True)
@@ -43,7 +44,11 @@ def with_junk(data):
 )
 def test_header_and_pixels_agree_with_pillow(data, subsampling, suits_gpu):
     header, image = read_header(data), opened(data)
-    assert (header.upright_size, header.subsampling, header.suits_gpu) == (image.size, subsampling, suits_gpu)
+    assert (header.size(ReadOptions()), header.subsampling, header.suits_gpu) == (
+        image.size,
+        subsampling,
+        suits_gpu,
+    )
     assert header.one_scan == ("progressive" not in image.info)
     assert np.array_equal(read(data).pixels, np.atleast_3d(image)[None])
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from av import VideoFrame
 from job.folders import counts, fill, in_every_process, noise, numbered, run_here, save, tree
+from made_profiles import GREY, P3
 from PIL import Image, ImageCms, JpegImagePlugin
 from video.clips import make_clip, scene
 
@@ -110,9 +111,10 @@ def photos(src):
     turned[0x112] = 6
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     save(src / "turned.jpg", noise(), exif=turned, icc_profile=profile)
-    save(src / "grey.jpg", noise(shape=(19, 33)))
+    save(src / "grey.jpg", noise(shape=(19, 33)), icc_profile=GREY)
     save(src / "progressive.jpg", noise(), progressive=True)
-    save(src / "wide.jpg", noise(shape=(17, 77, 3)))
+    save(src / "wide.jpg", noise(shape=(17, 77, 3)), icc_profile=P3)
+    save(src / "class0/000.jpg", noise(), icc_profile=P3)
     (src / "cut.jpg").write_bytes((src / "wide.jpg").read_bytes()[:-200])
     return src
 

@@ -19,6 +19,7 @@ from pixmill.engine.labels.base import Outputs
 from pixmill.engine.labels.coco import Catalogue, Category, CocoLabel
 from pixmill.engine.labels.coco_set import CocoSet, twins_of
 from pixmill.engine.labels.run_lengths import RunLengths
+from pixmill.engine.motion import Turn
 from pixmill.engine.options import Options
 from pixmill.engine.settings import Settings
 from pixmill.engine.sources import Listing, open_source
@@ -241,9 +242,7 @@ def test_cvats_turned_box_is_mirrored_scaled_and_clipped_as_it_is_drawn():
 def oriented(orientation, image, annotation, stored=(100, 50)):
     size = stored[::-1] if orientation >= 5 else stored
     label = CocoLabel(Catalogue("set.json", {}, 1), {"id": 1, **image}, [annotation] if annotation else [])
-    return json.loads(
-        label.moved(motion_of("", *size)._replace(orientation=orientation), Counter()).encoded()
-    )
+    return json.loads(label.moved(motion_of("", *size)._replace(turn=Turn(orientation)), Counter()).encoded())
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
