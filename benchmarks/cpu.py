@@ -25,8 +25,10 @@ class Case(NamedTuple):
     peer: Callable[[], Any]
     target: float | None = None
     """The most time that pixmill may take, as a multiple of the peer's."""
-    tolerance: int = 0
+    tolerance: float = 0
     """The levels by which the peer's rounding may differ."""
+    image: np.ndarray | None = None
+    """In place of the uint8 photograph."""
 
 
 def photograph() -> np.ndarray:
@@ -54,6 +56,18 @@ def cases(image: np.ndarray) -> dict[str, Case]:
     def equalize() -> np.ndarray:
         return cv2.merge([cv2.equalizeHist(plane) for plane in cv2.split(image)])
 
+    def deep(pixels: np.ndarray) -> dict[str, Case]:
+        peers = {
+            "blur:5": lambda: cv2.blur(pixels, (5, 5)),
+            "gaussian:2": lambda: cv2.GaussianBlur(pixels, (13, 13), 2),
+            "resize:640x360:method=box": lambda: cv2.resize(pixels, (640, 360), interpolation=cv2.INTER_AREA),
+        }
+        tolerance = 0.002 * float(pixels.max())
+        return {
+            f"{step.split(':')[0]} {pixels.dtype}": Case(step, "OpenCV", peer, 1.5, tolerance, pixels)
+            for step, peer in peers.items()
+        }
+
     return {
         "blur3": blur(3),
         "blur7": blur(7, target=1.25),
@@ -65,6 +79,8 @@ def cases(image: np.ndarray) -> dict[str, Case]:
         "equalize": Case("equalize", "OpenCV", equalize, target=1.25),
         "resize": resize(640, 360, target=0.5),
         "enlarge": resize(2560, 1440),
+        **deep(image.astype(np.uint16) * 257),
+        **deep(image / np.float32(255)),
     }
 
 
@@ -75,14 +91,14 @@ def milliseconds(work: Callable[[], Any]) -> float:
 
 
 def compare(name: str, case: Case, image: np.ndarray, repeats: int) -> None:
-    pipeline = Pipeline([case.step], device="cpu")
-    difference = np.abs(pipeline([image])[0].astype(int) - np.asarray(case.peer())).max()
+    pipeline, image = Pipeline([case.step], device="cpu"), image if case.image is None else case.image
+    difference = np.abs(pipeline([image])[0].astype(float) - np.asarray(case.peer())).max()
     if difference > case.tolerance:
         sys.exit(f"{name}: the result is {difference} levels from {case.peer_name}'s")
     turns = [(milliseconds(lambda: pipeline([image])), milliseconds(case.peer)) for _ in range(repeats)]
     ours, theirs = np.min(turns, axis=0)
     target = f"target {case.target}" if case.target else ""
-    print(f"{name:<11}{ours:>8.2f}{theirs:>8.2f} {case.peer_name:<7}{ours / theirs:>6.2f}  {target}".rstrip())
+    print(f"{name:<17}{ours:>8.2f}{theirs:>8.2f} {case.peer_name:<7}{ours / theirs:>6.2f}  {target}".rstrip())
 
 
 def main() -> None:
@@ -96,7 +112,7 @@ def main() -> None:
     if unknown := set(options.cases) - set(known):
         parser.error(f"there is no case {unknown.pop()}; choose from {', '.join(known)}")
     print(f"CPU time in ms, best of {options.repeats}; OpenCV {cv2.__version__}, Pillow {Image.__version__}")
-    print(f"{'case':<11}{'pixmill':>8}{'peer':>8}{'ratio':>14}")
+    print(f"{'case':<17}{'pixmill':>8}{'peer':>8}{'ratio':>14}")
     for name in options.cases or known:
         compare(name, known[name], image, options.repeats)
 

@@ -53,9 +53,16 @@ BORDERS = {
     for side in (3, 31)
     for border in ("reflect1001", "clamp", "wrap", "constant")
 }
-SUITES = {"table": TABLE, "shapes": SHAPES, "borders": BORDERS, "sizes": SIZES}
+_DEEP_STEPS = {"blur5": "blur:5", "gaussian13": "gaussian:2", "resize": "resize:640x360"}
+DEEP = {
+    f"{name} {dtype}": Case([step], dtype, target)
+    for dtype, targets in {"uint16": (0.9, 1.8, 0.6), "float32": (1.4, 2.2, 0.75)}.items()
+    for (name, step), target in zip(_DEEP_STEPS.items(), targets, strict=True)
+}
+SUITES = {"table": TABLE, "deep": DEEP, "shapes": SHAPES, "borders": BORDERS, "sizes": SIZES}
 
 # DALI 2.4.0 and CV-CUDA 0.19.0, in ms. CV-CUDA's cmn is float32, and its chain a sum of parts.
+# Its uint16 and float32 rows are from an H200.
 RECORDED = {
     "blur3": {"DALI": 1.83, "CV-CUDA": 1.24},
     "blur7": {"DALI": 3.11, "CV-CUDA": 4.28},
@@ -69,12 +76,18 @@ RECORDED = {
     "cmn": {"DALI": 0.41, "CV-CUDA": 0.35},
     "resize": {"DALI": 1.03, "CV-CUDA": 0.46},
     "chain": {"DALI": 5.74, "CV-CUDA": 2.96},
+    "blur5 uint16": {"CV-CUDA": 2.89},
+    "gaussian13 uint16": {"CV-CUDA": 11.1},
+    "resize uint16": {"CV-CUDA": 0.73},
+    "blur5 float32": {"CV-CUDA": 2.43},
+    "gaussian13 float32": {"CV-CUDA": 11.4},
+    "resize float32": {"CV-CUDA": 0.81},
 }
 
 
 @cache
 def on_device(batch: str) -> Any:
-    """The stacks of photographs all hold about 398 MB."""
+    """The stacks of photographs all hold about 398 million values."""
     import cupy
 
     rng = np.random.default_rng(0)
@@ -87,6 +100,8 @@ def on_device(batch: str) -> Any:
         sizes = np.column_stack([rng.integers(330, 421, 2048), rng.integers(480, 521, 2048)]).tolist()
         return [rgb[place % 64, :height, :width].copy() for place, (height, width) in enumerate(sizes)]
     views = {
+        "uint16": lambda: rgb.astype(np.uint16) * np.uint16(257),
+        "float32": lambda: rgb.astype(np.float32) / np.float32(255),
         "odd": lambda: rgb[:, :, :1919],
         "grey": lambda: rgb.transpose(0, 3, 1, 2).reshape(192, 1080, 1920, 1),
         "rgba": lambda: cupy.concatenate([rgb[:48], rgb[16:, ..., :1]], axis=3),

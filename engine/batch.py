@@ -4,6 +4,7 @@ Nothing is computed here. A device runs the batch's plan when a sink, or a step,
 """
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.geometry import Array, Integers, Region, Triples, Z
-from ..kernels.ops import UINT8, Form, Op
+from ..kernels.levels import PIXEL_TYPES, DType, full_white
+from ..kernels.ops import Form, Op
 from ..kernels.plan import Plan, plan
 from .errors import PixmillError
 from .motion import Motion, motions
@@ -70,6 +72,14 @@ class Batch:
     ops: tuple[Op, ...] = ()
     alpha: bool = False
     """Whether the last channel is an image file's transparency."""
+    white: int | None = None
+    """The highest level of integer pixels, where it is stated."""
+    nodata: float | None = None
+    """The value that stands for no measurement. NaN then does so too."""
+    times: int = 1
+    """The channels are so many sets, side by side: the volumes of a time series."""
+    has_own_bands: bool = True
+    """False once channels are picked or reordered, when a file's profile no longer describes them."""
     has_named_axes: bool = False
     """Whether a point file's header has put its columns in the order x, y, z."""
     dropped: Mapping[int, str] = field(default_factory=dict)
@@ -105,6 +115,17 @@ class Batch:
     @property
     def channels(self) -> int:
         return self.form.channels
+
+    @property
+    def full_white(self) -> int:
+        """The level of white, and of opaque."""
+        return self.white or full_white(self.form.dtype)
+
+    def nodata_in(self, dtype: DType) -> float | None:
+        """What stands for no measurement once the pixels are converted to another type."""
+        if self.nodata is None:
+            return None
+        return math.nan if dtype.kind == "f" else int(np.iinfo(dtype).min)
 
     def each(self, value: Any) -> Array:
         """One `(z, y, x)` for every row."""
@@ -160,7 +181,7 @@ class Batch:
 
     def plan_for(self, wanted: Region | None) -> Plan:
         """The fused passes that yield a part of each result."""
-        return plan(self.pending, self.pixels.form.sizes, self.pixels.form.channels, wanted)
+        return plan(self.pending, self.pixels.form, wanted)
 
     def source_planes(self, row: int) -> Integers:
         """For each plane of a result, the input's that it shows. Padding counts as the nearest real one."""
@@ -177,7 +198,7 @@ class Batch:
 
 def interpret_array(shape: tuple[int, ...], dtype: Any, volume: bool) -> tuple[Kind, tuple[int, ...]]:
     """What a plain array holds, and its shape as `[D, H, W, C]`."""
-    if dtype == UINT8 and 0 not in shape:
+    if dtype in PIXEL_TYPES and 0 not in shape:
         match len(shape), volume:
             case 2, False:
                 return "image", (1, *shape, 1)
@@ -188,7 +209,9 @@ def interpret_array(shape: tuple[int, ...], dtype: Any, volume: bool) -> tuple[K
             case 4, _:
                 return "volume" if volume else "frames", shape
     forms = "[D,H,W] or [D,H,W,C] for a volume" if volume else "[H,W], [H,W,C] or [F,H,W,C]"
-    raise PixmillError(f"pixels must be uint8 {forms}, with no empty axis; got {dtype}{list(shape)}")
+    if dtype not in PIXEL_TYPES:
+        raise PixmillError(f"pixels must be {', '.join(map(str, PIXEL_TYPES))}; got {dtype}")
+    raise PixmillError(f"pixels must be {forms}, with no empty axis; got {dtype}{list(shape)}")
 
 
 def sample_seeds(seed: int, names: Iterable[str], copies: Iterable[int] = (0,)) -> Seeds:

@@ -69,7 +69,7 @@ class Pipeline:
     def _run_stacked(self, device: Arrays, stack: Any, seed: int) -> Any:
         self._check_count(len(stack))
         kind, shape = interpret_array(stack.shape[1:], stack.dtype, self.chain.volume)
-        batch = self.chain.apply(_describe(kind, [shape] * len(stack), range(len(stack)), seed))
+        batch = self.chain.apply(_describe(kind, stack.dtype, [shape] * len(stack), range(len(stack)), seed))
         if (batch.sizes != batch.sizes[0]).any():
             raise PixmillError("the results differ in size and cannot be one array; pass a list of samples")
         results = device.run_stacked(batch.plan, stack.reshape(len(stack), *shape))
@@ -80,11 +80,11 @@ class Pipeline:
         groups = defaultdict(list)
         for place, array in enumerate(arrays):
             kind, shape = interpret_array(array.shape, array.dtype, self.chain.volume)
-            groups[kind, shape[-1]].append((place, shape))
+            groups[kind, array.dtype, shape[-1]].append((place, shape))
         results: list[Any] = [None] * len(arrays)
-        for (kind, _), members in groups.items():
+        for (kind, dtype, _), members in groups.items():
             places, shapes = zip(*members, strict=True)
-            batch = self.chain.apply(_describe(kind, shapes, places, seed))
+            batch = self.chain.apply(_describe(kind, dtype, shapes, places, seed))
             outputs = device.run(batch.plan, [arrays[place].reshape(shape) for place, shape in members])
             for place, output in zip(places, outputs, strict=True):
                 results[place] = output.reshape(_public_shape(output.shape, batch, arrays[place].ndim))
@@ -94,7 +94,9 @@ class Pipeline:
         if points.dtype != np.float32 or points.ndim != 2 + is_stacked or not 1 <= points.shape[-1] <= 3:
             got = f"{points.dtype}{list(points.shape[is_stacked:])}"
             raise PixmillError(f"coord-flip takes float32 points of [N,1], [N,2] or [N,3]; got {got}")
-        for op in self.chain.apply(_describe("points", [(1, 1, 1, points.shape[-1])], [0], 0)).ops:
+        for op in self.chain.apply(
+            _describe("points", points.dtype, [(1, 1, 1, points.shape[-1])], [0], 0)
+        ).ops:
             assert isinstance(op, Reflection)
             points = device.reflect(points, op)
         return points
@@ -107,10 +109,12 @@ class Pipeline:
                 )
 
 
-def _describe(kind: Kind, shapes: Sequence[tuple[int, ...]], places: Sequence[int], seed: int) -> Batch:
+def _describe(
+    kind: Kind, dtype: Any, shapes: Sequence[tuple[int, ...]], places: Sequence[int], seed: int
+) -> Batch:
     inputs = np.array(places)
     rows = Rows.of(mix(sample_seeds(seed, [""]) ^ inputs.astype(np.uint64), 0))._replace(inputs=inputs)
-    return Batch.of(kind, Form(np.array(shapes)[:, :3], shapes[0][-1]), rows)
+    return Batch.of(kind, Form(np.array(shapes)[:, :3], shapes[0][-1], dtype), rows)
 
 
 def _public_shape(shape: tuple[int, ...], batch: Batch, given_axes: int) -> tuple[int, ...]:

@@ -5,18 +5,19 @@ A pass reads memory once and writes it once:
     load    a crop of the previous result, through equalize's table
     compute any one other operation, such as a stencil or a resize, or nothing
     store   cropped, padded, mirrored, through a table, in any layout
+
+Only a pass on bytes has the tables. For other types they are operations like any other.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .geometry import Array, Region, Triples
+from .levels import DType
 from .ops import INTERLEAVED, UINT8, Equalize, Form, Layout, Lookup, Op, Stencil, Window, look_up
 
 
@@ -26,6 +27,7 @@ class Load:
 
     view: Region
     channels: int
+    dtype: DType
     equalize: Equalize | None = None
     counted: Region | None = None
     """The part of the previous result whose histogram `equalize` takes."""
@@ -43,7 +45,7 @@ class Store:
     flip: NDArray[np.bool_]
     inside: Region
     channels: int
-    dtype: np.dtype[Any]
+    dtype: DType
     fill: Array | None = None
     table: Array | None = None
     axes: tuple[int, ...] = INTERLEAVED
@@ -71,10 +73,10 @@ class Store:
     def then_lookup(self, table: Array) -> "Store":
         return replace(
             self,
-            channels=len(table),
+            channels=table.shape[-2],
             dtype=table.dtype,
             table=table if self.table is None else look_up(table, self.table),
-            fill=None if self.fill is None else look_up(table, self.fill),
+            fill=None if self.fill is None else look_up(table, self.fill[..., None])[..., 0],
         )
 
 
@@ -121,6 +123,10 @@ class Pass:
         return Region.whole(np.zeros_like(region.start)).where(self.is_blank[:, None], region)
 
     @property
+    def is_on_bytes(self) -> bool:
+        return self.load.dtype == UINT8 and (not self.operation or self.operation.has_byte_kernel)
+
+    @property
     def only_crops(self) -> bool:
         store = self.store
         changes = self.operation or self.load.equalize or store.flip.any() or store.axes != INTERLEAVED
@@ -131,7 +137,7 @@ class Pass:
         return self.store.channels
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> DType:
         return self.store.dtype
 
     @cached_property
@@ -144,24 +150,22 @@ class Pass:
 Plan = tuple[Pass, ...]
 
 
-def plan(ops: Sequence[Op], sizes: Triples, channels: int, wanted: Region | None = None) -> Plan:
-    """Passes that apply `ops` to samples of `sizes`, and yield all of the result or the part `wanted`.
+def plan(ops: Sequence[Op], form: Form, wanted: Region | None = None) -> Plan:
+    """Passes that apply `ops` to samples of `form`, and yield all of the result or the part `wanted`.
 
     The samples need only hold `plan[0].reads`, which is how clips and huge volumes go in slabs.
     """
     if strangers := [op for op in ops if not isinstance(op, Op)]:
         raise TypeError(f"only an Op can be planned, not {strangers[0]!r}")
-    passes = [_copy(sizes, channels)]
-    for op, following in zip_longest(ops, ops[1:]):
+    passes = [_copy(form)]
+    for op in ops:
         last = passes[-1]
-        if fused := _fuse(last, op, following):
+        if fused := _fuse(last, op):
             passes[-1] = fused
-        elif last.dtype == UINT8:
-            fresh = _fuse(_copy(last.store.size, last.channels), op, following)
+        else:
+            fresh = _fuse(_copy(Form(last.store.size, last.channels, last.dtype)), op)
             assert fresh, "an empty pass takes any operation"
             passes.append(fresh)
-        else:
-            raise TypeError(f"{type(op).__name__} takes uint8, but would be given {last.dtype}")
 
     needed = wanted or Region.whole(passes[-1].store.size)
     for index in reversed(range(len(passes))):
@@ -171,12 +175,12 @@ def plan(ops: Sequence[Op], sizes: Triples, channels: int, wanted: Region | None
     return tuple(passes)
 
 
-def _copy(sizes: Triples, channels: int) -> Pass:
-    whole = Region.whole(sizes)
-    return Pass(Load(whole, channels), None, Store.plain(Form(sizes, channels)), whole)
+def _copy(form: Form) -> Pass:
+    whole = Region.whole(form.sizes)
+    return Pass(Load(whole, form.channels, form.dtype), None, Store.plain(form), whole)
 
 
-def _fuse(current: Pass, op: Op, following: Op | None) -> Pass | None:
+def _fuse(current: Pass, op: Op) -> Pass | None:
     """`current` followed by `op` as one pass, if one pass can do both."""
     load, store = current.load, current.store
     only_loads = not current.operation and store.table is None and store.fill is None and not store.flip.any()
@@ -185,19 +189,16 @@ def _fuse(current: Pass, op: Op, following: Op | None) -> Pass | None:
         case Window():
             if op.fill is None or store.fill is None or np.array_equal(op.fill, store.fill):
                 return replace(current, store=store.then_window(op))
-        case Lookup():
-            # Passes take uint8, so one that a second fill would end must end before the table.
-            refills = store.fill is not None and isinstance(following, Window) and following.fill is not None
-            if store.dtype == UINT8 and not refills:
-                return replace(current, store=store.then_lookup(op.table))
         case Layout():
             return replace(current, store=replace(store, axes=op.axes))
-        case Equalize():
+        case Lookup() if current.is_on_bytes and store.dtype == UINT8:
+            return replace(current, store=store.then_lookup(op.table))
+        case Equalize(white=None, nodata=None) if store.dtype == UINT8:
             if only_loads and not load.equalize:
                 return replace(current, load=replace(load, equalize=op, counted=taken))
         case Stencil() if load.equalize and load.equalize.per_plane and op.mixes_planes:
             pass  # a GPU loads one plane's table for each tile
-        case _ if only_loads:
-            result = Store.plain(op.result(Form(store.size, load.channels)))
+        case _ if only_loads and (op.has_byte_kernel or not load.equalize):
+            result = Store.plain(op.result(Form(store.size, load.channels, load.dtype)))
             return replace(current, load=replace(load, view=taken), operation=op, store=result)
     return None

@@ -1,7 +1,7 @@
 """Which source pixels each resized pixel takes, and their weights: Pillow's, to the bit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
@@ -60,20 +60,31 @@ class Footprints:
 
     first: NDArray[np.int32]
     count: NDArray[np.int32]
-    weights: NDArray[np.int32]
+    weights: Array
+    centre: NDArray[np.int32]
+    """The source pixel under each output's middle."""
 
 
 @lru_cache(maxsize=2048)
 def footprints(length: int, target: int, method: Method) -> Footprints:
-    """The footprints that resize an axis from `length` to `target` pixels."""
+    """The footprints that resize an axis of uint8 from `length` to `target` pixels."""
+    real = _footprints(length, target, method)
+    scaled = real.weights * 2**PRECISION
+    return replace(real, weights=(scaled + np.copysign(0.5, scaled)).astype(np.int32))
+
+
+@lru_cache(maxsize=256)
+def real_footprints(length: int, target: int, method: Method) -> Footprints:
+    return _footprints(length, target, method)
+
+
+def _footprints(length: int, target: int, method: Method) -> Footprints:
     step = length / target
     if method == "nearest" or length == target:
         # A running sum, as in Pillow: the closed form picks other pixels.
         positions = np.cumsum(np.r_[step / 2, np.full(target - 1, step)])
-        ones = np.ones(target, np.int32)
-        return Footprints(
-            np.minimum(positions.astype(np.int32), length - 1), ones, ones[:, None] << PRECISION
-        )
+        picks = np.minimum(positions.astype(np.int32), length - 1)
+        return Footprints(picks, np.ones(target, np.int32), np.ones((target, 1)), picks)
 
     centres = (np.arange(target) + 0.5) * step
     stretch = max(step, 1)
@@ -84,8 +95,8 @@ def footprints(length: int, target: int, method: Method) -> Footprints:
     distances = (first[:, None] + taps - centres[:, None] + 0.5) * (1 / stretch)
     weights = np.where(taps < count[:, None], SHAPES[method](distances), 0.0)
     totals = np.cumsum(weights, axis=1)[:, -1:]  # sum() would not add from left to right
-    scaled = weights / np.where(totals == 0, 1, totals) * 2**PRECISION
-    return Footprints(first, count, (scaled + np.copysign(0.5, scaled)).astype(np.int32))
+    centre = np.clip(centres.astype(np.int32), first, first + count - 1)
+    return Footprints(first, count, weights / np.where(totals == 0, 1, totals), centre)
 
 
 def is_vertical_first(size: Triples, target: Triples) -> NDArray[np.bool_]:

@@ -1,4 +1,4 @@
-"""Stencil weights as whole numbers, whose sums no order of addition can change.
+"""Stencil weights: for uint8 whole numbers, whose sums no order of addition can change, and else reals.
 
 Both devices take their weights from here, which is why they agree to the byte.
 """
@@ -11,6 +11,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from .geometry import Array, X, Y, Z
+from .levels import FLOAT64, DType, real_type
 
 MAX_SIDE = 2047
 MAX_TAPS = 2**23
@@ -23,6 +24,9 @@ LARGEST_PARTIAL = 2**15 - 1
 TOLERANCE = 1 / 32
 """How many levels rounding a dense kernel's weights may move a result, on the worst image."""
 
+MOST_SINGLE_TAPS = 256
+"""The sum of so many 16-bit values is exact in float32."""
+
 MAX_SEPARABLE_GAIN = 4
 """Rounding between passes grows with the sum of the absolute weights."""
 
@@ -31,8 +35,8 @@ MAX_SEPARABLE_GAIN = 4
 class Taps:
     """One correlation: `sum(weights * pixels) / divisor`, rounded to nearest with ties to even.
 
-    `weights` is `[depth, height, width]`. Where it is float32, the products are rounded and added one
-    by one, in that array's order.
+    `weights` is `[depth, height, width]`. Where it is float, or the pixels are not uint8, the products
+    are rounded and added one by one, in that array's order, and the quotient stays real.
     """
 
     weights: Array
@@ -66,6 +70,10 @@ class Kernel:
         """Whether nothing is rounded before the end, so that the passes can be regrouped."""
         return not self.passes[0].is_float and all(taps.divisor == 1 for taps in self.passes[:-1])
 
+    def real_type(self, dtype: DType) -> DType:
+        """Of its sums on pixels that are not uint8."""
+        return real_type(dtype) if math.prod(self.extent) <= MOST_SINGLE_TAPS else FLOAT64
+
     def merged(self) -> "Kernel":
         """An exact kernel as one dense pass."""
         weights = reduce(np.multiply, (taps.weights for taps in self.passes))
@@ -80,6 +88,18 @@ def box(extent: Sequence[int]) -> Kernel:
 
 def floating(weights: Array) -> Kernel:
     return Kernel((Taps(weights.astype(np.float32)),))
+
+
+def for_reals(weights: Array, divisor: float = 1) -> Kernel:
+    """The cheapest kernel that gives `weights / divisor` on pixels that are not uint8."""
+    if _exact(weights.astype(np.float64), divisor):
+        return fixed_point(weights, divisor)
+    return Kernel((Taps(weights.astype(np.float64) / divisor),))
+
+
+def separable_reals(lines: dict[int, Array]) -> Kernel:
+    """Weights along each axis, for pixels that are not uint8."""
+    return Kernel(tuple(Taps(_along(axis, line)) for axis, line in _needed(lines).items()))
 
 
 def fixed_point(weights: Array, divisor: float = 1) -> Kernel:

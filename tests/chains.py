@@ -49,7 +49,9 @@ class Case:
     def applied(self, alpha=False):
         shapes, places = np.array([block.shape for block in self.blocks]), np.arange(len(self.samples))
         seeds = sample_seeds(0, map(str, places))
-        batch = Batch.of(self.kind, Form(shapes[:, :3], int(shapes[0, 3])), Rows.of(seeds))
+        batch = Batch.of(
+            self.kind, Form(shapes[:, :3], int(shapes[0, 3]), self.blocks[0].dtype), Rows.of(seeds)
+        )
         return Chain(self.steps, self.volume).apply(replace(batch, alpha=alpha))
 
     def fused(self, device):
@@ -110,10 +112,11 @@ def pick(rng, options):
 
 
 def assert_same(results, expected, context=""):
-    """Lists of arrays agree in shape, type and every value."""
+    """Lists of arrays agree in shape, type and every bit."""
     assert len(results) == len(expected)
     for index, (result, wanted) in enumerate(zip(results, expected, strict=True)):
         np.testing.assert_array_equal(result, wanted, f"sample {index} of {context}", strict=True)
+        assert np.asarray(result).tobytes() == np.asarray(wanted).tobytes(), f"zeros or NaN of {context}"
 
 
 @dataclass

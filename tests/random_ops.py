@@ -7,7 +7,20 @@ import numpy as np
 
 from pixmill.kernels import cpu, weights
 from pixmill.kernels.geometry import Border
-from pixmill.kernels.ops import Equalize, Form, Layout, Lookup, Resample, Stencil, Window
+from pixmill.kernels.levels import PIXEL_TYPES, UINT8, real_type
+from pixmill.kernels.ops import (
+    Alpha,
+    Bands,
+    Equalize,
+    Form,
+    Layout,
+    Linear,
+    Lookup,
+    Resample,
+    Stencil,
+    Stretch,
+    Window,
+)
 from pixmill.kernels.plan import plan
 from pixmill.kernels.resampling import Method
 
@@ -18,10 +31,14 @@ class Job(NamedTuple):
 
     @property
     def form(self):
-        return Form(np.array([sample.shape[:3] for sample in self.samples]), self.samples[0].shape[-1])
+        return Form(
+            np.array([sample.shape[:3] for sample in self.samples]),
+            self.samples[0].shape[-1],
+            self.samples[0].dtype,
+        )
 
     def plan(self, wanted=None):
-        return plan(self.ops, self.form.sizes, self.form.channels, wanted)
+        return plan(self.ops, self.form, wanted)
 
     def by_formula(self):
         samples = self.samples
@@ -49,18 +66,39 @@ def run_plan(passes, samples, device, origins=None):
     return [result.get() for result in results]
 
 
-def random_job(seed, makers=None, longest_side=24, most_ops=5):
-    """Only the last operation may give a type other than uint8, or another layout."""
+def random_job(seed, makers=None, longest_side=24, most_ops=5, dtype=UINT8):
+    """Only the last operation may give another layout."""
     rng = np.random.default_rng(seed)
     channels, depth = pick(rng, [1, 2, 3, 3, 4, 5]), pick(rng, [1, 4])
     sizes = rng.integers(1, (depth, longest_side, longest_side), (rng.integers(1, 4), 3), endpoint=True)
     low, high = pick(rng, [(0, 255), sorted(rng.integers(0, 256, 2))])
     job = Job([], [rng.integers(low, high, (*size, channels), np.uint8, endpoint=True) for size in sizes])
+    if dtype != UINT8:
+        job = Job([], [levels(rng, sample.shape, dtype) for sample in job.samples])
     form = job.form
     for left in reversed(range(rng.integers(1, most_ops + 1))):
         job.ops.append(pick(rng, makers or MAKERS)(rng, form, is_last=not left))
         form = job.ops[-1].result(form)
     return job
+
+
+def random_deep_job(seed, **settings):
+    """Of any type, and with the operations that change it."""
+    return random_job(seed, DEEP_MAKERS, dtype=PIXEL_TYPES[seed % len(PIXEL_TYPES)], **settings)
+
+
+def levels(rng, shape, dtype):
+    """Over the type's whole range or a small one. Floats have a few NaN, infinities and negative zeros."""
+    if dtype.kind != "f":
+        low, high = pick(rng, [(np.iinfo(dtype).min, np.iinfo(dtype).max), (0, 9)])
+        return rng.integers(low, high, shape, dtype, endpoint=True)
+    values = rng.normal(0, pick(rng, [1, 300]), shape)
+    odd = rng.choice([np.nan, np.inf, -np.inf, -0.0, 0, 1e-42], shape)
+    return np.where(rng.random(shape) < pick(rng, [0, 0.03]), odd, values).astype(dtype)
+
+
+def shared_or_own(rng, form, *shape):
+    return pick(rng, [shape, shape, (len(form.sizes), *shape)])
 
 
 def window(rng, form, is_last):
@@ -70,13 +108,55 @@ def window(rng, form, is_last):
         return Window(start, rng.integers(start, form.sizes) + 1 - start, flip)
     margin = np.array([1, 5, 5])
     start, size = rng.integers(-margin, form.sizes + 1), rng.integers(1, form.sizes + margin + 1)
-    return Window(start, size, flip, np.arange(form.channels, dtype=np.uint8) + pick(rng, [7, 200]))
+    return Window(start, size, flip, fill(rng, form))
+
+
+def fill(rng, form):
+    same = np.arange(form.channels).astype(form.dtype)
+    return pick(rng, [same, levels(rng, shared_or_own(rng, form, form.channels), form.dtype)])
+
+
+def has_levels(form):
+    return form.dtype.kind != "f" and form.dtype.itemsize <= 2
 
 
 def lookup(rng, form, is_last):
-    dtype = pick(rng, ["uint8", "int8", "float16", "float32"]) if is_last else "uint8"
+    if not has_levels(form):
+        return linear(rng, form, is_last)
+    dtype = pick(rng, PIXEL_TYPES) if is_last else form.dtype
     added = 0 if has_alpha(form) else pick(rng, [0, 0, 1])
-    return Lookup(rng.integers(0, 256, (form.channels + added, 256)).astype(dtype))
+    return Lookup(
+        levels(rng, shared_or_own(rng, form, form.channels + added, 256**form.dtype.itemsize), dtype)
+    )
+
+
+def linear(rng, form, is_last):
+    terms = rng.normal(0, 3, shared_or_own(rng, form, form.channels + pick(rng, [0, 0, 1]), 3))
+    terms[..., 1] *= rng.random(terms.shape[:-1]) < 0.9
+    return line(rng, form, terms)
+
+
+def line(rng, form, terms):
+    limits, nodata = pick(rng, [(-np.inf, np.inf), (0, 100)]), pick(rng, [None, 0, 3, np.nan])
+    flags = pick(rng, [False, True]), has_alpha(form)
+    return Linear(terms, pick(rng, PIXEL_TYPES), limits, nodata, pick(rng, [0, 100]), *flags)
+
+
+def stretch(rng, form, is_last):
+    percentiles = pick(rng, [(0, 100), (1, 99.8), (40, 50)])
+    return Stretch(
+        pick(rng, [False, True]), percentiles, line(rng, form, np.tile([0, 100.0, 1], (form.channels, 1)))
+    )
+
+
+def bands(rng, form, is_last):
+    return Bands(tuple(rng.integers(0, form.channels, rng.integers(1, 6)).tolist()))
+
+
+def alpha(rng, form, is_last):
+    return Alpha(
+        pick(rng, ["multiply", "divide", "hide"]), 255, pick(rng, [form.dtype, real_type(form.dtype)])
+    )
 
 
 def layout(rng, form, is_last):
@@ -84,7 +164,10 @@ def layout(rng, form, is_last):
 
 
 def equalize(rng, form, is_last):
-    return Equalize(pick(rng, [False, True]), has_alpha(form))
+    if not has_levels(form):
+        return stretch(rng, form, is_last)
+    white, nodata = pick(rng, [(None, None), (None, None), (100, None), (None, 0), (100, 3)])
+    return Equalize(pick(rng, [False, True]), has_alpha(form), white, nodata)
 
 
 def stencil(rng, form, is_last):
@@ -92,15 +175,17 @@ def stencil(rng, form, is_last):
     extent = np.array([1 if per_plane else pick(rng, [1, 1, 2, 3]), *rng.integers(1, 8, 2)])
     counts = form.sizes[:, 0] if per_plane else np.ones(len(form.sizes), np.int64)
     makers = [floating] if is_float else [box, whole, real, separable, floating]
+    if form.dtype != UINT8:
+        makers = [box, whole, dense_reals, separable_reals]
     kernels = tuple(pick(rng, makers)(rng, extent) for _ in range(counts.sum()))
     anchor = rng.integers(0, extent, form.sizes.shape)
     size, shift = form.sizes, np.zeros_like(anchor)
     if (form.sizes >= extent).all() and pick(rng, [False, True]):  # only the windows that need no border
         anchor, size, shift = shift, form.sizes - extent + 1, anchor
-    border, fill = pick(rng, get_args(Border)), rng.integers(0, 256, form.channels, np.uint8)
-    dtype, choice = np.dtype("float32" if is_float else "uint8"), counts.cumsum() - counts
-    keep_alpha = has_alpha(form) and pick(rng, [False, True])
-    return Stencil(kernels, choice, anchor, size, shift, border, fill, per_plane, dtype, keep_alpha)
+    dtype, choice = np.dtype("float32") if is_float else form.dtype, counts.cumsum() - counts
+    keep_alpha, skips_nan = (form.dtype.kind == "f" and pick(rng, [False, False, True]) for _ in range(2))
+    border = pick(rng, get_args(Border)), fill(rng, form)
+    return Stencil(kernels, choice, anchor, size, shift, *border, per_plane, dtype, keep_alpha, skips_nan)
 
 
 def box(rng, extent):
@@ -120,14 +205,27 @@ def separable(rng, extent):
     return weights.separable({axis: line / line.sum() for axis, line in enumerate(lines)})
 
 
+def dense_reals(rng, extent):
+    return weights.for_reals(rng.normal(1, 3, extent), extent.prod())
+
+
+def separable_reals(rng, extent):
+    return weights.separable_reals({axis: rng.dirichlet(np.ones(side)) for axis, side in enumerate(extent)})
+
+
 def floating(rng, extent):
     return weights.floating(rng.normal(1, 3, extent) / extent.prod())
 
 
 def resample(rng, form, is_last):
     size = np.where(rng.random(form.sizes.shape) < 0.2, form.sizes, rng.integers(1, 2 * form.sizes + 3))
-    size[:, 0] = form.sizes[:, 0]
-    return Resample(size, pick(rng, get_args(Method)), has_alpha(form) and pick(rng, [False, True]))
+    method, along_depth = pick(rng, get_args(Method)), pick(rng, [False, False, True])
+    if not along_depth:
+        size[:, 0] = form.sizes[:, 0]
+    premultiply = form.dtype == UINT8 and not along_depth and has_alpha(form) and pick(rng, [False, True])
+    return Resample(
+        size, method, premultiply, along_depth, form.dtype.kind == "f" and pick(rng, [False, True])
+    )
 
 
 def has_alpha(form):
@@ -139,3 +237,4 @@ def pick(rng, options):
 
 
 MAKERS = [window, window, lookup, layout, equalize, stencil, stencil, resample]
+DEEP_MAKERS = [*MAKERS, stencil, resample, linear, stretch, bands, alpha]

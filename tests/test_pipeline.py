@@ -119,12 +119,12 @@ def test_dlpack_arrays_stay_on_the_gpu():
 @pytest.mark.parametrize(
     ("steps", "samples", "message"),
     [
-        (STEPS, [np.zeros((4, 4, 3), np.float32)], r"must be uint8 .* got float32\[4, 4, 3\]"),
+        (STEPS, [np.zeros((4, 4, 3), np.float32)], r"float32 has too many levels"),
         (STEPS, [np.zeros((4, 0, 3), np.uint8)], "no empty axis"),
         (STEPS, None, "samples must be a list of arrays, or one array; got NoneType"),
         (STEPS, [np.zeros(4, np.uint8)], r"got uint8\[4\]"),
         (STEPS, np.zeros((0, 4, 4, 3), np.uint8), "the batch is empty"),
-        (STEPS, ["photo.jpg"], "must be uint8"),
+        (STEPS, ["photo.jpg"], "must be uint8, int8"),
         (["coord-flip"], [np.zeros((4, 2))], r"float32 points .* got float64\[4, 2\]"),
         (["coord-flip"], [np.zeros((4, 4), np.float32)], r"got float32\[4, 4\]"),
         (

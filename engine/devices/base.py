@@ -35,9 +35,9 @@ class JpegSettings(NamedTuple):
 
 
 Sample: TypeAlias = Array | StagedJpeg | Yuv420
-"""An array is uint8 `[D, H, W, C]`. The others are for a device whose `abilities` are not None."""
+"""An array is `[D, H, W, C]`. The others are for a device whose `abilities` are not None."""
 Wanted: TypeAlias = Literal["pixels", "histogram"] | JpegSettings | Mixing
-"""Pixels lie as `plan[-1].shapes`, and a histogram is int64 `[C, 256]`.
+"""Pixels lie as `plan[-1].shapes`, and a histogram of uint8 is int64 `[C, 256]`.
 
 JpegSettings ask for a file, though a device may give pixels all the same. A Mixing asks for 4:2:0 frames.
 """

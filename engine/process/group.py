@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ...kernels.geometry import Array
+from ...kernels.levels import DType
 from ...kernels.ops import ColorTable, Form, Recolor
 from ..batch import Batch, Pixels, Rows, sample_seeds
 from ..codecs.formats import GATHERING
@@ -38,9 +39,32 @@ class Decoded:
         return (1, *full[::-1]) if full else self.shape[:3]
 
     @property
+    def dtype(self) -> DType:
+        dtype: DType = self.picture.pixels.dtype
+        return dtype
+
+    @property
+    def likeness(self) -> tuple[object, ...]:
+        """What all the inputs of a group have in common."""
+        picture = self.picture
+        levels = self.dtype, picture.alpha, picture.white, repr(picture.nodata), picture.times
+        return picture.kind, self.shape[3], self.item.format.name, levels
+
+    def picture_of(self, batch: Batch, row: int) -> Picture[Any]:
+        """With what travels beside the pixels of that result."""
+        picture = self.picture
+        if picture.space:
+            picture = replace(picture, space=picture.space.moved(batch.motions[row]))
+        if not batch.has_own_bands:
+            picture = replace(picture, icc=None)
+        if (batch.alpha, batch.white, batch.nodata) != (picture.alpha, picture.white, picture.nodata):
+            picture = replace(picture, alpha=batch.alpha, white=batch.white, nodata=batch.nodata)
+        return picture
+
+    @property
     def nbytes(self) -> int:
         depth, height, width, channels = self.shape
-        return depth * height * width * channels
+        return depth * height * width * channels * self.dtype.itemsize
 
 
 class Refused(Exception):
@@ -48,7 +72,7 @@ class Refused(Exception):
 
 
 class Group(ABC):
-    """The inputs are of one kind, channel count and output format."""
+    """The inputs are of one `likeness`."""
 
     is_streamed: ClassVar[bool] = False
 
@@ -60,13 +84,18 @@ class Group(ABC):
         options, chain, first = self.context.options, self.context.settings.chain, self.inputs[0]
         names = [each.item.name for each in self.inputs]
         rows = Rows.of(sample_seeds(options.seed, names, range(options.copies)), options.copies)
-        held = Form(np.array([each.shape[:3] for each in self.inputs])[rows.inputs], first.shape[3])
+        held = Form(
+            np.array([each.shape[:3] for each in self.inputs])[rows.inputs], first.shape[3], first.dtype
+        )
         batch = Batch(
             first.picture.kind,
             rows,
             Pixels([each.sample for each in self.inputs for _ in range(options.copies)], held),
             forms=(held._replace(sizes=np.array([each.size for each in self.inputs])[rows.inputs]),),
             alpha=first.picture.alpha,
+            white=first.picture.white,
+            nodata=first.picture.nodata,
+            times=first.picture.times,
             compute=self.pixels if self.context.sink.wants != "sizes" or chain.needs_pixels else None,
             is_streamed=self.is_streamed,
             is_for_video=first.item.format.video,

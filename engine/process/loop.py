@@ -113,11 +113,12 @@ def _write(context: Context, group: Group, batch: Batch) -> None:
             item.is_done, item.reason = True, reason
     for part, row, content in group.results(batch):
         number = part.rows.inputs[row]
-        item, picture = group.inputs[number].item, group.inputs[number].picture
+        decoded = group.inputs[number]
+        item = decoded.item
         if item.error:
             continue
         try:
-            sink.write(Result(item, picture, part, row, content))
+            sink.write(Result(item, decoded.picture_of(part, row), part, row, content))
             rows_left[number] -= 1
             if not rows_left[number]:
                 with context.timers("write"):

@@ -58,8 +58,7 @@ class _Gathered:
         self._count = self._on_host = self._on_device = 0
 
     def add(self, still: Decoded) -> None:
-        picture = still.picture
-        self._alike[picture.kind, still.shape[3], picture.alpha, still.item.format.name].append(still)
+        self._alike[still.likeness].append(still)
         self._count += 1
         self._on_device += still.nbytes
         if not isinstance(still.sample, StagedJpeg):

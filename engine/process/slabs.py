@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from ...kernels.geometry import Array, Region, Z
-from ...kernels.ops import Equalize, Lookup, Op, Stencil
+from ...kernels.ops import Measuring, Op, Stencil
 from ..batch import Batch
 from ..codecs.picture import Planes
 from ..devices.base import Device, Sample, Wanted
@@ -32,6 +33,7 @@ class Slab:
     def memory(self) -> int:
         """The bytes that computing it takes, at most."""
         source = len(self.needs) * self._source.sizes[0, 1:].prod() * self._source.channels
+        source *= self._source.dtype.itemsize
         results = sum(each.shapes.prod() * each.dtype.itemsize for each in self._plan)
         loads = (each.reads.size.prod() * each.load.channels for each in self._plan if each.operation)
         return int(source + results + _SCRATCH_BYTES * max(loads, default=0))
@@ -39,7 +41,7 @@ class Slab:
     def compute(self, source: Sample, device: Device, wanted: Wanted = "pixels") -> Array:
         """The result in its layout, given the planes in `needs`. It lasts until the device's next call."""
         if not self.needs:
-            source = np.zeros((1, 1, 1, self._source.channels), np.uint8)
+            source = np.zeros((1, 1, 1, self._source.channels), self._source.dtype)
         return np.asarray(device.run(self._plan, [source], wanted, _ALONG_Z * self.needs.start)[0])
 
 
@@ -73,8 +75,8 @@ class _Local:
     def then(self, op: Op) -> "_Local":
         """With one more operation. The two kinds that reach along the whole depth are rewritten."""
         match op:
-            case Equalize(per_plane=False):
-                op = Lookup(self._equalizing_table(op))
+            case Measuring(per_plane=False):
+                op = op.measured_in(lambda: chain.from_iterable(self.slabs(range(self.depth))))
             case Stencil(border="wrap") if op.kernels[0].extent[Z] > 1 and op.size[0, Z] == self.depth:
                 return self._unwrapped(op)
         return replace(self, single=self.single.then(op))
@@ -89,12 +91,6 @@ class _Local:
             yield slab.compute(self.source(slice(slab.needs.start, slab.needs.stop)), self.device)
             planes = planes[step:]
 
-    def _equalizing_table(self, op: Equalize) -> Array:
-        from ...kernels.cpu import equalizing_table, histogram
-
-        counts = np.sum([histogram(slab) for slab in self.slabs(range(self.depth))], axis=0)
-        return equalizing_table(counts, op.keep_alpha)
-
     def _unwrapped(self, op: Stencil) -> "_Local":
         """`op` on a deeper source, whose ends already hold the planes that would wrap around."""
         lead, before = _ALONG_Z * op.anchor, self.single.form
@@ -102,7 +98,7 @@ class _Local:
 
         def source(asked: slice) -> Array:
             planes = range(asked.start - lead[0, Z], asked.stop - lead[0, Z])
-            whole = rest = np.empty((len(planes), *before.sizes[0, 1:], before.channels), np.uint8)
+            whole = rest = np.empty((len(planes), *before.sizes[0, 1:], before.channels), before.dtype)
             for run in _wrapped_runs(planes, self.depth):
                 for slab in self.slabs(run):
                     rest[: len(slab)], rest = slab, rest[len(slab) :]

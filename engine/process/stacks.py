@@ -54,4 +54,4 @@ def _on_disk(planes: Planes) -> Array:
     with scratch_folder() as folder, open(f"{folder}/planes", "w+b") as file:
         file.writelines(plane.tobytes() for plane in planes)
         file.flush()
-        return np.asarray(np.memmap(file, np.uint8, "r", shape=planes.shape))
+        return np.asarray(np.memmap(file, planes.dtype, "r", shape=planes.shape))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...kernels.geometry import Array, Z
+from ...kernels.levels import UINT8
 from ...kernels.ops import ColorTable
 from ..batch import Batch
 from ..codecs import jpeg
@@ -111,6 +112,8 @@ class Stills(Group):
 
     def _wanted(self, batch: Batch) -> Wanted:
         context, item = self.context, self.inputs[0].item
+        if batch.form.dtype != UINT8:
+            return "pixels"
         if context.sink.wants == "histogram":
             return "histogram"
         is_jpeg = context.sink.wants == "files" and item.format == JPG

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from ...kernels.geometry import Array
+from ...kernels.levels import store
 from ..batch import Batch
 from ..errors import PixmillError, naming
 from .values import PerSample, Value
@@ -163,6 +164,17 @@ class Step:
 def zyx(values: Sequence[T], depth: T) -> tuple[T, T, T]:
     """`X`, `X,Y` or `X,Y,Z` in array order. One value serves x and y; without a third, z is `depth`."""
     return values[2] if len(values) == 3 else depth, values[min(1, len(values) - 1)], values[0]
+
+
+def fill_for(batch: Batch, values: Sequence[float]) -> Array:
+    """One for each channel, in the pixels' own levels and type."""
+    fill, dtype = for_channels("fill", values, batch.channels), batch.form.dtype
+    if dtype.kind != "f" and not np.array_equal(store(fill, dtype), fill):
+        levels = f"whole numbers from {np.iinfo(dtype).min} to {np.iinfo(dtype).max}"
+        raise PixmillError(
+            f"fill must be {levels} for {dtype} pixels; got {','.join(map('{:g}'.format, values))}"
+        )
+    return store(fill, dtype)
 
 
 def for_channels(key: str, values: Sequence[float], channels: int) -> Array:

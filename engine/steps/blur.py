@@ -5,6 +5,7 @@ from ...kernels import weights
 from ...kernels.geometry import Border, Z
 from ..batch import Batch
 from .base import Step, argument, zyx
+from .mixing import mixed
 from .stencils import ANCHOR_MEANING, BORDER_MEANING, FILL_MEANING, check_extent, resolve_anchor, stencil
 from .values import ANCHOR, BORDER, LEVELS, WINDOW
 
@@ -42,4 +43,4 @@ class Blur(Step):
         return False
 
     def apply(self, batch: Batch) -> Batch:
-        return batch.then(stencil(batch, self._kernel, self.anchor, self.border, self.fill))
+        return mixed(batch, stencil(batch, self._kernel, self.anchor, self.border, self.fill))

@@ -4,7 +4,7 @@ from typing import Literal
 import numpy as np
 
 from ...kernels.geometry import Array, Region, Triples, Y, Z
-from ...kernels.ops import UINT8, Window, store
+from ...kernels.ops import Window, store
 from ..batch import MAX_LENGTH, Batch, describe_size
 from ..errors import PixmillError
 from .base import Step, argument, for_channels, zyx
@@ -99,7 +99,7 @@ class Crop(Cropping):
     def apply(self, batch: Batch) -> Batch:
         fill = None
         if self.outside == "pad":
-            fill = store(for_channels("fill", self.fill, batch.channels), UINT8)
+            fill = store(for_channels("fill", self.fill, batch.channels), batch.form.dtype)
         return batch.then(self.window(batch, fill))
 
 

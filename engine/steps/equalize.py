@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 from ...kernels import ops
 from ..batch import Batch
+from ..errors import PixmillError
 from .base import Step
 
 
@@ -21,4 +22,8 @@ class Equalize(Step):
         return False
 
     def apply(self, batch: Batch) -> Batch:
-        return batch.then(ops.Equalize(per_plane=batch.kind != "volume", keep_alpha=batch.alpha))
+        if (dtype := batch.form.dtype).kind == "f" or dtype.itemsize > 2:
+            raise PixmillError(
+                f"{dtype} has too many levels to count; put rescale:p0,p100:dtype=uint16 first"
+            )
+        return batch.then(ops.Equalize(batch.kind != "volume", batch.alpha, batch.white, batch.nodata))

@@ -13,7 +13,16 @@ from ..batch import Batch, describe_size
 from ..codecs.kernel_files import KERNEL_SUFFIXES, read_kernel_file
 from ..errors import PixmillError, unknown
 from .base import Step, argument, zyx
-from .stencils import ANCHOR_MEANING, BORDER_MEANING, FILL_MEANING, check_extent, resolve_anchor, stencil
+from .mixing import mixed
+from .stencils import (
+    ANCHOR_MEANING,
+    BORDER_MEANING,
+    FILL_MEANING,
+    check_extent,
+    is_on_bytes,
+    resolve_anchor,
+    stencil,
+)
 from .values import ANCHOR, BORDER, LEVELS, SWITCH, PerSample, Value, choice, or_per_sample
 
 T = TypeVar("T")
@@ -118,14 +127,24 @@ class Filter(Step):
     @cached_property
     def _kernels(self) -> list[list[weights.Kernel]]:
         """For each array, its kernel or its frames' kernels."""
-        return [list(map(self._prepare, array if self.per_frame else [array])) for array in _all(self.kernel)]
+        return self._prepared(on_bytes=True)
 
-    def _prepare(self, array: Array) -> weights.Kernel:
+    @cached_property
+    def _real_kernels(self) -> list[list[weights.Kernel]]:
+        return self._prepared(on_bytes=False)
+
+    def _prepared(self, on_bytes: bool) -> list[list[weights.Kernel]]:
+        arrays = (array if self.per_frame else [array] for array in _all(self.kernel))
+        return [[self._prepare(each, on_bytes) for each in frames] for frames in arrays]
+
+    def _prepare(self, array: Array, on_bytes: bool) -> weights.Kernel:
         array = array.reshape(-1, *array.shape[-2:]).astype(np.float64)
         check_extent(array.shape)
         divisor = array.sum() if self.normalize else 1.0
         if self.normalize and abs(divisor) <= 1e-6 * np.abs(array).sum():
             raise PixmillError("normalize cannot divide by a kernel's sum of 0")
+        if not on_bytes:
+            return weights.for_reals(array, divisor)
         return weights.floating(array / divisor) if self.is_final else weights.fixed_point(array, divisor)
 
     @property
@@ -136,26 +155,27 @@ class Filter(Step):
         chosen = _choices(self.kernel, batch)
         if self.per_frame:
             self._check_frames(batch, chosen)
-        counts = np.array([len(kernels) for kernels in self._kernels])
+        prepared = self._kernels if is_on_bytes(batch) else self._real_kernels
+        counts = np.array([len(kernels) for kernels in prepared])
         extents = np.array([kernels[0].extent for kernels in self._kernels])[chosen]
         op = replace(
             stencil(batch, self._kernels[0][0], (-1,), self.border, self.fill),
-            kernels=tuple(kernel for kernels in self._kernels for kernel in kernels),
+            kernels=tuple(kernel for kernels in prepared for kernel in kernels),
             choice=(counts.cumsum() - counts)[chosen],
             per_plane=self.per_frame,
-            dtype=np.dtype(self.dtype),
+            dtype=np.dtype(self.dtype) if self.is_final else batch.form.dtype,
             keep_alpha=batch.alpha,
         )
         if self.mode == "same":
             anchors = np.array([zyx(anchor, -1) for anchor in _all(self.anchor)])
             anchors = anchors[_choices(self.anchor, batch)]
-            return batch.then(replace(op, anchor=np.where(anchors == -1, extents // 2, anchors)))
+            return mixed(batch, replace(op, anchor=np.where(anchors == -1, extents // 2, anchors)))
         if (misfits := (extents > batch.sizes).any(axis=1)).any():
             index = misfits.argmax()
             kernel, size = (describe_size(sizes[index], batch.kind) for sizes in (extents, batch.sizes))
             raise PixmillError(f"with mode=valid the kernel ({kernel}) must fit inside the input ({size})")
-        return batch.then(
-            replace(op, anchor=batch.each(0), size=batch.sizes - extents + 1, shift=extents // 2)
+        return mixed(
+            batch, replace(op, anchor=batch.each(0), size=batch.sizes - extents + 1, shift=extents // 2)
         )
 
     def _check_frames(self, batch: Batch, chosen: Array) -> None:

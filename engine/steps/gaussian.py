@@ -1,6 +1,6 @@
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from ...kernels.geometry import Array, Border, X, Y, Z
 from ..batch import Batch
 from ..errors import PixmillError
 from .base import Step, argument, zyx
-from .stencils import BORDER_MEANING, FILL_MEANING, check_extent, stencil
+from .mixing import mixed
+from .stencils import BORDER_MEANING, FILL_MEANING, check_extent, is_on_bytes, stencil
 from .values import BORDER, LEVELS, number, several, size, whole
 
 SIGMAS = several(number(0, weights.MAX_SIDE // 6), "S or X,Y[,Z]")
@@ -54,21 +55,19 @@ class Gaussian(Step):
             sigmas, sizes = zyx(self.sigma, self.sigma[0]), zyx(self.size, self.size[0])
         return list(map(_bell, sigmas, sizes))
 
-    @cached_property
-    def _plane_kernel(self) -> weights.Kernel:
-        return weights.separable({axis: self._lines[axis] for axis in (X, Y)})
-
-    @cached_property
-    def _volume_kernel(self) -> weights.Kernel:
-        return weights.separable(dict(enumerate(self._lines)))
-
     @property
     def may_move(self) -> bool:
         return False
 
     def apply(self, batch: Batch) -> Batch:
-        kernel = self._volume_kernel if batch.kind == "volume" else self._plane_kernel
-        return batch.then(stencil(batch, kernel, (-1,), self.border, self.fill))
+        kernel = _kernel(self, batch.kind == "volume", is_on_bytes(batch))
+        return mixed(batch, stencil(batch, kernel, (-1,), self.border, self.fill))
+
+
+@lru_cache(maxsize=64)
+def _kernel(step: Gaussian, is_volume: bool, on_bytes: bool) -> weights.Kernel:
+    lines = {axis: step._lines[axis] for axis in ((Z, Y, X) if is_volume else (Y, X))}
+    return weights.separable(lines) if on_bytes else weights.separable_reals(lines)
 
 
 def _bell(sigma: float, size: int) -> Array:

@@ -6,8 +6,8 @@ from ...kernels.geometry import Y
 from ...kernels.ops import Window
 from ...kernels.resampling import Method
 from ..batch import Batch
-from .base import Step, argument, for_channels, zyx
-from .resize import resample
+from .base import Step, argument, fill_for, zyx
+from .resize import resized
 from .values import LEVELS, METHOD, PLANE_SIZE
 
 
@@ -30,8 +30,8 @@ class Letterbox(Step):
         size, planes = batch.sizes.copy(), batch.sizes[:, Y:]
         size[:, Y:] = zyx(self.size, 1)[Y:]
         scale = (size[:, Y:] / planes).min(axis=1, keepdims=True)
-        scaled = resample(batch, np.rint(planes * scale).astype(np.int64), self.method)
-        fill = for_channels("fill", self.fill, batch.channels).astype(np.uint8)
+        scaled = resized(batch, np.rint(planes * scale).astype(np.int64), self.method)
+        fill = fill_for(batch, self.fill)
         if batch.alpha and len(self.fill) == 1:
-            fill[-1] = 255
-        return batch.then(scaled, Window(-((size - scaled.size) // 2), size, batch.each(False), fill))
+            fill[-1] = batch.full_white
+        return scaled.then(Window(-((size - scaled.sizes) // 2), size, batch.each(False), fill))

@@ -8,6 +8,7 @@ from ...kernels.resampling import Method
 from ..batch import Batch
 from ..errors import PixmillError
 from .base import Step, argument, zyx
+from .mixing import mixed
 from .values import LENGTH, METHOD, PLANE_SIZE, SWITCH
 
 
@@ -40,9 +41,7 @@ class Resize(Step):
             target = _in_proportion(batch, self.short, planes.min(axis=1, keepdims=True))
         elif self.long:
             target = _in_proportion(batch, self.long, planes.max(axis=1, keepdims=True))
-        return batch.then(
-            resample(batch, target if self.upscale else np.minimum(target, planes), self.method)
-        )
+        return resized(batch, target if self.upscale else np.minimum(target, planes), self.method)
 
 
 def _in_proportion(batch: Batch, length: int, sides: Array) -> Array:
@@ -53,8 +52,8 @@ def _in_proportion(batch: Batch, length: int, sides: Array) -> Array:
     return planes
 
 
-def resample(batch: Batch, planes: Triples, method: Method) -> Resample:
+def resized(batch: Batch, planes: Triples, method: Method) -> Batch:
     """Resize to the `(height, width)` in `planes`."""
     size = batch.sizes.copy()
     size[:, Y:] = np.maximum(planes, 1)
-    return Resample(size, method, premultiply=batch.alpha and method != "nearest")
+    return mixed(batch, Resample(size, method))

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...kernels.geometry import Border
-from ...kernels.ops import Stencil
+from ...kernels.ops import UINT8, Stencil
 from ...kernels.weights import MAX_SIDE, MAX_TAPS, Kernel
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import for_channels, zyx
+from .base import fill_for, zyx
 
 ANCHOR_MEANING = "The window's pixel that lies on the output pixel; -1 is the middle, `size // 2`."
 BORDER_MEANING = "What lies outside the image."
@@ -36,8 +36,13 @@ def resolve_anchor(anchor: Sequence[int], extent: Sequence[int]) -> list[int]:
     return resolved
 
 
+def is_on_bytes(batch: Batch) -> bool:
+    """Whether its stencils take whole-number weights."""
+    return batch.form.dtype == UINT8 and not batch.alpha and batch.nodata is None
+
+
 def stencil(
-    batch: Batch, kernel: Kernel, anchor: Sequence[int], border: Border, fill: Sequence[int]
+    batch: Batch, kernel: Kernel, anchor: Sequence[int], border: Border, fill: Sequence[float]
 ) -> Stencil:
     """One kernel over every sample, keeping their sizes."""
     return Stencil(
@@ -47,5 +52,6 @@ def stencil(
         size=batch.sizes,
         shift=batch.each(0),
         border=border,
-        fill=for_channels("fill", fill, batch.channels).astype(np.uint8),
+        fill=fill_for(batch, fill),
+        dtype=batch.form.dtype,
     )

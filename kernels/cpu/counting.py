@@ -7,11 +7,11 @@ from .jit import compiled, unrolled
 
 
 def histogram(pixels: Array) -> Array:
-    """How often each level occurs in each channel of `[D, H, W, C]` pixels: `[C, 256]`."""
+    """How often each level occurs in each channel of integers of 8 or 16 bits, from the lowest level on."""
     channels = pixels.shape[-1]
-    counts = np.zeros((channels, 256), np.int64)
-    _count(np.ascontiguousarray(pixels).reshape(-1), unrolled(channels), counts)
-    return counts
+    counts = np.zeros((channels, 256**pixels.itemsize), np.int64)
+    _count(np.ascontiguousarray(pixels).reshape(-1).view(f"u{pixels.itemsize}"), unrolled(channels), counts)
+    return np.roll(counts, counts.shape[1] // 2, axis=1) if pixels.dtype.kind == "i" else counts
 
 
 @compiled

@@ -1,5 +1,6 @@
 """The functions and arithmetic of `vectors.py` as LLVM's vector instructions, which suit any processor."""
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,9 +19,7 @@ Type: TypeAlias = Any
 Value: TypeAlias = Any
 
 INDEX = ir.IntType(64)
-BYTES, INTEGERS, FLOATS = (
-    ir.VectorType(of, VECTOR) for of in (ir.IntType(8), ir.IntType(32), ir.FloatType())
-)
+INTEGERS = ir.VectorType(ir.IntType(32), VECTOR)
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -42,7 +41,7 @@ class Emitter:
         self._context, self._builder, self._kinds = context, builder, kinds
 
     def full(self, value: Value) -> Value:
-        return self._widened(value, self._kinds[0], _common(*self._kinds))
+        return self._widened(value, self._kinds[0], _filled(*self._kinds))
 
     def load(self, array: Value, at: Value) -> Value:
         vector = self._context.get_value_type(Vector(self._kinds[0].dtype))
@@ -58,10 +57,14 @@ class Emitter:
         return self._builder.load(result)
 
     def store(self, array: Value, at: Value, vector: Value) -> None:
-        if self._kinds[0].dtype == types.uint8 and vector.type != BYTES:
-            vector = self._builder.trunc(self.rounded(self._clamped(vector)), BYTES)
-        elif self._kinds[0].dtype != self._kinds[2].dtype:
-            vector = self._widened(vector, self._kinds[2], Vector(self._kinds[0].dtype))
+        given, wanted = self._kinds[2].dtype, self._kinds[0].dtype
+        if given != wanted and isinstance(wanted, types.Integer) and not wanted.signed:
+            clamped = self._clamped(vector, 2**wanted.bitwidth - 1)
+            vector = self._builder.trunc(self._nearest(clamped), self._context.get_value_type(Vector(wanted)))
+        else:
+            vector = self._widened(vector, self._kinds[2], Vector(wanted))
+        if _is_float(vector):
+            vector = self.known(vector, vector.type(math.nan))
         start, count = self._span(array, at)
         with self._whole_or_part(count) as (whole, part):
             with whole:
@@ -70,10 +73,19 @@ class Emitter:
                 buffer = cgutils.alloca_once_value(self._builder, vector)
                 cgutils.raw_memcpy(self._builder, start, buffer, count, self._item_bytes)
 
-    def rounded(self, vector: Value) -> Value:
-        if vector.type != FLOATS:
+    def known(self, vector: Value, otherwise: Value) -> Value:
+        if not _is_float(vector):
             return vector
-        kind, name = ir.FunctionType(FLOATS, [FLOATS]), f"llvm.rint.v{VECTOR}f32"
+        return self._builder.select(self._builder.fcmp_unordered("uno", vector, vector), otherwise, vector)
+
+    def rounded(self, vector: Value) -> Value:
+        return self._nearest(self._widened(vector, self._kinds[0], _common(*self._kinds)))
+
+    def _nearest(self, vector: Value) -> Value:
+        if not _is_float(vector):
+            return vector
+        name = f"llvm.rint.v{VECTOR}{vector.type.element.intrinsic_name}"
+        kind = ir.FunctionType(vector.type, [vector.type])
         rint = cgutils.get_or_insert_function(self._builder.module, kind, name)
         return self._builder.fptosi(self._builder.call(rint, [vector]), INTEGERS)
 
@@ -89,7 +101,7 @@ class Emitter:
         left, right = (self._widened(*each, common) for each in zip((left, right), self._kinds, strict=True))
         if on_integers in "<>":
             return self._builder.zext(self._compare(on_integers, left, right), INTEGERS)
-        return getattr(self._builder, on_floats if left.type == FLOATS else on_integers)(left, right)
+        return getattr(self._builder, on_floats if _is_float(left) else on_integers)(left, right)
 
     def _widened(self, value: Value, kind: Type, to: Vector) -> Value:
         builder = self._builder
@@ -97,16 +109,20 @@ class Emitter:
             scalar = self._context.cast(builder, value, kind, to.dtype)
             first = builder.insert_element(self._context.get_value_type(to)(None), scalar, INDEX(0))
             return builder.shuffle_vector(first, first, INTEGERS(None))
-        if value.type == BYTES:
-            value = builder.zext(value, INTEGERS)
-        return builder.sitofp(value, FLOATS) if to.dtype == types.float32 and value.type != FLOATS else value
+        given, wanted = kind.dtype, self._context.get_value_type(to)
+        if given == to.dtype:
+            return value
+        if isinstance(given, types.Float):
+            return (builder.fpext if given.bitwidth < to.dtype.bitwidth else builder.fptrunc)(value, wanted)
+        value = (builder.sext if given.signed else builder.zext)(value, INTEGERS)
+        return builder.sitofp(value, wanted) if isinstance(to.dtype, types.Float) else value
 
     def _compare(self, sign: str, left: Value, right: Value) -> Value:
-        compare = self._builder.fcmp_ordered if left.type == FLOATS else self._builder.icmp_signed
+        compare = self._builder.fcmp_ordered if _is_float(left) else self._builder.icmp_signed
         return compare(sign, left, right)
 
-    def _clamped(self, vector: Value) -> Value:
-        for sign, limit in (">", vector.type(0)), ("<", vector.type(255)):
+    def _clamped(self, vector: Value, highest: int) -> Value:
+        for sign, limit in (">", vector.type(0)), ("<", vector.type(highest)):
             vector = self._builder.select(self._compare(sign, vector, limit), vector, limit)
         return vector
 
@@ -141,7 +157,17 @@ class Emitter:
         return int(self._kinds[0].dtype.bitwidth // 8)
 
 
+def _is_float(vector: Value) -> bool:
+    return not isinstance(vector.type.element, ir.IntType)
+
+
+def _filled(kind: Type) -> Vector:
+    return Vector(kind if isinstance(kind, types.Float) else types.int32)
+
+
 def _common(*kinds: Type) -> Vector:
+    if any(getattr(kind, "dtype", None) == types.float64 for kind in kinds):
+        return Vector(types.float64)
     is_float = any(isinstance(getattr(kind, "dtype", kind), types.Float) for kind in kinds)
     return Vector(types.float32 if is_float else types.int32)
 
@@ -173,15 +199,17 @@ def _define_operator(name: str, on_integers: str, on_floats: str = "") -> None:
         _define(in_place, emit, result, *forms)
 
 
-_define(vectors.full, Emitter.full, _common, [types.Number])
+_define(vectors.full, Emitter.full, _filled, [types.Number])
 _define(vectors.load, Emitter.load, lambda array, _: Vector(array.dtype), [types.Array, types.Integer])
 _define(vectors.store, Emitter.store, lambda *_: types.none, [types.Array, types.Integer, Vector])
+_define(vectors.known, Emitter.known, lambda kind, _: kind, [Vector, Vector])
 _define(vectors.rounded, Emitter.rounded, lambda _: Vector(types.int32), [Vector])
 _define(vectors.interleave, Emitter.interleave, lambda kind, _: types.UniTuple(kind, 2), [Vector, Vector])
 _define(vectors.deinterleave, Emitter.deinterleave, lambda kind, _: types.UniTuple(kind, 2), [Vector, Vector])
 _define_operator("add", "add", "fadd")
 _define_operator("sub", "sub", "fsub")
 _define_operator("mul", "mul", "fmul")
+_define_operator("truediv", "sdiv", "fdiv")
 _define_operator("and_", "and_")
 _define_operator("rshift", "ashr")
 _define_operator("lt", "<")

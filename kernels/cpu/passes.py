@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..geometry import Array, Part, Triples
-from ..ops import Reflection
+from ..ops import Reflection, of_rows
 
 # As modules, because they import this package in turn.
 from ..ops.equalize import cpu as equalizing
@@ -15,7 +15,7 @@ from ..plan import Pass, Plan
 
 
 def run(plan: Plan, samples: Sequence[Array], origins: Triples | None = None) -> list[Array]:
-    """Apply `plan` to uint8 `[D, H, W, C]` samples, which may be the parts that begin at `origins`."""
+    """Apply `plan` to `[D, H, W, C]` samples, which may be the parts that begin at `origins`."""
     results = []
     for index, sample in enumerate(samples):
         part = Part(sample, np.zeros(3, np.int64) if origins is None else origins[index])
@@ -52,11 +52,13 @@ def _store(current: Pass, index: int, pixels: Array | None) -> Part:
 
     out = Part(np.empty(current.shapes[index], current.dtype).transpose(np.argsort(store.axes)), kept.start)
     if store.fill is not None:
-        out.pixels[...] = np.full_like(out.pixels[:1, :1], store.fill)  # rows copy far faster than pixels
+        out.pixels[...] = np.full_like(
+            out.pixels[:1, :1], of_rows(store.fill, index, axes=1)
+        )  # a row at a time
     if pixels is not None:
         target = out[current.placed[index]]
         if store.table is not None:
-            lookups.look_up(pixels, store.table, target)
+            lookups.look_up(pixels, of_rows(store.table, index, axes=2), target)
         else:
             target[...] = pixels
     return out

@@ -1,6 +1,7 @@
 """Runs of neighbouring values, which the processor works on at once.
 
-Arithmetic on them is in int32, or in float32 if either side is a float, and a comparison gives 0 or 1.
+Arithmetic on them is in int32, in float32 if either side is a float, or in float64 if that is what it began
+with. A comparison gives 0 or 1.
 The bodies here define the functions; `instructions.py` gives the compiler the same as vector instructions.
 """
 
@@ -8,14 +9,22 @@ from typing import Any
 
 import numpy as np
 
+from .. import levels
 from ..geometry import Array
 
 VECTOR = 64
 """How many values a vector holds."""
+STORED_TYPES = (levels.UINT8, levels.UINT16, levels.FLOAT32, levels.FLOAT64)
+"""Those that `store` converts floats to."""
+
+
+def loadable(pixels: Array) -> Array:
+    """Numba has no float16."""
+    return pixels.astype(np.float32) if pixels.dtype == np.float16 else pixels
 
 
 def full(value: Any) -> Array:
-    return np.full(VECTOR, value, np.float32 if isinstance(value, float | np.floating) else np.int32)
+    return np.full(VECTOR, value, type(value) if isinstance(value, np.floating) else np.int32)
 
 
 def load(array: Array, at: int) -> Array:
@@ -26,9 +35,14 @@ def load(array: Array, at: int) -> Array:
 
 
 def store(array: Array, at: int, vector: Array) -> None:
-    """Write as many values as fit from flat index `at` on. For uint8 they are clamped, then `rounded`."""
+    """Write as many values as fit from flat index `at` on, converted as `levels.store` does."""
     target = array.reshape(-1)[at : at + VECTOR]
-    target[:] = (rounded(vector.clip(0, 255)) if array.dtype == np.uint8 else vector)[: len(target)]
+    target[:] = levels.store(vector, array.dtype)[: len(target)]
+
+
+def known(vector: Array, otherwise: Array) -> Array:
+    """With the other's values in place of NaN."""
+    return np.where(np.isnan(vector), otherwise, vector)
 
 
 def rounded(vector: Array) -> Array:

@@ -54,18 +54,18 @@ class Batch:
     @classmethod
     def of(cls, samples: Sequence[DeviceArray], origins: Triples | None = None) -> Self:
         addresses = np.array([sample.data.ptr for sample in samples], np.int64)
-        return cls(samples, addresses, np.array([sample.shape for sample in samples]), origins=origins)
+        return cls(
+            samples,
+            addresses,
+            np.array([sample.shape for sample in samples]),
+            samples[0].dtype,
+            origins=origins,
+        )
 
     @classmethod
     def of_stack(cls, stack: DeviceArray) -> Self:
-        addresses = stack.data.ptr + np.arange(len(stack)) * (stack.size // len(stack))
-        return cls(stack, addresses, np.tile(stack.shape[1:], (len(stack), 1)))
-
-    @classmethod
-    def packed(
-        cls, memory: DeviceArray, addresses: Integers, sizes: Triples, channels: int, origins: Triples | None
-    ) -> Self:
-        return cls(memory, addresses, with_channels(sizes, channels), origins=origins)
+        addresses = stack.data.ptr + np.arange(len(stack)) * (stack.nbytes // len(stack))
+        return cls(stack, addresses, np.tile(stack.shape[1:], (len(stack), 1)), stack.dtype)
 
     @classmethod
     def empty(

@@ -1,4 +1,4 @@
-"""The kernels take up to four channels. More than that go through them four at a time."""
+"""The kernels for bytes take up to four channels. More than that go through them four at a time."""
 
 import numpy as np
 

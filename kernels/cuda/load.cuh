@@ -9,20 +9,6 @@ constexpr int ROWS_AT_ONCE = THREADS / LOADED_CHUNKS, THREAD_LOADS = ceil_div(LO
 // Where each loaded row has its x = 0.
 __shared__ const u8* row_starts[LOADED_ROWS];
 
-__forceinline__ bool is_inside(int position, int length) { return u32(position) < u32(length); }
-
-// A constant border reads like a clamped one, and is painted over afterwards.
-__noinline__ int index_outside(int position, u32 length, Border border) {
-    if (border == CLAMP || border == CONSTANT || length == 1) return position < 0 ? 0 : length - 1;
-    const u32 period = border == WRAP ? length : border == REFLECT_101 ? 2 * length - 2 : 2 * length;
-    const u32 phase = position < 0 ? period - 1 - u32(-1 - position) % period : position % period;
-    return phase < length ? phase : period - phase - (border == REFLECT_1001);
-}
-
-__forceinline__ int border_index(int position, int length, Border border) {
-    return is_inside(position, length) ? position : index_outside(position, length, border);
-}
-
 // What a tile's windows cover of the source. Its columns from `first` up to `stop` lie inside the image.
 struct Reach {
     const Job& job;

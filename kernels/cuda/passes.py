@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..geometry import X
+from ..ops import Bands, of_rows
 from ..ops.equalize.cuda import equalized, histograms
 from ..ops.lookup.cuda import through
 from ..ops.reflection.cuda import reflect
@@ -25,8 +26,11 @@ def run(plan: Plan, batch: Batch, alignment: int = ALIGNMENT) -> Batch:
         for group in channel_groups(current.channels):
             target = result.grid.at_channel(group.start)
             if current.store.fill is not None:
-                pad(current, target, current.store.fill[group], _storing(current, group))
-            _compute(current, narrowed(batch, current.reads, group), target, group)
+                pad(current, target, current.store.fill[..., group], _storing(current, group))
+            if current.is_on_bytes:
+                _compute(current, narrowed(batch, current.reads, group), target, group)
+        if not current.is_on_bytes:
+            _compute(current, batch, result.grid, range(current.channels))
         batch = result
     return batch
 
@@ -36,15 +40,15 @@ def _compute(current: Pass, source: Batch, target: Grid, group: range) -> None:
     view, computed, grid = current.load.view[shown], current.computed[shown], source.grid[shown]
     target = target[shown].at(current.placed.start[shown]).mirrored(current.store.flip[shown], computed.size)
     channels = int(source.shapes[0, _CHANNEL])
-    work = Work(np.zeros(len(shown), JOB), channels, False, _storing(current, group))
+    work = Work(np.zeros(len(shown), JOB), channels, False, _storing(current, group), source.dtype)
     work = work.reading(grid.at(view.start)).writing(target)
     work = work.setting(bounds=view.size, start=computed.start, size=computed.size)
     if current.store.table is not None:
-        work = through(work, current.store.table[group])
+        work = through(work, of_rows(current.store.table, shown, axes=2)[..., group, :])
     if current.load.equalize:
         work = equalized(current.load.equalize, work, grid, current.counted[shown], view)
-    if current.operation:
-        current.operation.on_gpu(work, Share(current, shown, group))
+    if current.operation or not current.is_on_bytes:
+        (current.operation or Bands(tuple(group))).on_gpu(work, Share(current, shown, group))
     else:
         copy(work)
 
@@ -55,4 +59,4 @@ def _storing(current: Pass, group: range) -> Storing:
         layout = "INTERLEAVED"
     elif axes[-1] == X:
         layout = "PLANAR"
-    return Storing(len(group), current.dtype.itemsize, layout=layout)
+    return Storing(len(group), current.dtype, layout=layout)

@@ -2,13 +2,6 @@
 #pragma once
 #include "cuda/types.cuh"
 
-// Pointers that come out of a table are generic, and slower, until the compiler is told.
-template <class T>
-__forceinline__ T* in_global(T* pointer) {
-    __builtin_assume(__isGlobal(pointer));
-    return pointer;
-}
-
 template <int COUNT>
 struct Words {
     u32 words[COUNT];

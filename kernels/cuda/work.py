@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..geometry import Array, Integers, Triples, X, Y, Z
-from ..ops import UINT8
+from ..levels import UINT8, DType, real_type
 from ..plan import Pass
 from .batch import Batch, Grid, with_channels
 from .compiler import Program
@@ -14,6 +14,20 @@ from .runtime import launch, number_blocks, upload
 
 TILE_VALUES, CHUNK, THREADS = 384, 16, 256
 MAX_CHANNELS = 4
+STRIP_ROWS = 16
+SCRATCH_VALUES = 1 << 27
+"""About so many at a time, however far a huge window extends small samples."""
+
+C_TYPES = {
+    "uint8": "u8",
+    "int8": "i8",
+    "uint16": "u16",
+    "int16": "short",
+    "int32": "int",
+    "float16": "f16",
+    "float32": "float",
+    "float64": "double",
+}
 
 JOB = np.dtype(
     [
@@ -34,6 +48,8 @@ JOB = np.dtype(
         ("border", "u1"),
         ("is_vertical", "?"),
         ("has_alpha", "?"),
+        ("centre", "i4", 3),  # the tap of a window that its result stands for
+        ("columns", "i4"),  # of a strip of values.cuh
     ],
     align=True,
 )
@@ -52,7 +68,7 @@ class Storing:
     """The form of the results: see store.cuh."""
 
     channels: int
-    itemsize: int = 1
+    dtype: DType = UINT8
     has_table: bool = False
     layout: str = "INTERLEAVED"
 
@@ -63,6 +79,8 @@ class Work:
     channels: int
     equalizes: bool
     storing: Storing
+    dtype: DType = UINT8
+    """Of the source."""
     keeps: tuple[Any, ...] = ()
     """The memory that `jobs` point into."""
 
@@ -70,7 +88,7 @@ class Work:
     def table_bytes(self) -> int:
         """The shared memory that equalize's table and the store's take."""
         loading = self.channels if self.equalizes else 0
-        storing = self.storing.channels * self.storing.itemsize if self.storing.has_table else 0
+        storing = self.storing.channels * self.storing.dtype.itemsize if self.storing.has_table else 0
         return 256 * (loading + storing)
 
     def __getitem__(self, chosen: Any) -> "Work":
@@ -88,14 +106,25 @@ class Work:
     def writing(self, target: Grid, *keeps: Any) -> "Work":
         return self.setting(*keeps, target=target.corners, target_strides=target.strides)
 
-    def split(self, size: Triples, dtype: np.dtype[Any] = UINT8) -> tuple["Work", "Work"]:
+    def with_table(self, table: Array, axes: int) -> "Work":
+        """A table of so many axes serves all jobs. With one more in front, each has its own."""
+        memory, (address,) = upload(table)
+        own = 0 if table.ndim == axes else np.arange(len(table)) * (table.nbytes // max(len(table), 1))
+        return self.setting(memory, table=address + own)
+
+    def whole(self, per_plane: bool) -> "Work":
+        """The same jobs on all of their sources, or of the planes that they begin at."""
+        along, jobs = [per_plane, False, False], self.jobs
+        return self.setting(start=np.where(along, jobs["start"], 0), size=np.where(along, 1, jobs["bounds"]))
+
+    def split(self, size: Triples, dtype: DType = UINT8) -> tuple["Work", "Work"]:
         """Two halves: one writes an interim result of `size` to scratch memory, and one reads it."""
-        scratch = Batch.empty(with_channels(size, self.channels), dtype)
+        scratch = Batch.empty(with_channels(size.astype(np.int64), self.channels), dtype)
         grid = scratch.grid
         first = self.writing(grid, scratch).setting(size=size)
         second = self.reading(grid, scratch).setting(start=0, bounds=size)
-        plainly = Storing(self.channels, dtype.itemsize)
-        return replace(first, storing=plainly), replace(second, equalizes=False)
+        plainly = Storing(self.channels, dtype)
+        return replace(first, storing=plainly), replace(second, equalizes=False, dtype=dtype)
 
     def by_plane(self) -> tuple["Work", Integers]:
         """A job for each plane, and the job that each came from."""
@@ -108,7 +137,7 @@ class Work:
 
     def launch(self, file: str, rows: int, resident: int, shared: int = 0, **constants: int | str) -> None:
         """Queue the file's kernel on tiles of `rows` rows, with registers for `resident` blocks."""
-        storing, jobs = self.storing, _copied(self.jobs)
+        storing = self.storing
         program = Program.of(
             file,
             THREADS=THREADS,
@@ -117,17 +146,61 @@ class Work:
             CHANNELS=self.channels,
             EQUALIZES=self.equalizes,
             OUT_CHANNELS=storing.channels,
-            Element=f"u{8 * storing.itemsize}",
+            Element=f"u{8 * storing.dtype.itemsize}",
             HAS_TABLE=storing.has_table,
             LAYOUT=storing.layout,
             **constants,
         )
+        self._queue(program, program.name, rows, TILE_VALUES // self.channels * self.channels, (), shared)
+
+    def launch_values(
+        self,
+        file: str,
+        *arguments: Any,
+        rows: int = STRIP_ROWS,
+        columns: Integers | int = THREADS,
+        real: DType | None = None,
+        entry: str = "",
+        **constants: int | str,
+    ) -> Program:
+        """Queue a kernel of values.cuh on strips of so many rows and values. `arguments` are scalars."""
+        types = {"Source": self.dtype, "Result": self.storing.dtype, "Real": real or real_type(self.dtype)}
+        program = Program.of(
+            file,
+            THREADS=THREADS,
+            ROWS=rows,
+            CHANNELS=self.channels,
+            OUT_CHANNELS=self.storing.channels,
+            **{name: C_TYPES[dtype.name] for name, dtype in types.items()},
+            **constants,
+        )
+        replace(self, channels=self.storing.channels)._queue(
+            program, entry or program.name, rows, columns, arguments
+        )
+        return program
+
+    def _queue(
+        self,
+        program: Program,
+        entry: str,
+        rows: int,
+        columns: Integers | int,
+        arguments: tuple[Any, ...],
+        shared: int = 0,
+    ) -> None:
+        jobs = _copied(self.jobs)
         size = jobs["size"].astype(np.int64)
-        tiles = size[:, Z] * -(-size[:, Y] // rows) * -(-size[:, X] // (TILE_VALUES // self.channels))
-        jobs["first_tile"], owners = number_blocks(tiles)
+        tiles = size[:, Z] * -(-size[:, Y] // rows) * -(-size[:, X] * self.channels // columns)
+        (jobs["first_tile"], owners), jobs["columns"] = number_blocks(tiles), columns
         tiles_each = np.uint32(tiles[0] if len(tiles) and (tiles == tiles[0]).all() else 0)
         _memory, addresses = upload(jobs, np.empty(0) if tiles_each else owners)
-        launch(program, program.name, len(owners), THREADS, *addresses, tiles_each, shared=shared)
+        launch(program, entry, len(owners), THREADS, *addresses, tiles_each, *arguments, shared=shared)
+
+
+def in_rounds(scratch_values: Integers) -> list[Integers]:
+    """The jobs that need so much scratch memory each, as groups that fit at a time."""
+    ends = np.flatnonzero(np.diff(scratch_values.cumsum() // SCRATCH_VALUES)) + 1
+    return [part for part in np.split(np.arange(len(scratch_values)), ends) if len(part)]
 
 
 def _copied(jobs: Array) -> Array:

@@ -6,33 +6,45 @@ launcher of its `.cu` files. Those two are imported on first use, as they need L
 
 from typing import NamedTuple
 
-from .base import INTERLEAVED, PIXEL_TYPES, UINT8, Form, Op, store
+from ..levels import PIXEL_TYPES, UINT8, store
+from .alpha import Alpha
+from .bands import Bands
+from .base import INTERLEAVED, Form, Measuring, Op, Pointwise, of_rows
 from .equalize import Equalize
 from .layout import Layout
+from .linear import Linear
 from .lookup import Lookup, look_up
 from .recolor import ColorTable, Recolor
 from .reflection import Reflection
 from .resample import Resample
 from .stencil import Stencil
+from .stretch import Stretch
 from .window import Window
 
 __all__ = [
     "INTERLEAVED",
     "PIXEL_TYPES",
     "UINT8",
+    "Alpha",
+    "Bands",
     "ColorTable",
     "Equalize",
     "Form",
     "Layout",
+    "Linear",
     "Lookup",
+    "Measuring",
     "Mixing",
     "Op",
+    "Pointwise",
     "Recolor",
     "Reflection",
     "Resample",
     "Stencil",
+    "Stretch",
     "Window",
     "look_up",
+    "of_rows",
     "store",
 ]
 

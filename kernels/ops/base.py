@@ -1,18 +1,22 @@
 """What every operation must say of itself. Only the fast kernels are optional."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from ..geometry import Array, Integers, Part, Region, Triples, Z
+from ..levels import UINT8, DType
 
 if TYPE_CHECKING:
     from ..cuda.work import Share, Work
 
-UINT8: np.dtype[Any] = np.dtype(np.uint8)
-PIXEL_TYPES = tuple(map(np.dtype, ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32")))
 INTERLEAVED = (0, 1, 2, 3)
+_BLOCK_VALUES = 1 << 16
+
+Parts: TypeAlias = Callable[[], Iterable[Array]]
+"""Gives all the pixels of a sample in some pieces, as often as it is called."""
 
 
 class Form(NamedTuple):
@@ -20,7 +24,7 @@ class Form(NamedTuple):
 
     sizes: Triples
     channels: int
-    dtype: np.dtype[Any] = UINT8
+    dtype: DType = UINT8
     axes: tuple[int, ...] = INTERLEAVED
     """The order in which `(z, y, x, channel)` lie in memory."""
 
@@ -54,12 +58,17 @@ class Op(ABC):
     def take(self, rows: Integers) -> Self:
         """The same work for those samples, which may repeat."""
 
+    @property
+    def has_byte_kernel(self) -> bool:
+        """Whether a GPU computes it on uint8 between load.cuh and store.cuh, which apply tables."""
+        return False
+
     def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
         """`region` of one result. `source` holds the part that it reads of a sample of `size`."""
         sample = np.zeros((*size, source.pixels.shape[-1]), source.pixels.dtype)
         Part(sample, np.zeros_like(size))[source.region][...] = source.pixels
         result = self.formula(sample, row)
-        form = self.take(np.array([row])).result(Form(size[None], sample.shape[-1]))
+        form = self.take(np.array([row])).result(Form(size[None], sample.shape[-1], sample.dtype))
         if (result.shape, result.dtype) != ((*form.sizes[0], form.channels), form.dtype):
             raise TypeError(f"the formula of {type(self).__name__} does not give what its `result` says")
         return Part(result, np.zeros_like(size))[region]
@@ -88,6 +97,58 @@ class InPlace(Op):
         return super().on_cpu(Part(source.pixels, source.origin - first), size, region - first, row)
 
 
+class Pointwise(InPlace):
+    """Each result depends on one pixel."""
+
+    def reads(self, region: Region, source_size: Triples) -> Region:
+        return region
+
+    def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
+        """The formula, on so few pixels at a time that its wide values stay in the cache."""
+        channels, dtype = source.pixels.shape[-1], source.pixels.dtype
+        pixels, step = source[region].reshape(1, 1, -1, channels), max(_BLOCK_VALUES // channels, 1)
+        form = self.result(Form(size[None], channels, dtype))
+        out = np.empty((*pixels.shape[:3], form.channels), form.dtype)
+        for start in range(0, pixels.shape[2], step):
+            out[:, :, start : start + step] = self.formula(pixels[:, :, start : start + step], row)
+        return out.reshape(*region.size, form.channels)
+
+
+class Measuring(InPlace):
+    """Looks at all of a sample, or of each plane, and then treats each pixel by what it has found."""
+
+    per_plane: bool
+
+    @abstractmethod
+    def measured(self, pixels: Array) -> Pointwise:
+        """What it does to these pixels. This defines its bytes."""
+
+    @abstractmethod
+    def measured_in(self, parts: Parts) -> Pointwise:
+        """The same, quickly and without holding all the pixels."""
+
+    def formula(self, sample: Array, row: int) -> Array:
+        groups = sample[:, None] if self.per_plane else [sample]
+        return np.concatenate([self.measured(pixels).formula(pixels, row) for pixels in groups])
+
+    def reads(self, region: Region, source_size: Triples) -> Region:
+        return region.where([self.per_plane, False, False], Region.whole(source_size))
+
+    def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
+        def on(part: Part) -> Array:
+            return self.measured_in(lambda: part.pixels).on_cpu(part, size, region & part.region, row)
+
+        if not self.per_plane:
+            return on(source)
+        planes = enumerate(source.pixels[:, None])
+        return np.concatenate([on(Part(plane, np.add(source.origin, (z, 0, 0)))) for z, plane in planes])
+
+
+def of_rows(values: Array, rows: Any, axes: int) -> Array:
+    """Values with so many axes serve all samples. With one more in front, each has its own."""
+    return values if values.ndim == axes else np.asarray(values[rows])
+
+
 def scaled_and_shifted(scales: Array, shifts: Array) -> Array:
     """The transforms for a `(z, y, x)` row of each."""
     matrices = np.zeros((len(scales), 3, 3))
@@ -95,11 +156,3 @@ def scaled_and_shifted(scales: Array, shifts: Array) -> Array:
     matrices[:, :2, 2] = shifts[:, :0:-1]
     matrices[:, 2, 2] = 1
     return matrices
-
-
-def store(values: Array, dtype: np.dtype[Any]) -> Array:
-    """Convert real values: integers round to nearest with ties to even, and saturate."""
-    if dtype.kind != "f":
-        values = np.clip(np.rint(values), np.iinfo(dtype).min, np.iinfo(dtype).max)
-    with np.errstate(over="ignore"):
-        return values.astype(dtype)

@@ -12,7 +12,7 @@ import numpy as np
 from pixmill.kernels.cuda.probe import Gpu
 
 TURING, HOPPER = Gpu(0, "T4", 75, 64 << 10), Gpu(0, "H100", 90, 227 << 10)
-_LAUNCHERS = re.compile(r"pixmill\.kernels\.(cuda\.(?!compiler|probe).+|ops\.\w+\.cuda)")
+_LAUNCHERS = re.compile(r"pixmill\.kernels\.(cuda\.(?!compiler|probe).+|ops\.\w+\.(\w*cuda|footprints))")
 
 
 def _memory(*_):
@@ -39,7 +39,7 @@ def dry_gpu(gpu):
 
         def programs(plan, shapes):
             launched.clear()
-            passes.run(plan, passes.Batch.empty(np.array(shapes)))
+            passes.run(plan, passes.Batch.empty(np.array(shapes), plan[0].load.dtype))
             return dict(launched)
 
         yield programs

@@ -9,7 +9,7 @@ from chains import assert_same, random_case
 from dry_gpu import TURING
 from kernel_cases import CASES
 from oracles import noise
-from random_ops import Job, random_job, run_plan
+from random_ops import Job, random_deep_job, random_job, run_plan
 
 from pixmill.engine import Pipeline
 from pixmill.kernels import cpu
@@ -44,6 +44,12 @@ def test_copies_that_share_a_source_equal_the_formulas(seed):
     job = random_job(seed, longest_side=150)
     copies = job.take(np.random.default_rng(seed).integers(0, len(job.samples), 7))
     assert_same(run_plan(copies.plan(), copies.samples, "gpu"), copies.by_formula(), f"seed {seed}")
+
+
+@pytest.mark.parametrize("seed", range(140))
+def test_every_type_equals_the_cpu(seed):
+    job = random_deep_job(seed, longest_side=300 if seed % 2 else 30)
+    assert_same(*(run_plan(job.plan(), job.samples, device) for device in ("gpu", "cpu")), f"seed {seed}")
 
 
 @pytest.mark.parametrize("seed", range(30, 50))

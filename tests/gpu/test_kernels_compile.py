@@ -7,7 +7,7 @@ import pytest
 from chains import Case
 from dry_gpu import HOPPER, TURING, dry_gpu
 from kernel_cases import CASES, case
-from random_ops import Job, random_job
+from random_ops import Job, random_deep_job, random_job
 
 from pixmill.kernels.cuda.compiler import SOURCES, Program, compile_cubin
 from pixmill.kernels.ops.base import InPlace
@@ -38,6 +38,12 @@ def programs_of(gpu, cases, alpha=False):
 def test_every_source_compiles(gpu):
     pytest.importorskip("cuda.bindings.nvrtc")
     programs = programs_of(gpu, map(CASES.get, KINDS)) | programs_of(gpu, [ALPHA], alpha=True)
+    with dry_gpu(gpu) as launched:
+        jobs = map(random_deep_job, range(60))
+        deep = [
+            each for job in jobs for each in launched(job.plan(), [sample.shape for sample in job.samples])
+        ]
+    programs |= set({program.file: program for program in deep}.values())
     programs |= {Program("ops/reflection/points.cu"), Program("cuda/yuv.cu")}
     sources = {file for file in SOURCES.rglob("*.cu") if file.parent.name != "jpeg"}
     assert {SOURCES / program.file for program in programs} == sources
@@ -58,8 +64,7 @@ def test_ten_thousand_sizes_take_the_programs_of_one(chain):
 
 def test_every_plan_of_known_operations_has_its_launches():
     with dry_gpu(HOPPER) as programs:
-        for seed in range(100):
-            job = random_job(seed)
+        for job in [*map(random_job, range(100)), *map(random_deep_job, range(100))]:
             assert programs(job.plan(), [sample.shape for sample in job.samples])
 
 

@@ -7,6 +7,7 @@ from chains import Case, assert_same
 from oracles import noise
 from PIL import Image
 from random_ops import run_plan
+from scipy import ndimage
 
 
 def run_on_picture(chain, picture, device):
@@ -15,7 +16,7 @@ def run_on_picture(chain, picture, device):
 
 
 def test_equalize_and_filter_leave_it_alone(device):
-    picture = noise(21, 34, 4) // 2
+    picture = noise(21, 34, 4) // 2 + 1
     colours = oracles.correlate(oracles.equalize(picture[..., :3]), [[0, 1, 0], [1, -4, 1], [0, 1, 0]])
     expected = np.dstack([oracles.to_uint8(colours), picture[..., 3]])
     assert_same([run_on_picture("equalize filter:laplace", picture, device)], [expected])
@@ -24,9 +25,23 @@ def test_equalize_and_filter_leave_it_alone(device):
     )
 
 
-def test_blur_softens_it():
-    picture = noise(21, 34, 2)
-    assert_same([run_on_picture("blur:3", picture, "cpu")], [oracles.blur(picture, (3, 3))])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("step", ["blur:5", "gaussian:2", "filter:sharpen", "resize:17x40:method=bicubic"])
+def test_a_hidden_colour_never_shows(device, step, dtype):
+    white = {"uint8": 255, "uint16": 65535, "float32": 1}[dtype]
+    logo = np.dstack([noise(30, 30, 3), np.zeros((30, 30))]) / 255
+    logo[8:21, 8:21] = 0.8, 0.4, 0.2, 1
+    result = run_on_picture(step, (logo * white).round(3).astype(dtype), device) / white
+    assert np.abs(result[(result[..., 3] > 0.4) & (result[..., 3] <= 1), :3] - (0.8, 0.4, 0.2)).max() < 0.08
+
+
+def test_blur_weighs_colours_by_it(device):
+    picture = noise(21, 34, 2).astype(float)
+    weighed, alpha = (
+        ndimage.uniform_filter(each, 3, mode="mirror") for each in (picture.prod(2), picture[..., 1])
+    )
+    result = run_on_picture("blur:3", picture.astype(np.uint8), device)
+    assert np.abs(result - np.dstack([weighed / alpha, alpha])).max() < 0.501
 
 
 @pytest.mark.parametrize(("channels", "premultiplied"), [(2, "La"), (4, "RGBa")])

@@ -111,7 +111,7 @@ def test_equalizes_formula_is_opencvs():
 
 def test_a_histogram_and_its_table_equalize():
     sample = noise(2, 19, 23, 4) // 3
-    table = cpu.equalizing_table(cpu.histogram(sample), keep_alpha=True)
+    table = Equalize(per_plane=False, keep_alpha=True).table(cpu.histogram(sample), sample.dtype)
     [result] = Job([Lookup(table)], [sample]).by_formula()
     assert_same([result[..., :3], result[..., 3]], [oracles.equalize(sample[..., :3]), sample[..., 3]])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from chains import Case, assert_same, random_case
 from oracles import noise
-from random_ops import random_job, run_plan
+from random_ops import random_deep_job, random_job, run_plan
 
 from pixmill.kernels.geometry import Region
 
@@ -64,3 +64,9 @@ def test_a_part_needs_only_what_the_plan_reads(device, seed):
 def test_many_random_parts(first):
     for seed in range(first, first + 50):
         assert_same(*run_on_parts(random_job(seed), np.random.default_rng(seed), "cpu"), f"seed {seed}")
+
+
+@pytest.mark.parametrize("first", range(200, 340, 14))
+def test_parts_of_every_type_equal_the_formulas(device, first):
+    for seed in range(first, first + 14):
+        assert_same(*run_on_parts(random_deep_job(seed), np.random.default_rng(seed), device), f"seed {seed}")

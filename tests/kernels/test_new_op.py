@@ -9,7 +9,7 @@ from oracles import noise
 from random_ops import MAKERS, Job, random_job, run_plan
 
 from pixmill.kernels.geometry import Part, Region
-from pixmill.kernels.ops import Equalize, Lookup, Op, Window
+from pixmill.kernels.ops import Op, Window
 from pixmill.kernels.ops.base import InPlace, scaled_and_shifted
 
 
@@ -101,9 +101,3 @@ def test_a_formula_that_differs_from_its_result_is_an_error():
 def test_what_is_no_op_is_an_error(stranger):
     with pytest.raises(TypeError, match="only an Op"):
         Job([Gray(), stranger], [noise(1, 4, 4, 3)]).plan()
-
-
-@pytest.mark.parametrize("following", [Gray(), Equalize(per_plane=True), Lookup(noise(1, 256))])
-def test_work_on_values_that_are_not_uint8_is_an_error(following):
-    with pytest.raises(TypeError, match="takes uint8, but would be given float32"):
-        Job([Lookup(np.ones((1, 256), np.float32)), following], [noise(1, 4, 4, 1)]).plan()

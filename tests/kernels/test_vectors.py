@@ -21,7 +21,9 @@ def arithmetic(values, out):
         store(out, x, here * 0.5 - 3 * ahead + (rounded(here * 1.5) >> 1) + (rounded(ahead) & 6) + full(400))
 
 
-@pytest.mark.parametrize(("source", "target"), [("u1", "u1"), ("u1", "f4"), ("i4", "f4"), ("f4", "u1")])
+@pytest.mark.parametrize(
+    ("source", "target"), [("u1", "u1"), ("u1", "f4"), ("i4", "f4"), ("f4", "u1"), ("u2", "u2")]
+)
 def test_compiled_arithmetic_is_numpys_and_stays_inside_its_arrays(source, target):
     for length in (1, VECTOR - 1, VECTOR, VECTOR + 2, 3 * VECTOR + 7):
         values = np.random.default_rng(length).integers(1, 256, length + 2 * VECTOR).astype(source)[:length]

@@ -44,7 +44,7 @@ def in_slabs(steps, volume, budget, device):
             return [arrays.hand_back(arrays.run(plan, [arrays.receive(part)], wanted, origins)[0], part)]
 
     batch = Chain(steps, volume=True).apply(
-        Batch.of("volume", Form(np.array([volume.shape[:3]]), volume.shape[3]))
+        Batch.of("volume", Form(np.array([volume.shape[:3]]), volume.shape[3], volume.dtype))
     )
     slabs = list(run_in_slabs(batch, volume, SimpleNamespace(run=run), budget))
     return np.concatenate(slabs, batch.form.axes.index(0)), depths

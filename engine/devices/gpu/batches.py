@@ -8,7 +8,7 @@ import cupy
 import numpy as np
 
 from ....kernels.cuda import passes, yuv
-from ....kernels.cuda.batch import Batch
+from ....kernels.cuda.batch import Batch, with_channels
 from ....kernels.cuda.jpeg.audit import audit
 from ....kernels.cuda.jpeg.encoder import encode
 from ....kernels.cuda.jpeg.image import image_table
@@ -94,8 +94,9 @@ def _bring_in(
         images = image_table(addresses[is_file], files["size"][:, -1] * channels, files["size"])
         on_host = transfers.address(0, stop) + files["offset"]
         accepted[is_file] = decoder.decode(on_host, files["length"], files["orientation"], images, channels)
-    batch = Batch.packed(
-        memory, addresses[request.rows], sources["size"][request.rows], channels, request.origins
+    shapes = with_channels(sources["size"][request.rows], channels)
+    batch = Batch(
+        memory, addresses[request.rows], shapes, request.plan[0].load.dtype, origins=request.origins
     )
     return batch, accepted, is_whole
 

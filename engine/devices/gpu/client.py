@@ -69,7 +69,7 @@ class SharedGpu(Device):
             depth, height, width = array.shape[:3]
             size = depth, height * 2 // 3 if isinstance(sample, Yuv420) else height, width
             # NumPy skips this for a sample that lies there already.
-            self._arena.view(offset, array.nbytes).reshape(array.shape)[...] = array
+            self._arena.view(offset, array.nbytes).view(array.dtype).reshape(array.shape)[...] = array
             sources.append((offset, array.nbytes, size, PIXELS))
             offset += aligned(array.nbytes)
         return np.array(sources, SOURCE), offset

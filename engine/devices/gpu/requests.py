@@ -38,7 +38,8 @@ class Request:
     @property
     def source_bytes(self) -> int:
         """Once decoded."""
-        return int(self.sources["size"].prod(axis=1).sum()) * self.plan[0].load.channels
+        load = self.plan[0].load
+        return int(self.sources["size"].prod(axis=1).sum()) * load.channels * load.dtype.itemsize
 
     @property
     def result_bytes(self) -> int:

@@ -1,4 +1,4 @@
-"""Equalize, which a pass applies as it loads."""
+"""Equalize on uint8, which a pass applies as it loads."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def equalized(op: Equalize, pixels: Array, counted: Array) -> Array:
 
 @compiled
 def _flatten(counts: Array, colours: int, table: Array) -> None:
-    """`equalizing_table`, in which only the first `colours` channels change."""
+    """`Equalize.table`, in which only the first `colours` channels change."""
     for c in range(len(counts)):
         darkest = total = cdf = 0
         for count in counts[c]:

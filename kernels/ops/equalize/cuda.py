@@ -9,8 +9,11 @@ from ...cuda.batch import Batch, Grid
 from ...cuda.channels import channel_groups, narrowed
 from ...cuda.compiler import Program
 from ...cuda.runtime import DeviceArray, allocate, current_gpu, launch, number_blocks, upload, zeros
-from ...cuda.work import Work
+from ...cuda.work import THREADS as VALUE_THREADS
+from ...cuda.work import Work, in_rounds
 from ...geometry import Integers, Region, Triples, X, Y, Z
+from ...levels import FLOAT32, FLOAT64, UINT8, beside
+from ..lookup.cuda import look_up
 from . import Equalize
 
 LEVELS, THREADS, COPIES = 256, 512, 16
@@ -46,6 +49,29 @@ def equalized(op: Equalize, work: Work, source: Grid, counted: Region, view: Reg
     plane_stride = table_bytes if op.per_plane else 0
     tones = tables.data.ptr + firsts * table_bytes + (view.start - counted.start)[:, Z] * plane_stride
     return replace(work.setting(tables, tones=tones, tones_plane=plane_stride), equalizes=True)
+
+
+def equalize(op: Equalize, work: Work) -> None:
+    """As an operation of its own, for the pixels that a load cannot equalize."""
+    work, dtype = work.by_plane()[0] if op.per_plane else work, work.dtype
+    bins, kept = work.channels * LEVELS**dtype.itemsize, work.channels - 1 if op.keep_alpha else -1
+    nodata, displaced = (np.nan, 0.0) if op.nodata is None else (op.nodata, beside(op.nodata, dtype))
+    limits = (
+        np.int32(kept),
+        np.int32(op.white or np.iinfo(dtype).max),
+        np.float64(nodata),
+        np.float64(displaced),
+    )
+    for part in in_rounds(np.full(len(work.jobs), 2 * bins)):
+        some, starts = work[part], bins * np.arange(len(part))
+        counts, tables = zeros(8 * bins * len(part)), allocate(dtype.itemsize * bins * len(part))
+        counting = some.whole(op.per_plane).setting(weights=counts.data.ptr + 8 * starts)
+        real = FLOAT32 if dtype == UINT8 else FLOAT64
+        program = counting.launch_values(
+            "ops/equalize/levels.cu", np.float64(nodata), real=real, entry="count"
+        )
+        launch(program, "flatten", len(part) * work.channels, VALUE_THREADS, counts, tables, *limits)
+        look_up(some.setting(tables, table=tables.data.ptr + dtype.itemsize * starts))
 
 
 def _planes(areas: Grid, size: Triples) -> tuple[Integers, Grid, Triples]:

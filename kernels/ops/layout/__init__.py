@@ -1,11 +1,11 @@
 from dataclasses import dataclass
 
-from ...geometry import Array, Region, Triples
-from ..base import Form, InPlace
+from ...geometry import Array
+from ..base import Form, Pointwise
 
 
 @dataclass(frozen=True)
-class Layout(InPlace):
+class Layout(Pointwise):
     """Store the axes `(z, y, x, channel)` in this order. Nothing can follow.
 
     It needs no kernel: on both devices it only sets the strides that a pass stores with.
@@ -18,6 +18,3 @@ class Layout(InPlace):
 
     def result(self, given: Form) -> Form:
         return given._replace(axes=self.axes)
-
-    def reads(self, region: Region, source_size: Triples) -> Region:
-        return region

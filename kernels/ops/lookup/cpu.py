@@ -1,4 +1,4 @@
-"""Lookup tables, which a pass applies as it stores."""
+"""Lookup tables, which a pass on uint8 applies as it stores."""
 
 import numpy as np
 
@@ -7,9 +7,11 @@ from ...geometry import Array
 
 
 def look_up(pixels: Array, table: Array, out: Array) -> None:
-    """`out[..., c] = table[c, pixels[..., c]]`. Extra channels of `out` read the last one of `pixels`."""
+    """`out[..., c] = table[c, pixels[..., c] - lowest]`. Extra channels of `out` read the last one."""
     bits = f"u{table.itemsize}"  # Numba has no float16
-    source = rows(np.ascontiguousarray(pixels))
+    source = rows(np.ascontiguousarray(pixels)).view(f"u{pixels.itemsize}")
+    if pixels.dtype.kind == "i":  # whose bits put the negative levels last
+        table = np.roll(table, table.shape[1] // 2, axis=1)
     channels = unrolled(pixels.shape[-1])
     if out.flags.c_contiguous and out.shape == pixels.shape:
         _look_up_interleaved(source.reshape(-1), channels, table.view(bits), out.view(bits).reshape(-1))

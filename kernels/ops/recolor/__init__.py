@@ -4,7 +4,8 @@ from typing import Self
 import numpy as np
 
 from ...geometry import Array, Integers, Part, Region, Triples
-from ..base import UINT8, Form, InPlace
+from ...levels import UINT8
+from ..base import Form, InPlace
 
 LIGHT_BITS = 24
 """Linear light is in fixed point, with white at `1 << LIGHT_BITS`."""

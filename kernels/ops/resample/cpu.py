@@ -1,4 +1,4 @@
-"""Resizing: one pass along each axis, each rounded to uint8."""
+"""Resizing uint8: one pass along each axis, each rounded to uint8."""
 
 import numpy as np
 

@@ -28,9 +28,17 @@ double shape(double t) {
     return t >= -3 && t < 3 ? sinc(t) * sinc(t / 3) : 0;
 }
 
+Weight as_weight(double share) {
+    constexpr bool IS_FIXED_POINT = Weight(0.5) == 0;
+    const double scaled = share * (1 << PRECISION);
+    return Weight(IS_FIXED_POINT ? scaled + copysign(0.5, scaled) : share);
+}
+
 void pick(const Axis& axis, int output, int source) {
-    axis.table[output] = {source, 1, 0, 0};
-    axis.table[axis.outputs + output] = {1 << PRECISION, 0, 0, 0};
+    Weights weights = {};
+    weights.of[0] = as_weight(1);
+    axis.table[output] = {source, 1, source, 0};
+    axis.table[axis.outputs + output] = weights.entry;
 }
 
 void weigh(const Axis& axis, int output, double step) {
@@ -43,14 +51,13 @@ void weigh(const Axis& axis, int output, double step) {
     };
     double total = 0;
     for (int tap = 0; tap < count; tap++) total += weight(tap);
-    const auto fixed = [&](int tap) {
-        const double scaled = weight(tap) / (total == 0 ? 1 : total) * (1 << PRECISION);
-        return int(scaled + copysign(0.5, scaled));
-    };
     int4* entry = axis.table + output;
-    *entry = {first, count, 0, 0};
-    for (int tap = 0; tap < count; tap += GROUP)
-        *(entry += axis.outputs) = {fixed(tap), fixed(tap + 1), fixed(tap + 2), fixed(tap + 3)};
+    *entry = {first, count, min(max(int(centre), first), first + count - 1), 0};
+    for (int tap = 0; tap < count; tap += GROUP) {
+        Weights weights;
+        UNROLL for (int t = 0; t < GROUP; t++) weights.of[t] = as_weight(weight(tap + t) / (total == 0 ? 1 : total));
+        *(entry += axis.outputs) = weights.entry;
+    }
 }
 
 // One thread block for each axis.

@@ -1,12 +1,13 @@
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...geometry import Array, Border, Integers, Part, Region, Triples, X, Y, Z, border_reach, extended
-from ...weights import Kernel
-from ..base import UINT8, Form, Op, scaled_and_shifted, store
+from ...levels import UINT8, DType, store
+from ...weights import Kernel, Taps
+from ..base import Form, Op, of_rows, scaled_and_shifted
 
 if TYPE_CHECKING:
     from ...cuda.work import Share, Work
@@ -17,7 +18,8 @@ class Stencil(Op):
     """`out[p] = sum(kernel[k] * source[p - anchor + k])`, for each `p` below `size`.
 
     A sample takes `kernels[choice]`, or with `per_plane` its plane z takes `kernels[choice + z]`.
-    Output `p` stands for the source pixel `p + shift`, whose alpha it takes under `keep_alpha`.
+    Output `p` stands for the source pixel `p + shift`, its centre. On a source of floats, `keep_alpha` takes
+    the centre's last channel, and under `skips_nan` the centre stands in for each NaN, pass by pass.
     """
 
     kernels: tuple[Kernel, ...]
@@ -26,14 +28,20 @@ class Stencil(Op):
     size: Triples
     shift: Triples
     border: Border
-    fill: NDArray[np.uint8]
+    fill: Array
+    """`[C]` or `[N, C]`, in the source's type."""
     per_plane: bool = False
-    dtype: np.dtype[Any] = UINT8
+    dtype: DType = UINT8
     keep_alpha: bool = False
+    skips_nan: bool = False
 
     @property
     def mixes_planes(self) -> bool:
         return any(kernel.extent[Z] > 1 for kernel in self.kernels)
+
+    @property
+    def has_byte_kernel(self) -> bool:
+        return True
 
     def formula(self, sample: Array, row: int) -> Array:
         depth, height, width = self.size[row]
@@ -42,15 +50,28 @@ class Stencil(Op):
             kernel = self.kernels[self.choice[row] + z if self.per_plane else self.choice[row]]
             start = (z, 0, 0) - self.anchor[row]
             stop = start + np.add((1, height, width), kernel.extent) - 1
-            values = extended(sample, Region(start, stop), self.border, self.fill)
+            values = extended(sample, Region(start, stop), self.border, of_rows(self.fill, row, axes=1))
             for taps in kernel.passes:
-                windows = np.lib.stride_tricks.sliding_window_view(values, taps.weights.shape, (Z, Y, X))
-                total = sum(weight * windows[..., *k] for k, weight in np.ndenumerate(taps.weights))
-                values = np.asarray(total) if taps.is_float else np.rint(total / taps.divisor)
+                if sample.dtype == UINT8:
+                    total = sum(weight * tap for weight, tap in _products(taps, values))
+                    values = np.asarray(total) if taps.is_float else np.rint(total / taps.divisor)
+                else:
+                    values = self._real_pass(taps, values.astype(kernel.real_type(sample.dtype)), row)
             out[z] = store(values[0], self.dtype)
-        if self.keep_alpha:
-            out[..., -1] = Part(sample, -self.shift[row])[Region.whole(self.size[row])][..., -1]
         return out
+
+    def _real_pass(self, taps: Taps, values: Array, row: int) -> Array:
+        products, real = list(_products(taps, values)), values.dtype.type
+        middle = np.minimum(self.anchor[row] + self.shift[row], np.array(taps.weights.shape) - 1)
+        _, centre = products[int(np.ravel_multi_index(tuple(middle), taps.weights.shape))]
+        total = np.zeros_like(centre)
+        with np.errstate(all="ignore"):
+            for weight, tap in products:
+                total += real(weight) * (np.where(np.isnan(tap), centre, tap) if self.skips_nan else tap)
+        total /= real(taps.divisor)
+        if self.keep_alpha:
+            total[..., -1] = centre[..., -1]
+        return total
 
     def reads(self, region: Region, source_size: Triples) -> Region:
         extents = np.array([kernel.extent for kernel in self.kernels])[self.choice]
@@ -68,7 +89,7 @@ class Stencil(Op):
 
     def take(self, rows: Integers) -> Self:
         columns = {name: getattr(self, name)[rows] for name in ("choice", "anchor", "size", "shift")}
-        return replace(self, **columns)
+        return replace(self, **columns, fill=of_rows(self.fill, rows, axes=1))
 
     def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
         from .cpu import correlate
@@ -79,3 +100,9 @@ class Stencil(Op):
         from .cuda import correlate
 
         correlate(self, work, share)
+
+
+def _products(taps: Taps, values: Array) -> Iterator[tuple[Any, Array]]:
+    """Each weight, with the values that it multiplies."""
+    windows = np.lib.stride_tricks.sliding_window_view(values, taps.weights.shape, (Z, Y, X))
+    return ((weight, windows[..., *k]) for k, weight in np.ndenumerate(taps.weights))

@@ -1,14 +1,17 @@
 """Correlation: extend the image by its border, then take every window that fits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ...cpu.jit import compiled, inlined, rows
-from ...cpu.vectors import VECTOR, full, load, rounded, store
-from ...geometry import FILL, Array, Border, Part, Region, Triples, Z, border_indices
+from ...cpu.vectors import VECTOR, full, load, loadable, rounded, store
+from ...geometry import FILL, Array, Border, Part, Region, Triples, Y, Z, border_indices
+from ...levels import UINT8
+from ...levels import store as stored
 from ...weights import Kernel, Taps
-from . import Stencil
+from ..base import of_rows
+from . import Stencil, reals_cpu
 
 STRIP_BYTES = 1 << 19
 """Rows are done in strips of about this size, so that what lies between passes stays in the cache."""
@@ -23,16 +26,22 @@ def correlate(op: Stencil, source: Part, size: Triples, region: Region, row: int
     axes = np.array([start, start + region.size + kernel.extent - 1, size, source.origin]).T.tolist()
     indices = [_indices(op.border, *axis) for axis in axes]
 
-    out = np.empty((*region.size, len(op.fill)), op.dtype)
-    if kernel.extent[Z] > 1:
-        _in_strips(source.pixels, indices, op.fill, kernel, out)
-    else:
-        for z in range(len(out)):
-            if op.per_plane:
-                kernel = op.kernels[first + region.start[Z] + z]
-            _in_strips(source.pixels, [indices[Z][z : z + 1], *indices[1:]], op.fill, kernel, out[z : z + 1])
+    pixels, dtype, fill = loadable(source.pixels), source.pixels.dtype, of_rows(op.fill, row, axes=1)
+    centre = op.anchor[row] + op.shift[row] if op.skips_nan else None
+    out = np.empty((*region.size, len(fill)), op.dtype)
+    groups = [slice(None)] if kernel.extent[Z] > 1 else [slice(z, z + 1) for z in range(len(out))]
+    for planes in groups:
+        if op.per_plane:
+            kernel = op.kernels[first + region.start[Z] + planes.start]
+        strips = _strips(pixels, [indices[Z][planes], *indices[1:]], fill.astype(pixels.dtype), kernel)
+        for top, values in strips:
+            if dtype == UINT8:
+                _apply(kernel, values, len(fill), rows(out[planes]), top)
+            else:
+                target = rows(out[planes])[:, top : top + values.shape[1] - kernel.extent[Y] + 1]
+                reals_cpu.apply(kernel, kernel.real_type(dtype), centre, values, len(fill), target)
     if op.keep_alpha:
-        out[..., -1] = source[region + op.shift[row]][..., -1]
+        out[..., -1] = stored(source[region + op.shift[row]][..., -1], op.dtype)
     return out
 
 
@@ -44,18 +53,20 @@ def _indices(border: Border, start: int, stop: int, length: int, origin: int) ->
     return np.where(shown == FILL, FILL, shown - origin)
 
 
-def _in_strips(source: Array, indices: Sequence[Array], fill: Array, kernel: Kernel, out: Array) -> None:
-    """Apply `kernel` to the image `source[zs][:, ys][:, :, xs]`, where an index of FILL gives `fill`."""
+def _strips(
+    source: Array, indices: Sequence[Array], fill: Array, kernel: Kernel
+) -> Iterator[tuple[int, Array]]:
+    """The image `source[zs][:, ys][:, :, xs]` by strips, and their tops. An index of FILL gives `fill`."""
     zs, ys, xs = indices
     channels = source.shape[-1]
     halo = kernel.extent[1] - 1
-    strip = max(STRIP_BYTES // (len(zs) * len(xs) * channels), 8 * halo, 1)
+    strip = max(STRIP_BYTES // (len(zs) * len(xs) * channels * source.itemsize), 8 * halo, 1)
     source, runs = rows(source), np.empty_like(xs)
-    for top in range(0, out.shape[1], strip):
+    for top in range(0, len(ys) - halo, strip):
         strip_ys = ys[top : top + strip + halo]
-        extended = np.empty((len(zs), len(strip_ys), len(xs) * channels), np.uint8)
+        extended = np.empty((len(zs), len(strip_ys), len(xs) * channels), source.dtype)
         _extend(source, zs, strip_ys, xs, fill, runs, extended)
-        _apply(kernel, extended, channels, rows(out), top)
+        yield top, extended
 
 
 def _apply(kernel: Kernel, values: Array, channels: int, out: Array, top: int) -> None:

@@ -1,18 +1,18 @@
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...geometry import Array, Integers, Region, Triples, extended
-from ..base import Form, Op, scaled_and_shifted
+from ..base import Form, Op, of_rows, scaled_and_shifted
 
 
 @dataclass(frozen=True, eq=False)
 class Window(Op):
     """Take the box of `size` at `start`, then reverse the axes flagged in `flip`.
 
-    Only a window with a `fill`, one value per channel in the pixels' type, may reach outside.
+    Only a window with a `fill`, one value per channel in the pixels' type, may reach outside. With a
+    second axis in front, each sample has its own.
     """
 
     start: Triples
@@ -22,7 +22,8 @@ class Window(Op):
 
     def formula(self, sample: Array, row: int) -> Array:
         box = Region(self.start, self.start + self.size)[row]
-        return np.flip(extended(sample, box, "constant", self.fill), tuple(np.flatnonzero(self.flip[row])))
+        fill = None if self.fill is None else of_rows(self.fill, row, axes=1)
+        return np.flip(extended(sample, box, "constant", fill), tuple(np.flatnonzero(self.flip[row])))
 
     def result(self, given: Form) -> Form:
         return given._replace(sizes=self.size)
@@ -38,5 +39,6 @@ class Window(Op):
         picks = np.arange(self.size[row, axis]) + self.start[row, axis]
         return np.asarray(picks[::-1] if self.flip[row, axis] else picks)
 
-    def take(self, rows: Integers) -> Self:
-        return replace(self, start=self.start[rows], size=self.size[rows], flip=self.flip[rows])
+    def take(self, rows: Integers) -> "Window":
+        fill = None if self.fill is None else of_rows(self.fill, rows, axes=1)
+        return Window(self.start[rows], self.size[rows], self.flip[rows], fill)

@@ -10,9 +10,9 @@ def flipped(pixels: Array, flip: Array) -> Array:
     """`[D, H, W, C]` pixels with the flagged axes reversed. It may be a view, but each row runs forward."""
     if flip[X]:
         _, _, width, channels = pixels.shape
-        lines = np.ascontiguousarray(pixels).reshape(-1, width * channels)
+        lines = np.ascontiguousarray(pixels).reshape(-1, width * channels).view(f"u{pixels.itemsize}")
         pixels = np.empty(pixels.shape, pixels.dtype)
-        _mirror(lines, unrolled(channels), pixels.reshape(lines.shape))
+        _mirror(lines, unrolled(channels), pixels.reshape(lines.shape).view(lines.dtype))
     return pixels[:: -1 if flip[Z] else 1, :: -1 if flip[Y] else 1]
 
 

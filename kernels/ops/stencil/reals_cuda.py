@@ -1,0 +1,90 @@
+"""Correlation in real arithmetic: rolling.cu for small windows in a plane, and taps.cu for the rest."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ...cuda.runtime import round_up, upload
+from ...cuda.work import THREADS, Work, in_rounds
+from ...geometry import Array, Integers, X, Y, Z
+from ...levels import DType
+from ...weights import Kernel, Taps
+from . import Stencil
+
+STEP_BYTES, STRIP_ROWS = 32, 128
+MOST_ROLLED_WEIGHTS = 64
+"""They stay in registers."""
+
+
+def on_reals(op: Stencil, work: Work, choice: Integers) -> None:
+    """Each job has its border, its centre, and the fill as its table."""
+    alike = defaultdict(list)
+    for chosen in sorted(set(choice.tolist())):
+        kernel = op.kernels[chosen]
+        alike[kernel.real_type(work.dtype), *(taps.weights.shape for taps in kernel.passes)].append(chosen)
+    for (real, *_), numbers in alike.items():
+        members, kernels = np.isin(choice, numbers), [op.kernels[number] for number in numbers]
+        some, picks = work[members], np.searchsorted(numbers, choice[members])
+        for part in in_rounds((some.jobs["size"] + kernels[0].extent - 1).prod(axis=1) * work.channels):
+            _in_passes(op, some[part], kernels, picks[part], real)
+
+
+def _in_passes(op: Stencil, work: Work, kernels: list[Kernel], picks: Integers, real: DType) -> None:
+    passes, first = kernels[0].passes, 0
+    while first < len(passes):
+        rolled = 0 if op.skips_nan or op.keep_alpha else _rollable(passes[first:], work.channels)
+        stop, current = first + (rolled or 1), work
+        if later := passes[stop:]:
+            current, work = work.split(work.jobs["size"] + Kernel(later).extent - 1, real)
+        stages = [Kernel(kernel.passes[first:stop]) for kernel in kernels]
+        memory, addresses = upload(*(_weights(stage, real) for stage in stages))
+        current = current.setting(
+            memory,
+            weights=addresses[picks],
+            divisors=np.array([[stage.passes[-1].divisor] for stage in stages])[picks],
+            centre=np.where(np.array(stages[0].extent) > 1, current.jobs["centre"], 0),
+        )
+        if rolled:
+            _roll(current, stages, real)
+        else:
+            current.launch_values(
+                "ops/stencil/taps.cu",
+                *np.array(stages[0].extent, np.int32),
+                real=real,
+                SKIPS_NAN=op.skips_nan,
+                KEEPS_ALPHA=op.keep_alpha,
+            )
+        first = stop
+
+
+def _rollable(passes: tuple[Taps, ...], channels: int) -> int:
+    """How many of these passes rolling.cu can take at once."""
+    planar = [taps.weights for taps in passes if taps.weights.shape[Z] == 1]
+    while planar:
+        halo = (planar[0].shape[X] - 1) * channels
+        if sum(each.size for each in planar) <= MOST_ROLLED_WEIGHTS and halo <= THREADS:
+            break
+        planar.pop()
+    return len(planar)
+
+
+def _weights(stage: Kernel, real: DType) -> Array:
+    return np.concatenate([taps.weights.astype(real).ravel() for taps in stage.passes])
+
+
+def _roll(work: Work, stages: list[Kernel], real: DType) -> None:
+    extent, is_box = stages[0].extent, all(stage.is_box for stage in stages)
+    held = extent[Y] + (0 if is_box else len(_weights(stages[0], real)))
+    registers, step = held * real.itemsize // 4, STEP_BYTES // real.itemsize
+    work.launch_values(
+        "ops/stencil/rolling.cu",
+        rows=round_up(STRIP_ROWS + extent[Y] - 1, step) - extent[Y] + 1,
+        real=real,
+        BLOCKS=4 if registers <= 12 else 2 if registers <= 64 else 1,
+        STEP=step,
+        WIDTH=extent[X],
+        HEIGHT=extent[Y],
+        SEPARABLE=len(stages[0].passes) == 2,
+        IS_BOX=is_box,
+        DIVIDES=any(stage.passes[-1].divisor != 1 for stage in stages),
+    )
