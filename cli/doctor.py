@@ -18,11 +18,13 @@ _GPU_EXTRA = "'pixmill[gpu]', or 'pixmill[gpu-cuda12]' for a CUDA 12 driver"
 _EXTRAS = {
     "the GPU's kernels": (_GPU_EXTRA, ["cupy-cuda13x", "cupy-cuda12x", "cupy"]),
     "JPEG decoding on the GPU": (_GPU_EXTRA, ["nvidia-nvimgcodec-cu13", "nvidia-nvimgcodec-cu12"]),
+    "NIfTI": ("'pixmill[medical]'", ["nibabel"]),
+    "DICOM": ("'pixmill[medical]'", ["pydicom"]),
     "clusters": ("'pixmill[ray]'", ["ray"]),
     "S3 stores": ("'pixmill[s3]'", ["s3fs"]),
 }
 """For each use, the extra that adds it and the packages that may serve."""
-_PILLOW_CODECS = {"jpg": "JPEG", "zlib": "PNG", "webp": "WebP", "libtiff": "TIFF", "avif": "AVIF"}
+_PILLOW_CODECS = {"jpg": "JPEG", "zlib": "PNG", "webp": "WebP", "avif": "AVIF"}
 _VIDEO_ENCODERS = {"libx264": "H.264", "libvpx-vp9": "VP9"}
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.geometry import FILL, Array, Integers, X, Y, Z
-from ..kernels.ops import Form, Op
+from ..kernels.ops import Form, Op, Resample, Stencil, Window
 from .errors import PixmillError
 
 _UNDONE_BY = {6: 8, 8: 6}
@@ -67,6 +67,23 @@ class Motion(NamedTuple):
         """Whether left and right change places. Two flips make a half turn, which is no mirror."""
         (a, b, _), (c, d, _), _ = self.matrix
         return a * d - b * c < 0
+
+    def along_depth(self) -> tuple[float, float]:
+        """The scale and the shift that take z as `matrix` takes x and y."""
+        scale, shift, depth = 1.0, 0.0, self.before[Z]
+        for op in self.ops:
+            result = len(op.picks(self.row, Z, depth))
+            match op:
+                case Resample():
+                    scale, shift = scale * result / depth, shift * result / depth
+                case Stencil():
+                    shift -= int(op.shift[self.row, Z])
+                case Window():
+                    shift -= int(op.start[self.row, Z])
+                    if op.flip[self.row, Z]:
+                        scale, shift = -scale, result - shift
+            depth = result
+        return scale, shift
 
     def sources(self, axis: int) -> Integers:
         """The input pixel that each result pixel takes by nearest neighbour, or FILL."""

@@ -3,13 +3,12 @@
 Decoders are lenient: given half of an animation or a stack, they return its first frames.
 """
 
-import re
 import struct
 import zlib
 from collections.abc import Iterator
 
 from . import avif
-from .formats import AVIF, GIF, HEIC, TIFF, WEBP, Format
+from .formats import AVIF, GIF, HEIC, WEBP, Format
 from .picture import ReadOptions, damaged, truncated, zeroed
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -17,14 +16,11 @@ _GIF_FRAME, _GIF_EXTENSION, _GIF_TRAILER = b",!;"
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 _WEBP_PADDING, _HEIF_PADDING = 16, 64
 """More zeros than an encoder leaves after a frame."""
-_ZEROS_TO_END = re.compile(rb"\0*+\Z")
-_TIFF_LAYOUT_TAGS = frozenset({258, 273, 279, 320, 324, 325})
-_TIFF_INTEGER_SIZES = {3: 2, 4: 4, 16: 8}
 
 
 def check_structure(data: bytes, format: Format, options: ReadOptions) -> None:
     """Refuse a file that ends early. PNG is checked as its chunks are read, and BMP by its decoder."""
-    measure = {WEBP: _riff_end, TIFF: _tiff_end, AVIF: _boxes_end, HEIC: _boxes_end}.get(format)
+    measure = {WEBP: _riff_end, AVIF: _boxes_end, HEIC: _boxes_end}.get(format)
     try:
         if format == GIF:  # Pillow would draw every frame in order to count them
             width, height = struct.unpack_from("<HH", data, 6)
@@ -90,24 +86,6 @@ def _count_gif_frames(data: bytes) -> int:
                 at += 1 + data[at]
         at += 1
     return frames
-
-
-def _tiff_end(data: bytes) -> int:
-    """The end of the pages' directories, and of the lists in which they place the pixels."""
-    order = "<" if data[:2] == b"II" else ">"
-    count, pointer, link = ("Q", "Q", 8) if b"+" in data[2:4] else ("H", "I", 4)
-    entry, seen, end = struct.Struct(f"{order}HH2{pointer}"), {0}, 0
-    while (page := struct.unpack_from(order + pointer, data, link)[0]) not in seen:
-        seen.add(page)
-        start = page + struct.calcsize(count)
-        link = start + entry.size * struct.unpack_from(order + count, data, page)[0]
-        for tag, kind, length, offset in entry.iter_unpack(data[start:link]):
-            if tag == kind == 0 and _ZEROS_TO_END.match(data, link):  # the link to the next page is lost
-                raise zeroed("TIFF")
-            size = length * _TIFF_INTEGER_SIZES.get(kind, 0)
-            if tag in _TIFF_LAYOUT_TAGS and size > struct.calcsize(pointer):
-                end = max(end, offset + size)
-    return end
 
 
 def _boxes_end(data: bytes) -> int:

@@ -1,7 +1,7 @@
 """The file formats: how each is known, what it can hold, and which module reads and writes it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import unknown
@@ -93,8 +93,10 @@ WEBP = Format(
 TIFF = Format(
     "tiff",
     (".tiff", ".tif"),
-    "pillow",
+    "tiff",
     rb"II[*+]\0|MM\0[*+]",
+    types=ALL_TYPES,
+    bands=True,
     alpha=True,
     grey=True,
     frames=True,
@@ -132,11 +134,35 @@ HEIC = Format(
 NPY = Format(
     "npy", (".npy",), "arrays", rb"\x93NUMPY", types=ALL_TYPES, alpha=True, grey=True, bands=True, frames=True
 )
+NIFTI = Format(
+    "nii",
+    (".nii",),
+    "nifti",
+    rb".{344}n\+1\0|....n\+2\0",
+    trusts_suffix=True,
+    extra="medical",
+    types=tuple(name for name in ALL_TYPES if name != "float16"),
+    alpha=True,
+    grey=True,
+    bands=True,
+    frames=True,
+)
+NIFTI_GZ = replace(NIFTI, name="nii.gz", suffixes=(".nii.gz",), signature=None)
+DICOM = Format(
+    "dcm",
+    (".dcm", ".dicom"),
+    "dicom",
+    rb".{128}DICM",
+    trusts_suffix=True,
+    extra="medical",
+    written_as="tiff",
+    frames=True,
+)
 CSV = Format("csv", (".csv",))
 GATHERING = (AVIF, HEIC)
 """Their encoders need all frames in memory."""
 
-_STILLS = (JPG, PNG, WEBP, TIFF, BMP, GIF, AVIF, HEIC, NPY)
+_STILLS = (JPG, PNG, WEBP, DICOM, TIFF, BMP, GIF, AVIF, HEIC, NPY, NIFTI, NIFTI_GZ)
 """Of two signatures that a file matches, the earlier counts."""
 _VIDEOS = (
     _video("mp4", ".mp4", ".m4v"),

@@ -4,6 +4,8 @@ import re
 import struct
 from typing import Any, TypeVar
 
+from ..motion import Motion
+
 Pixels = TypeVar("Pixels", bound=Any)
 
 _TAG = 0x0112
@@ -49,3 +51,16 @@ def upright(array: Pixels, orientation: int) -> Pixels:
     if orientation in (2, 3, 6, 7):
         array = array[..., ::-1, :]
     return array
+
+
+def turning(orientation: int, depth: int, height: int, width: int) -> Motion:
+    """What `upright` does to the positions among pixels of that size."""
+    before = [depth, height, width]
+    x, y = [1.0, 0, 0], [0, 1.0, 0]
+    if orientation >= 5:
+        x, y, width, height = y, x, height, width
+    if orientation in (3, 4, 7, 8):
+        y = [-y[0], -y[1], height]
+    if orientation in (2, 3, 6, 7):
+        x = [-x[0], -x[1], width]
+    return Motion(before, [depth, height, width], [x, y, [0, 0, 1]], [0, 0, width, height], ops=(), row=0)

@@ -154,8 +154,6 @@ class ReadOptions:
     keep_metadata: bool = False
     keep_bands: bool = False
     """Whether `color` is only for grey and colour pictures, as the user has not asked for it."""
-    path: Path | None = None
-    """Of a file that is mapped, for a library that reads it better by itself."""
 
     def check_size(self, width: int, height: int, frames: int = 1) -> None:
         """Refuse what a header announces, before any memory is spent on it."""

@@ -1,13 +1,11 @@
-"""Every image format but JPEG, decoded by Pillow and put right where it differs from a viewer."""
+"""Every image format but JPEG and TIFF, decoded by Pillow and put right where it differs from a viewer."""
 
-import errno
 import io
-import weakref
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import IO, Any, cast
+from typing import Any
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -25,19 +23,16 @@ from .containers import (
     riff_chunks,
     webp_without_last_zeros,
 )
-from .formats import AVIF, GIF, HEAD_BYTES, HEIC, PNG, TIFF, WEBP, Format, signed_format
+from .formats import AVIF, GIF, HEAD_BYTES, HEIC, PNG, WEBP, Format, signed_format
 from .frames import admit_frames, stack_frames
-from .orientation import exif_orientation, heif_orientation, known_orientation
+from .orientation import exif_orientation, heif_orientation
 from .picture import Data, Frame, Picture, ReadOptions, damaged, truncated, zeroed
 from .pillow_modes import eight_bit_pixels, source_bits
 from .pillow_setup import heif_plugin, size_limit
-from .rare_tiff import read_rare_tiff
-from .tiff import mend_tiles, shown_pages
 
 _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"IEND")
 _PNG_COLOR_AT, _GREY_WITH_ALPHA = 25, 4
 _LARGEST_PROFILE = 1 << 24
-_ORIENTATION_TAG = 274
 _HEIC_CACHE_PIXELS = 1 << 20
 _DECODER_BYTES = {WEBP: 12, AVIF: 10, HEIC: 12}
 """Measured, for each pixel of a frame, beside Pillow's own image."""
@@ -52,11 +47,9 @@ class _Source:
     options: ReadOptions
     metadata: dict[str, Any] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
-    file: IO[bytes] | None = None
-    """Read in place of `data`, where that is only mapped."""
 
     def open(self) -> Any:
-        stream = self.file or io.BytesIO(self.data)
+        stream = io.BytesIO(self.data)
         if self.format == HEIC:
             return heif_plugin().HeifImageFile(stream)
         return Image.open(stream, formats=[self.format.name.upper()])
@@ -73,8 +66,6 @@ class _Source:
         except UnidentifiedImageError:
             raise damaged(name, "its header cannot be read") from None
         except Exception as error:  # damaged files raise almost anything inside the codecs
-            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-                raise  # the disk failed; a wild offset gives EINVAL
             cause = " ".join(str(error).split())
             is_cut = "truncated" in cause.lower() or "not enough image data" in cause
             raise (truncated(name) if is_cut else damaged(name, cause)) from None
@@ -83,21 +74,12 @@ class _Source:
 def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
     format = signed_format(mapped[:HEAD_BYTES])
     assert format
-    path = options.path if format == TIFF else None  # its pages are read one by one
-    data = cast(bytes, mapped) if path else mapped[:]
+    data = mapped[:]
     check_structure(data, format, options)
     source = _png_source(data, options) if format == PNG else _Source(data, format, options)
-    if path:
-        source.file = path.open("rb")
-        weakref.finalize(source, source.file.close)  # lazy planes go on reading it
     with source.decoding():
-        try:
-            image = source.open()
-        except UnidentifiedImageError:
-            if format != TIFF:
-                raise
-            image = None
-    return read_rare_tiff(data[:], options) if image is None else _read(source, image)
+        image = source.open()
+    return _read(source, image)
 
 
 def decode_unusual_jpeg(data: bytes) -> Array:
@@ -140,7 +122,7 @@ def _read(source: _Source, image: Any) -> Picture[Any]:
     format, options = source.format, source.options
     with source.decoding():
         options.check_size(*image.size)
-        indices = _frame_indices(source, image)
+        indices = _frame_indices(image)
         options.check_size(image.width, image.height, len(indices))
         image.seek(indices[0])
         metadata = image.info | source.metadata
@@ -155,7 +137,7 @@ def _read(source: _Source, image: Any) -> Picture[Any]:
         lambda: _frames(source, indices),
         shape,
         options,
-        orientation=1 if format in (TIFF, HEIC) else orientation,  # those arrive upright
+        orientation=1 if format == HEIC else orientation,  # which arrives upright
         # These use transparency to mean "as in the frame before", which is not the picture's own.
         drop_opaque_alpha=format in (GIF, WEBP) and len(indices) > 1,
     )
@@ -163,7 +145,7 @@ def _read(source: _Source, image: Any) -> Picture[Any]:
     return replace(
         picture,
         icc=fitting_icc(icc, picture.pixels.shape[3]) if isinstance(icc, bytes) else None,
-        delays=None if format in (TIFF, HEIC) else picture.delays,
+        delays=None if format == HEIC else picture.delays,
         loop=_plays(source, metadata.get("loop")),
         notes=tuple(source.notes),
         lossless=format == GIF or (format == WEBP and _is_lossless_webp(source.data)),
@@ -183,17 +165,13 @@ def _check_webp_end(source: _Source) -> None:
     raise zeroed("WEBP")
 
 
-def _frame_indices(source: _Source, image: Any) -> Sequence[int]:
-    """The frames that a viewer shows: not a PNG's fallback picture, nor a TIFF's previews."""
-    if source.format == TIFF:
-        return shown_pages(image, len(source.data))
+def _frame_indices(image: Any) -> Sequence[int]:
+    """The frames that a viewer shows: not a PNG's fallback picture."""
     count = getattr(image, "n_frames", 1)
     return range(1 if image.info.get("default_image") and count > 1 else 0, count)
 
 
 def _orientation(source: _Source, image: Any, metadata: dict[str, Any]) -> int:
-    if source.format == TIFF:
-        return known_orientation(image.getexif().get(_ORIENTATION_TAG))
     if source.format == HEIC:
         return heif_orientation(source.data)
     return exif_orientation(metadata.get("exif") or b"")
@@ -210,7 +188,7 @@ def _decoder_bytes(source: _Source, image: Any, shape: tuple[int, ...]) -> int:
     frames, height, width, channels = shape
     per_pixel = (1 if channels == 1 else 4) + _DECODER_BYTES.get(source.format, 0)
     if image.mode not in ("L", "RGB", "RGBA") or "transparency" in image.info:
-        per_pixel += 12 if image.mode == "F" else 4  # for its conversion
+        per_pixel += 4  # for its conversion
     if frames > 1:
         per_pixel += 16  # the frame before, what replaces it when it is disposed of, and their blend
     file_copy = len(source.data) if source.format in (PNG, WEBP, AVIF, HEIC) else 0
@@ -236,8 +214,6 @@ def _frames(source: _Source, indices: Sequence[int], image: Any = None) -> Itera
 
 def _read_frame(source: _Source, image: Any) -> Array:
     bits = source_bits(image, source.data)
-    if source.format == TIFF:
-        mend_tiles(image, bits)
     pixels = eight_bit_pixels(image, bits, source.open)
     if source.format == PNG and source.data[_PNG_COLOR_AT] == _GREY_WITH_ALPHA:
         pixels = pixels[..., [0, -1]]  # at 16 bits Pillow makes it RGBA

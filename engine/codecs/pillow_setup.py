@@ -1,15 +1,14 @@
 """Pillow with pixmill's size limit in place of its own, and with nothing written to stderr."""
 
-import ctypes
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
-from PIL import Image, _imaging
+from PIL import Image
 
 from ..errors import PixmillError
 from .picture import ReadOptions, Size
@@ -30,8 +29,6 @@ def _check_size(size: Size, **flags: Any) -> None:
 Image._decompression_bomb_check = _check_size
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.\w+ImagePlugin")
 logging.getLogger("PIL").addHandler(logging.NullHandler())
-with suppress(OSError, AttributeError):  # libtiff prints its errors, besides returning them
-    ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
 
 
 @contextmanager

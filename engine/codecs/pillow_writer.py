@@ -1,24 +1,22 @@
-"""Every image format but JPEG, encoded by Pillow."""
+"""Every image format but JPEG and TIFF, encoded by Pillow."""
 
 import io
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, Any
 
 from PIL import Image
-from PIL.TiffImagePlugin import AppendingTiffWriter
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from . import animations, avif
 from .colors import with_channels
-from .formats import AVIF, GATHERING, GIF, HEIC, PNG, TIFF, WEBP, Format
+from .formats import AVIF, GATHERING, GIF, HEIC, PNG, WEBP, Format
 from .jpeg import DEFAULT_QUALITY
 from .picture import Frame, Picture, WriteOptions
 from .pillow_setup import heif_plugin
-from .spool import Spool, waiting_room
+from .spool import waiting_room
 
-_CLASSIC_TIFF_BYTES = 2**31
 _HEVC_LONG, _HEVC_THIN, _HEVC_TILE = 4222, 32, 512
 """A longer picture needs level 5 of HEVC, whose blocks do not fit a thinner one. Tiles are padded."""
 
@@ -30,9 +28,6 @@ def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options:
             animations.write_gif(file, frames, waiting, like.loop, is_animated=not is_still)
     elif is_still or format in GATHERING:
         file.write(_encode_whole(_gathered(frames, like, options), like, format, options.quality))
-    elif format == TIFF:
-        with waiting_room(options.scratch) as waiting:
-            _write_pages(file, frames, waiting, like.icc)
     else:
         settings = _settings(like, format, options.quality)
         stills = (
@@ -59,8 +54,6 @@ def _encode_whole(frames: list[Frame], like: Picture[Any], format: Format, quali
     """A still, or the frames of an AVIF or HEIC."""
     planes = [pixels for pixels, _ in frames]
     icc, settings = like.icc, _settings(like, format, quality)
-    if format == TIFF:
-        settings["big_tiff"] = planes[0].nbytes > _CLASSIC_TIFF_BYTES
     if format == AVIF:
         settings["duration"] = [animations.shown_for(delay) for _, delay in frames]
         if planes[0].shape[2] == 2:  # Pillow widens it to RGBA, which no grey profile fits
@@ -79,36 +72,6 @@ def _settings(like: Picture[Any], format: Format, quality: int | None) -> dict[s
         # The bytes depend on the number of threads, and files are already written side by side.
         return lossy | {"max_threads": 1}
     return lossy if format in (WEBP, HEIC) else {}
-
-
-class _PageWriter(AppendingTiffWriter):
-    _last_link: int | None = None
-
-    def skipIFDs(self) -> None:
-        """Pillow would walk through all the pages before each new one."""
-        if self._last_link:
-            self.f.seek(self._last_link)
-        super().skipIFDs()
-        self._last_link = self.whereToWriteNewIFDOffset
-
-    def close(self) -> None:
-        """Called when the writer is collected, by when its file may be closed."""
-
-
-def _write_pages(
-    file: IO[bytes], frames: Iterator[Frame], waiting: list[Frame] | Spool, icc: bytes | None
-) -> None:
-    """Pages wait until it is known whether they need BigTIFF."""
-    total = 0
-    for pixels, delay in frames:
-        waiting.append((pixels, delay))
-        total += pixels.nbytes
-        if total > _CLASSIC_TIFF_BYTES:
-            break
-    writer = _PageWriter(file)
-    for pixels, _ in chain(waiting, frames):
-        _image(pixels).save(writer, "TIFF", big_tiff=total > _CLASSIC_TIFF_BYTES, icc_profile=icc)
-        writer.newFrame()
 
 
 def _image(pixels: Array) -> Image.Image:

@@ -68,7 +68,7 @@ def _unsigned_format(head: bytes, name: str) -> Format | None:
 
 def map_picture(path: Path | str, options: ReadOptions, name: str = "") -> Picture[Any]:
     """As `read_picture`, but what its codec does not touch stays on disk."""
-    return read_picture(map_file(path), replace(options, path=Path(path)), name or str(path))
+    return read_picture(map_file(path), options, name or str(path))
 
 
 def encode_picture(

@@ -3,7 +3,8 @@
 import io
 import struct
 import zlib
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageSequence
@@ -12,54 +13,113 @@ from zlib_ng import zlib_ng
 from ...kernels.geometry import Array
 from ..codecs.arrays import encode_array, view_array
 from ..codecs.containers import PNG_SIGNATURE, png_chunk
-from ..codecs.formats import NPY, PNG, TIFF, Format
+from ..codecs.formats import HEAD_BYTES, NIFTI, NIFTI_GZ, NPY, PNG, TIFF, Format, signed_format
 from ..codecs.orientation import exif_orientation, upright
-from ..codecs.picture import ReadOptions
+from ..codecs.picture import Picture, ReadOptions, WriteOptions
 from ..codecs.pillow_setup import size_limit
+from ..codecs.stills import codec_of
+from ..motion import Motion
 
-Looks: TypeAlias = dict[str, Any]
-"""What gives the values their colours: a `palette` and a `transparency`, as Pillow has them."""
+
+@dataclass(frozen=True)
+class Looks:
+    """What a mask's file says beside its values."""
+
+    palette: bytes = b""
+    transparency: Any = None
+    """As Pillow has it."""
+    tiff: dict[str, Any] = field(default_factory=dict)
+    """How a TIFF shows its values, as settings for tifffile."""
+    picture: Picture[Any] | None = None
+    """With the axes of a TIFF or NIfTI."""
+
+    def moved(self, motion: Motion) -> "Looks":
+        if not self.picture or not self.picture.space:
+            return self
+        return replace(self, picture=replace(self.picture, space=self.picture.space.moved(motion)))
+
+
+OWN_FORMATS = (TIFF, NPY, NIFTI, NIFTI_GZ)
+"""Masks keep these. All others become PNG."""
 
 _GREY, _INDEXED, _FROM_ABOVE = 0, 3, 2
 
 
-def decode_mask(data: bytes, format: Format, max_pixels: int) -> tuple[Array, Looks]:
+def decode_mask(data: bytes, format: Format, max_pixels: int, volume: bool = False) -> tuple[Array, Looks]:
     """`[D, H, W]` or `[D, H, W, C]`, upright; an array has the shape that it was saved in."""
+    options = ReadOptions(volume, max_pixels=max_pixels)
     if format == NPY:
-        return view_array(data), {}
-    limits = ReadOptions(max_pixels=max_pixels)
+        return view_array(data), Looks()
+    if format in (NIFTI, NIFTI_GZ):
+        codec_of(format)  # names the extra, if it is missing
+        from ..codecs.nifti import read_values
+
+        picture, tiff = read_values(data, options), dict[str, Any]()
+    elif signed_format(data[:HEAD_BYTES]) == TIFF:
+        from ..codecs.tiff import reading
+
+        picture, tiff = reading.read_values(data, options)
+    else:
+        return _decode_with_pillow(data, options)
+    values = picture.pixels[..., 0] if picture.pixels.shape[3] == 1 else picture.pixels
+    return values, Looks(tiff=tiff, picture=replace(picture, pixels=np.empty(0), is_compressed=True))
+
+
+def _decode_with_pillow(data: bytes, limits: ReadOptions) -> tuple[Array, Looks]:
     with (
         size_limit(limits),
-        Image.open(io.BytesIO(data), formats=["PNG", "TIFF", "GIF", "BMP", "WEBP", "JPEG"]) as image,
+        Image.open(io.BytesIO(data), formats=["PNG", "GIF", "BMP", "WEBP", "JPEG"]) as image,
     ):
         limits.check_size(*image.size, getattr(image, "n_frames", 1))
         values = np.stack([np.asarray(page) for page in ImageSequence.Iterator(image)])
-        looks = {"palette": image.getpalette(), "transparency": image.info.get("transparency")}
+        looks = Looks(bytes(image.getpalette() or ()), image.info.get("transparency"))
         if image.format == "PNG" and image.mode == "L" and data[24] < 8:
             values //= 255 // (2 ** data[24] - 1)  # Pillow stretches 2 and 4 bits of grey to 8
-        if image.format != "TIFF":  # which arrives upright
-            planes = values.reshape(*values.shape[:3], -1)
-            planes = upright(planes, exif_orientation(image.info.get("exif") or b""))
-            values = planes if values.ndim == 4 else planes[..., 0]
-    return values, {key: value for key, value in looks.items() if value is not None}
+        planes = values.reshape(*values.shape[:3], -1)
+        planes = upright(planes, exif_orientation(image.info.get("exif") or b""))
+    return planes if values.ndim == 4 else planes[..., 0], looks
 
 
 def encode_mask(values: Array, format: Format, looks: Looks) -> bytes:
     if format == NPY:
         return encode_array(values)
-    if palette := bytes(looks.get("palette", b"")):  # it must reach the class of the padding
+    if format == PNG:
+        return _encode_png(values, looks)
+    if values.dtype == bool:
+        values = values.view(np.uint8) != 0  # Pillow's true is 255
+    pixels, file = values.reshape(*values.shape[:3], -1), io.BytesIO()
+    like = replace(looks.picture or Picture(pixels, is_compressed=True), pixels=pixels)
+    frames = ((plane, None) for plane in pixels)
+    if format == TIFF:
+        from ..codecs.tiff.writing import write_pages
+
+        write_pages(file, frames, like, WriteOptions(format), looks.tiff or _tiff_palette(values, looks))
+    else:
+        codec_of(format).write(file, frames, like, WriteOptions(format))
+    return file.getvalue()
+
+
+def _tiff_palette(values: Array, looks: Looks) -> dict[str, Any]:
+    """For a PNG under a TIFF's name."""
+    if not looks.palette or values.dtype != np.uint8:
+        return {}
+    colors = np.frombuffer(looks.palette.ljust(3 * 256, b"\0"), np.uint8).reshape(256, 3)
+    return {"photometric": "palette", "colormap": colors.T * np.uint16(257)}
+
+
+def _encode_png(values: Array, looks: Looks) -> bytes:
+    if palette := looks.palette:  # it must reach the class of the padding
         palette = palette.ljust(3 * (int(values.max()) + 1), b"\0")
-    is_plain = values.dtype == np.uint8 and values.ndim == 3 and "transparency" not in looks
-    if format == PNG and len(values) == 1 and is_plain:
+    if values.dtype == np.uint8 and values.ndim == 3 and len(values) == 1 and looks.transparency is None:
         return _plain_png(values[0], palette)
     pages, file = [Image.fromarray(page) for page in values], io.BytesIO()
     if palette:
         for page in pages:
             page.putpalette(palette)
-    settings = {"compression": "tiff_adobe_deflate"} if format == TIFF else {"compress_type": zlib.Z_RLE}
-    if "transparency" in looks:
-        settings["transparency"] = looks["transparency"]
-    pages[0].save(file, format.name, save_all=len(pages) > 1, append_images=pages[1:], **settings)
+    settings = {"compress_type": zlib.Z_RLE}
+    if looks.transparency is not None:
+        settings["transparency"] = looks.transparency
+    pages[0].save(file, "PNG", save_all=len(pages) > 1, append_images=pages[1:], **settings)
     return file.getvalue()
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from PIL import UnidentifiedImageError
 
 from ...kernels.geometry import Array
-from ..codecs.formats import NPY, PNG, TIFF, Format, format_of, split_suffix
-from ..codecs.orientation import upright
+from ..codecs.formats import NPY, PNG, Format, format_of, split_suffix
+from ..codecs.orientation import turning, upright
 from ..errors import PixmillError
 from ..motion import Motion
 from ..options import Options
 from ..sources import Source
 from .base import Figure, LabelSet, Stamp, Ticket, read_file, some, stem
-from .mask_files import Looks, decode_mask, encode_mask
+from .mask_files import OWN_FORMATS, Looks, decode_mask, encode_mask
 from .mask_names import Masks, Rule
 
 _MOST_CLASSES_DRAWN = 64
@@ -34,6 +34,7 @@ class MaskTicket(Ticket):
     """Tells an image's masks apart in a shard."""
     fill: int
     max_pixels: int
+    volume: bool
 
     def __post_init__(self) -> None:
         self.member = self.kind + self.format.suffix
@@ -48,7 +49,7 @@ class MaskTicket(Ticket):
     @property
     def format(self) -> Format:
         found = format_of(self.name)
-        return found if found and found in (TIFF, NPY) else PNG
+        return found if found and found in OWN_FORMATS else PNG
 
     @property
     def is_present(self) -> bool:
@@ -67,7 +68,7 @@ class MaskTicket(Ticket):
         else:
             data = read_file(source, self.name)
         try:
-            values, looks = decode_mask(data, self.format, self.max_pixels)
+            values, looks = decode_mask(data, self.format, self.max_pixels, self.volume)
         except MemoryError:
             raise
         except Exception as error:  # damaged files raise almost anything inside the codecs
@@ -94,17 +95,18 @@ class Mask:
         )
         is_flat = self.values.shape[:3] not in sizes and self.format == NPY
         values = self.values[None] if is_flat else self.values
+        looks = self.looks
         if motion.turn.is_ignored and values.shape[:3] in sizes:
-            values = self._as_stored(values, motion)
+            values, looks = self._as_stored(values, motion)
         if list(values.shape[:3]) != motion.before:
             mask, image = _describe_size(values.shape), _describe_size(motion.before)
             raise PixmillError(f"{self.name} is {mask}, but its image is {image}")
         if np.array(self.fill).astype(values.dtype) != self.fill:
             raise PixmillError(f"{self.name} holds {values.dtype}, which has no {self.fill} for --mask-fill")
         moved = motion.carry(values, self.fill)
-        return replace(self, values=moved[0] if is_flat else moved)
+        return replace(self, values=moved[0] if is_flat else moved, looks=looks.moved(motion))
 
-    def _as_stored(self, values: Array, motion: Motion) -> Array:
+    def _as_stored(self, values: Array, motion: Motion) -> tuple[Array, Looks]:
         """Turned to fit an image whose orientation was not applied."""
         turn, (_, height, width) = motion.turn, motion.before
         if turn.orientation < 5 or height == width:
@@ -112,7 +114,8 @@ class Mask:
         else:
             orientation = turn.readings()["stored" if values.shape[1] == height else "upright"]
         turned = upright(values.reshape(*values.shape[:3], -1), orientation)
-        return np.asarray(turned.reshape(*turned.shape[:3], *values.shape[3:]))
+        looks = self.looks.moved(turning(orientation, *values.shape[:3]))
+        return turned.reshape(*turned.shape[:3], *values.shape[3:]), looks
 
     @property
     def has_objects(self) -> bool:
@@ -156,7 +159,9 @@ class MaskSet(LabelSet):
             return None
         outside = part.outside.narrowed([_within(folder, mask)]) if part.outside and stamp else None
         fill, limit = self._options.mask_fill, self._options.max_pixels
-        return MaskTicket(mask, stamp, part.rule, folder, outside, self._kind, fill, limit)
+        return MaskTicket(
+            mask, stamp, part.rule, folder, outside, self._kind, fill, limit, self._options.volume
+        )
 
 
 def mask_sets(found: list[Masks], images: list[str], options: Options) -> list[MaskSet]:

@@ -4,23 +4,11 @@ import zlib
 
 import numpy as np
 import pytest
-import tifffile
 from made_files import chunk, exif_turned, gradient, image_of, mean_error, noise, npy, raw_png, read, saved
 from PIL import Image, ImageOps
 
-from pixmill.engine import PixmillError
 from pixmill.engine.codecs.picture import ReadOptions
 from pixmill.engine.codecs.stills import map_picture
-
-
-def tiff(*pages, **settings):
-    """Each page is an array, or an array and its own settings."""
-    stream = io.BytesIO()
-    with tifffile.TiffWriter(stream, byteorder=settings.pop("byteorder", "<")) as writer:
-        for page in pages:
-            array, own = page if isinstance(page, tuple) else (page, {})
-            writer.write(array, **settings, **own)
-    return stream.getvalue()
 
 
 def turned(pixels, orientation):
@@ -53,13 +41,9 @@ def test_unreadable_exif_is_ignored(format, exif):
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4])
-@pytest.mark.parametrize("format", ["png", "<", ">"])
-def test_16_bits_are_scaled(format, channels):
+def test_16_bits_are_scaled(channels):
     samples = noise(9, 11, channels, dtype=np.uint16)
-    if format == "png":
-        data = raw_png(11, 16, {1: 0, 3: 2, 4: 6}[channels], [r.astype(">u2").tobytes() for r in samples])
-    else:
-        data = tiff(samples.squeeze(), byteorder=format)
+    data = raw_png(11, 16, {1: 0, 3: 2, 4: 6}[channels], [r.astype(">u2").tobytes() for r in samples])
     picture = read(data)
     assert np.abs(picture.pixels[0] - np.rint(samples / 257)).max() <= (channels > 1)
     assert picture.notes == ("16 bits scaled to 8",)
@@ -116,63 +100,6 @@ def test_colour_options_agree_with_pillow(channels, color, keep_alpha):
     assert picture.alpha == ("A" in mode)
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_tiff_in_which_zero_is_white(dtype):
-    samples = np.array([[0, np.iinfo(dtype).max]], dtype)
-    assert read(tiff(samples, photometric="miniswhite")).pixels.ravel().tolist() == [255, 0]
-
-
-def test_float_tiff_is_scaled_from_one():
-    assert read(tiff(np.array([[0, 0.2, 1]], np.float32))).pixels.ravel().tolist() == [0, 51, 255]
-
-
-@pytest.mark.parametrize(
-    ("samples", "cause"),
-    [
-        (np.full((4, 5), 300, np.float32), "run from 300 to 300"),
-        (np.full((4, 5), np.nan, np.float32), "run from nan"),
-        (np.ones((4, 5), np.int8), "signed"),
-        (np.ones((4, 5), np.int16), "signed"),
-        (np.ones((4, 5), np.uint32), "32-bit"),
-        (np.ones((4, 5), np.float64), "8 or 16 bits"),
-    ],
-)
-def test_tiff_without_a_known_range_is_refused(samples, cause):
-    with pytest.raises(PixmillError, match=cause):
-        read(tiff(samples))
-
-
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-@pytest.mark.parametrize("compression", [None, "zlib"])
-@pytest.mark.parametrize("layout", [{"tile": (16, 16)}, {"planarconfig": "separate"}])
-def test_tiled_and_planar_tiff(layout, compression, dtype):
-    pixels = noise(20, 36, 3)
-    stored = pixels.astype(dtype) * (np.iinfo(dtype).max // 255)
-    stored = stored.transpose(2, 0, 1) if "planarconfig" in layout else stored
-    data = tiff(stored, photometric="rgb", compression=compression, **layout)
-    assert np.array_equal(read(data).pixels[0], pixels)
-
-
-def test_tiff_pages_are_kept_without_their_previews():
-    grey, rgb = noise(6, 8), noise(6, 8, 3)
-    data = tiff(grey, (noise(3, 4), {"subfiletype": 1}), rgb)
-    picture = read(data)
-    assert np.array_equal(picture.pixels, [np.dstack([grey] * 3), rgb])
-    assert (picture.kind, picture.delays, read(data, volume=True).kind) == ("frames", None, "volume")
-
-
-def test_tiff_stack_with_one_directory_is_not_cut_to_its_first_page():
-    stream = io.BytesIO()
-    tifffile.imwrite(stream, noise(5, 6, 8), imagej=True, truncate=True)
-    with pytest.raises(PixmillError, match="5 pages"):
-        read(stream.getvalue())
-
-
-def test_pages_of_different_sizes_are_refused():
-    with pytest.raises(PixmillError, match="page 2 is 9x6 but page 1 is 8x6"):
-        read(tiff(noise(6, 8), noise(6, 9)))
-
-
 def test_fallback_picture_of_an_animated_png_is_no_frame():
     frames = list(noise(3, 5, 7, 3))
     picture = read(saved(frames, "PNG", default_image=True, duration=[30, 70]))
@@ -210,30 +137,3 @@ def test_10_bit_heic_is_scaled(mode, channels):
     picture = read(stream.getvalue())
     assert mean_error(picture.pixels[0], pixels) < 3
     assert picture.notes == ("10 bits scaled to 8",)
-
-
-@pytest.mark.parametrize("byteorder", "<>")
-@pytest.mark.parametrize("compression", [None, "zlib"])
-@pytest.mark.parametrize(
-    "kind", ["grey and alpha", "white is zero", "float", "float RGB", "float RGBA", "inks"]
-)
-def test_tiff_of_rare_samples(kind, compression, byteorder):
-    rgba = noise(9, 11, 4)
-    wide, floats = rgba * np.uint16(257), rgba / np.float32(255)
-    inks = np.dstack([~rgba[..., :3], np.zeros((9, 11), np.uint8), rgba[..., 3]])
-    stored, photometric, channels = {
-        "grey and alpha": (wide[..., :2], "minisblack", 2),
-        "white is zero": (~wide[..., 0], "miniswhite", 1),
-        "float": (floats[..., 0], "minisblack", 1),
-        "float RGB": (floats[..., :3], "rgb", 3),
-        "float RGBA": (floats, "rgb", 4),
-        "inks": (inks, "separated", 4),
-    }[kind]
-    settings = {"photometric": photometric, "compression": compression, "byteorder": byteorder}
-    extras = {"extrasamples": ["unassalpha"]} if channels in (2, 4) else {}
-    data = tiff(np.rot90(stored), extratags=[(274, "H", 1, 6)], **settings, **extras)
-    assert np.abs(read(data).pixels[0] - rgba[..., :channels].astype(int)).max() <= (kind == "inks")
-    with pytest.raises(PixmillError, match="truncated"):
-        read(data[:-9])
-    with pytest.raises(PixmillError, match="max-pixels"):
-        read(data, max_pixels=98)

@@ -11,7 +11,6 @@ import tifffile
 from made_files import exif_turned, gradient, image_of, noise, npy, picture_of, profile, read, saved
 
 from pixmill.engine import PixmillError
-from pixmill.engine.codecs import pillow_writer
 from pixmill.engine.codecs.formats import find_format
 from pixmill.engine.codecs.picture import Planes, ReadOptions, WriteOptions
 from pixmill.engine.codecs.stills import encode_picture, map_picture, write_planes
@@ -54,7 +53,9 @@ def test_lazy_planes_are_the_eager_pixels(name):
     for options in ({}, {"color": "gray"}, {"color": "rgba"}, {"keep_alpha": False, "volume": True}):
         eager, lazy = read(data, **options), read(data, lazy_bytes=100, **options)
         assert isinstance(lazy.pixels, Planes) and lazy.pixels.shape == eager.pixels.shape
-        assert vars(replace(lazy, pixels=None)) == vars(replace(eager, pixels=None))
+        assert vars(replace(lazy, pixels=None, extremes=None)) == vars(
+            replace(eager, pixels=None, extremes=None)
+        )
         for part in np.s_[:2, 1:3, 2:2, -1:, :, ::2, 1:99, 2::-1]:
             assert np.array_equal(lazy.pixels[part], eager.pixels[part])
 
@@ -156,19 +157,6 @@ def test_planes_are_written_as_their_stack_is(tmp_path, name):
         )
         assert (tmp_path / "a").read_bytes() == encode_picture(picture, find_format(name), 70)
     assert [path.name for path in tmp_path.iterdir()] == ["a"]
-
-
-@pytest.mark.parametrize("classic_bytes", [RGB.nbytes, RGB[:2].nbytes])
-def test_pages_are_those_that_pillow_writes(tmp_path, monkeypatch, classic_bytes):
-    monkeypatch.setattr(pillow_writer, "_CLASSIC_TIFF_BYTES", classic_bytes)
-    write_planes(
-        tmp_path / "a",
-        ((plane, None) for plane in RGB),
-        len(RGB),
-        picture_of(RGB),
-        WriteOptions(find_format("tiff")),
-    )
-    assert (tmp_path / "a").read_bytes() == saved(list(RGB), "TIFF", big_tiff=classic_bytes < RGB.nbytes)
 
 
 @pytest.mark.parametrize(

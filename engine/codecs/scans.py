@@ -1,0 +1,44 @@
+"""What NIfTI and DICOM share: a position in the scanner, and samples that stand for measurements."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...kernels.geometry import Array
+from ..motion import Motion
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """NIfTI's two 4x4 matrices from a voxel's `(x, y, z, 1)` to right, front and top. Its middle is whole."""
+
+    sform: Array | None
+    qform: Array | None
+    codes: tuple[int, int]
+    """Of the spaces that they lead to."""
+
+    def moved(self, motion: Motion) -> "Pose":
+        matrix = np.eye(4)
+        matrix[np.ix_([0, 1, 3], [0, 1, 3])] = motion.matrix
+        matrix[2, 2:] = motion.along_depth()
+        matrix[:3, 3] += matrix[:3, :3].sum(axis=1) / 2 - 0.5  # from corners to middles
+        sform, qform = (
+            None if form is None else form @ np.linalg.inv(matrix) for form in (self.sform, self.qform)
+        )
+        return replace(self, sform=sform, qform=qform)
+
+
+def rescaled(samples: Array, slope: float | Array, intercept: float | Array) -> Array:
+    """Whole results are int16 if they fit, or else int32. Others are floats."""
+    if np.all(slope == 1) and np.all(intercept == 0):
+        return samples
+    if samples.dtype.kind != "f" and np.all(slope % 1 == 0) and np.all(intercept % 1 == 0):
+        ends = np.multiply.outer([float(samples.min()), float(samples.max())], slope) + intercept
+        for dtype in "int16", "int32":
+            if np.iinfo(dtype).min <= ends.min() and ends.max() <= np.iinfo(dtype).max:
+                factor, term = (
+                    np.asarray(each).astype(np.int64).astype(dtype) for each in (slope, intercept)
+                )
+                return np.asarray(samples.astype(dtype) * factor + term)  # what wraps on the way comes back
+    wide = np.float64 if samples.dtype == np.float64 else np.float32
+    return np.asarray(samples.astype(wide) * np.asarray(slope, wide) + np.asarray(intercept, wide))
