@@ -5,8 +5,12 @@ import re
 from ..errors import PixmillError
 from .formats import HEAD_BYTES, signed_format
 
-_VIDEO = re.compile(rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI |G.{187}G|....G.{191}G", re.DOTALL)
-"""MP4 and MOV, MKV and WebM, AVI, TS and M2TS."""
+_VIDEO = re.compile(
+    rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI |G.{187}G|....G.{191}G"
+    rb"|FLV\x01|\0\0\x01[\xb3\xba]|0&\xb2u",
+    re.DOTALL,
+)
+"""MP4, MOV and 3GP; MKV and WebM; AVI; TS; M2TS; FLV; MPEG; WMV."""
 _IMPOSTORS = {
     "the file is empty": rb"\Z",
     "not an image but a web page or XML, as a failed download leaves": rb"(\xef\xbb\xbf)?\s*<",

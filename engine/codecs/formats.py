@@ -52,8 +52,8 @@ class Format:
         return find_format, (self.suffix,)
 
 
-def _video(name: str, *suffixes: str, written_as: str = "") -> Format:
-    return Format(name, suffixes, written_as=written_as, frames=True, lossy=True, video=True)
+def _video(name: str, *suffixes: str, alpha: bool = False) -> Format:
+    return Format(name, suffixes, alpha=alpha, frames=True, lossy=True, video=True)
 
 
 JPG = Format(
@@ -168,9 +168,13 @@ _VIDEOS = (
     _video("mp4", ".mp4", ".m4v"),
     _video("mov", ".mov"),
     _video("mkv", ".mkv"),
-    _video("webm", ".webm"),
+    _video("webm", ".webm", alpha=True),
     _video("avi", ".avi"),
     _video("ts", ".ts", ".mts", ".m2ts"),
+    _video("3gp", ".3gp"),
+    _video("flv", ".flv"),
+    _video("mpg", ".mpg", ".mpeg"),
+    _video("wmv", ".wmv"),
 )
 FORMATS = {format.name: format for format in (*_STILLS, CSV, *_VIDEOS)}
 _BY_SUFFIX = {suffix: format for format in FORMATS.values() for suffix in format.suffixes}

@@ -15,6 +15,7 @@ from ...kernels.ops import Mixing
 from ..codecs.colors import in_color, with_channels
 from ..codecs.picture import Picture
 from ..codecs.video import packed
+from ..codecs.video.containers import CONTAINERS
 from ..codecs.video.reading import Clip, bytes_of
 from ..codecs.video.timing import Selection, Timed
 from ..sinks.base import Item
@@ -30,7 +31,8 @@ class ClipSource:
     def __init__(self, context: Context, item: Item) -> None:
         self._context, options, reading = context, context.options, context.reading(item)
         self.selection = Selection(options.every, Fraction(str(options.fps)) if options.fps else None)
-        self.clip = Clip(Path(context.source.file(item.name)), reading)
+        keeps_gamut = item.format.video and CONTAINERS[item.format.name].encoder.has_colour_tags
+        self.clip = Clip(Path(context.source.file(item.name)), reading, keeps_gamut)
         *size, channels = self.clip.view.shape
         pixel = in_color(Picture(np.zeros((1, 1, 1, channels), np.uint8), alpha=channels == 4), reading)
         self.shape, self.has_alpha = (*size, pixel.pixels.shape[-1]), pixel.alpha

@@ -94,7 +94,7 @@ class Encoder:
         from ..codecs.video.writing import Timeline, VideoWriter
 
         format, (_, height, width, _) = result.item.format, result.shape
-        fit, _ = conversion(result.shape, result.batch.form.dtype, result.picture, format)
+        fit, held = conversion(result.shape, result.batch.form.dtype, result.picture, format)
         shortest = min(map(seconds_shown, result.delays() or [0]))
         timeline = frames.timeline or Timeline(Fraction(1, 1000), rate=1 / shortest)
 
@@ -107,7 +107,9 @@ class Encoder:
                 return writer.prepare_packed(planes)
 
         container, quality = CONTAINERS[format.name], self._options.quality
-        with VideoWriter(path, container, (height, width), timeline, quality, frames.clip) as writer:
+        with VideoWriter(
+            path, container, (height, width), timeline, quality, frames.clip, held.alpha
+        ) as writer:
             each = frames.packed(prepare_packed, writer.mixing) if frames.packed else frames.each(prepare)
             with closing(each):
                 for frame in each:

@@ -15,6 +15,7 @@ from clips import (
     frame_times,
     make_clip,
     scene,
+    without_vector_instructions,
 )
 from job.folders import run_here, tree
 from PIL import Image, ImageSequence
@@ -24,6 +25,8 @@ from pixmill.engine.codecs.video.containers import H264
 
 VARYING = [Fraction(n, 25) for n in (0, 1, 2, 6, 7, 16, 17, 18, 22, 23)]
 AUDIO = {"mp4": "aac", "mov": "pcm_s16le", "mkv": "flac", "webm": "libopus", "avi": "libmp3lame", "ts": "ac3"}
+AUDIO |= {"3gp": "aac", "flv": "aac", "mpg": "mp2", "wmv": "wmav2"}
+WRITTEN = {"webm": "vp9", "mpg": "mpeg2video", "wmv": "msmpeg4"}
 NOISE = np.random.default_rng(0).integers(20, 220, (150, 24, 32, 3), dtype=np.uint8)
 """More frames than go in one batch."""
 
@@ -69,13 +72,17 @@ def test_each_container_keeps_its_kind_its_times_and_its_audio(src, dst, mill):
         before, after = src / f"a.{suffix}", dst / f"a.{suffix}"
         assert_looks_like(decoded(after), scene()[:, :, ::-1], 3)
         assert audio_bytes(after) == audio_bytes(before)
-        np.testing.assert_allclose(frame_times(after), frame_times(before), atol=1e-3)
-        np.testing.assert_allclose(audio_span(after)[1:], audio_span(before)[1:], atol=2e-3)
+        # FLV and MPEG cannot begin to decode before 0.
+        lead = frame_times(after)[0] - frame_times(before)[0] if suffix in ("flv", "mpg") else 0
+        np.testing.assert_allclose(frame_times(after) - lead, frame_times(before), atol=1e-3)
+        np.testing.assert_allclose(
+            np.subtract(audio_span(after)[1:], lead), audio_span(before)[1:], atol=2e-3
+        )
         with av.open(str(before)) as source, av.open(str(after)) as result:
             video = result.streams.video[0].codec_context
             assert result.format.name == source.format.name
-            assert (video.name, video.pix_fmt) == ("vp9" if suffix == "webm" else "h264", "yuv420p")
-            assert result.duration == pytest.approx(source.duration, abs=41_000)
+            assert (video.name, video.pix_fmt) == (WRITTEN.get(suffix, "h264"), "yuv420p")
+            assert result.duration == pytest.approx(source.duration + lead * av.time_base, abs=41_000)
 
 
 @pytest.mark.parametrize("target", SUFFIXES)
@@ -104,15 +111,14 @@ def test_what_a_container_cannot_hold_is_converted_with_a_note(src, dst, mill):
 
 
 def test_the_output_is_upright_and_tagged_as_it_was_converted(src, dst, mill):
-    def as_hdr(stream):
-        stream.codec_context.color_primaries, stream.codec_context.color_trc = 9, 18
+    def as_wide(stream):
+        stream.codec_context.color_primaries, stream.codec_context.color_trc = 9, 14
 
     make_clip(src / "turned.mp4", adjust=lambda stream: stream.set_display_rotation(90))
     make_clip(src / "full.mp4", matrix="ITU601", color_range=2)
-    make_clip(src / "hdr.mp4", matrix="BT2020", pixel_format="yuv420p10le", adjust=as_hdr)
-    notes = mill()
-    assert "HDR" in notes and "10 bits" in notes
-    for name, tags in {"turned": (1, 2, 2), "full": (6, 2, 2), "hdr": (9, 9, 18)}.items():
+    make_clip(src / "wide.mp4", matrix="BT2020", pixel_format="yuv420p10le", adjust=as_wide)
+    assert "10 bits" in mill()
+    for name, tags in {"turned": (1, 2, 2), "full": (6, 2, 2), "wide": (9, 9, 14)}.items():
         assert_looks_like(decoded(dst / f"{name}.mp4"), np.rot90(scene(), name == "turned", (1, 2)), 3)
         with av.open(str(dst / f"{name}.mp4")) as file:
             frame = next(file.decode(video=0))
@@ -141,6 +147,47 @@ def test_h264_bytes_do_not_depend_on_the_processors_instructions(src, tmp_path, 
     assert tree(tmp_path / "quick") == tree(tmp_path / "plain")
 
 
+@pytest.mark.parametrize("suffix", ["mpg", "wmv"])
+def test_older_codecs_take_any_size_and_rate_with_the_same_bytes_anywhere(src, tmp_path, suffix):
+    make_clip(src / "wide.webm", wide := scene(40, 95, 1281))
+    lossless(src / "noise.mkv", NOISE[:40].repeat(3, 1).repeat(3, 2), audio="flac")
+
+    def encoded(name, **options):
+        assert not run_here(src, tmp_path / name, [], "cpu", format=suffix, every=7, **options).failures
+        return (tmp_path / name / f"noise.{suffix}").read_bytes()
+
+    quick = encoded("quick")
+    with without_vector_instructions():
+        assert encoded("plain", threads=1) == quick
+    assert len(encoded("rough", quality=20)) < len(quick)
+    path = tmp_path / f"quick/wide.{suffix}"
+    np.testing.assert_allclose(np.diff(frame_times(path)), 7 / 25, atol=2e-3)
+    run_here(path.parent, tmp_path / "back", [], "cpu", format="npy")
+    assert_looks_like(np.load(tmp_path / "back/wide.npy"), wide[::7], 3)
+
+
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_webm_transparency_is_kept_or_put_over_white(src, dst, tmp_path, mill, codec):
+    clear = np.concatenate([scene(), scene()[:, :, ::-1, :1]], axis=-1)
+    options = {"auto-alt-ref": "0", "b": "1M"}
+    make_clip(src / "a.webm", clear, codec=codec, pixel_format="yuva420p", matrix="ITU601", options=options)
+    make_clip(src / "opaque.webm", adjust=lambda stream: stream.metadata.update(alpha_mode="1"))
+    mill(format="png")
+    assert_looks_like(np.array(Image.open(dst / "a/000009.png")), clear[9])
+    assert Image.open(dst / "opaque/000009.png").mode == "RGB"
+    mill(format="mp4")
+    assert_looks_like(decoded(dst / "a.mp4"), 255 - (255 - clear[..., :3]) * (clear[..., 3:] / 255), 3)
+    run_here(src, tmp_path / "flipped", ["flip:x"], "cpu")
+    run_here(tmp_path / "flipped", tmp_path / "back", [], "cpu", format="npy")
+    assert_looks_like(np.load(tmp_path / "back/a.npy"), clear[:, :, ::-1], 3)
+
+
+def test_as_stored_does_not_turn_a_clip(src, dst, mill):
+    make_clip(src / "a.mp4", adjust=lambda stream: stream.set_display_rotation(90))
+    mill(format="npy", as_stored=True)
+    assert_looks_like(np.load(dst / "a.npy"), scene())
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize(
     ("steps", "options"),
@@ -159,6 +206,7 @@ def test_the_gpu_converts_colours_to_the_cpus_bytes(src, tmp_path, steps, option
     make_clip(src / "plain.mp4", frames)
     make_clip(src / "full.webm", frames, matrix="ITU601", color_range=2)
     make_clip(src / "odd.webm", frames[:, 1:, 1:])
+    make_clip(src / "woven.ts", frames, options={"x264-params": "tff=1"})
     make_clip(src / "turned.mov", frames, adjust=lambda stream: stream.set_display_rotation(180))
     for device in ("cpu", "gpu"):
         assert not run_here(src, tmp_path / device, steps, device, **options).failures
@@ -222,7 +270,7 @@ def test_a_crop_in_time_starts_at_zero_with_its_part_of_the_audio(src, dst, mill
     for suffix in SUFFIXES:
         path = dst / f"a.{suffix}"
         assert_looks_like(decoded(path), scene(50)[30:40], 3)
-        assert frame_times(path)[0] < 0.1
+        assert frame_times(path)[0] < (0.6 if suffix == "mpg" else 0.1)  # its decoder is given time to fill
         _, start, stop = audio_span(path)
         assert stop - start == pytest.approx(0.4, abs=0.13)
 

@@ -3,7 +3,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from clips import SUFFIXES, assert_looks_like, decoded, make_clip, scene
+from clips import SUFFIXES, add_tone, assert_looks_like, decoded, make_clip, scene
 
 from pixmill.engine import PixmillError
 from pixmill.engine.codecs.picture import ReadOptions
@@ -149,7 +149,7 @@ def test_a_clip_cut_anywhere_fails(tmp_path, suffix, muxer_options):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_an_unfinished_download_fails(tmp_path, suffix):
-    index_first = {"movflags": "faststart"} if suffix in ("mp4", "mov") else {}
+    index_first = {"movflags": "faststart"} if suffix in ("mp4", "mov", "3gp") else {}
     path = make_clip(tmp_path / f"a.{suffix}", NOISE, muxer_options=index_first)
     data = path.read_bytes()
     path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
@@ -157,12 +157,46 @@ def test_an_unfinished_download_fails(tmp_path, suffix):
         read(path)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
+def test_a_cut_between_two_parts_fails_where_more_is_promised(tmp_path):
+    flv = make_clip(tmp_path / "a.flv", NOISE)
+    with av.open(str(flv)) as file:
+        flv.write_bytes(flv.read_bytes()[: list(file.demux())[10].pos])
+    mp4 = make_clip(tmp_path / "a.mp4", NOISE, muxer_options={"movflags": "frag_every_frame+empty_moov"})
+    data = mp4.read_bytes()
+    mp4.write_bytes(data[: data.rindex(b"moof") + 4].ljust(len(data), b"\0"))
+    for path in (flv, mp4):
+        with pytest.raises(PixmillError, match="truncated"):
+            read(path)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "mpg", "wmv", "flv"])
 @pytest.mark.parametrize("trailer", [bytes(1000), b"Camera maker's notes"])
 def test_data_after_the_end_is_no_fault(tmp_path, suffix, trailer):
     path = make_clip(tmp_path / f"a.{suffix}")
     path.write_bytes(path.read_bytes() + trailer)
     assert_looks_like(read(path), scene())
+
+
+def overstate(path, box, by=1000):
+    data = bytearray(path.read_bytes())
+    at = data.rindex(box) - 4
+    assert at + int.from_bytes(data[at : at + 4]) == len(data)
+    data[at : at + 4] = (len(data) - at + by).to_bytes(4)
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("flags", "box"),
+    [("faststart", b"mdat"), ("0", b"moov"), ("frag_every_frame+empty_moov+skip_trailer", b"mdat")],
+)
+def test_a_last_box_that_overstates_its_length_is_sound_if_its_samples_are_there(tmp_path, flags, box):
+    path = make_clip(tmp_path / "a.mp4", audio="aac", muxer_options={"movflags": flags})
+    whole = read(path)
+    overstate(path, box)
+    np.testing.assert_array_equal(read(path), whole)
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(PixmillError, match="truncated"):
+        read(path)
 
 
 def test_a_transport_stream_cut_between_packets_fails_by_its_last_frame(tmp_path):
@@ -187,6 +221,55 @@ def test_what_is_not_a_clip_fails_with_its_cause(tmp_path):
         (tmp_path / "a.mp4").write_bytes(content)
         with pytest.raises(PixmillError, match="not a clip"):
             read(tmp_path / "a.mp4")
+
+
+def assert_is_named(path, kind):
+    with pytest.raises(PixmillError, match=kind) as error:
+        read(path)
+    assert "damaged" not in str(error.value) and "truncated" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("muxer", "codec"),
+    [("mp4", "aac"), ("asf", "wmav2"), ("mp3", "libmp3lame"), ("wav", "pcm_s16le"), ("adts", "aac")],
+)
+def test_sound_alone_is_named(tmp_path, muxer, codec):
+    with av.open(str(tmp_path / "a.mp4"), "w", muxer) as file:
+        add_tone(file, codec, 0, 0.2)
+    assert_is_named(tmp_path / "a.mp4", "only sound")
+
+
+def test_an_encrypted_clip_is_named(tmp_path):
+    keys = {"encryption_scheme": "cenc-aes-ctr", "encryption_key": "12" * 16, "encryption_kid": "34" * 16}
+    assert_is_named(make_clip(tmp_path / "a.mp4", muxer_options=keys), "DRM")
+
+    path = make_clip(tmp_path / "a.ts", NOISE)
+    packets = np.frombuffer(path.read_bytes(), np.uint8).reshape(-1, 188).copy()
+    is_video = (packets[:, 1] & 31 == 1) & (packets[:, 2] == 0)
+    packets[is_video, 3] |= 0x80
+    packets[is_video, 20:] ^= 0x5A
+    path.write_bytes(packets)
+    assert_is_named(path, "DRM")
+
+
+def test_other_kinds_of_video_are_named(tmp_path):
+    for suffix, known, unknown in [("mp4", b"avc", b"xyz"), ("mkv", b"ISO/AVC", b"ISO/XYZ")]:
+        path = make_clip(tmp_path / f"a.{suffix}")
+        path.write_bytes(path.read_bytes().replace(known, unknown))
+        assert_is_named(path, "codec that is not read")
+    assert_is_named(make_clip(tmp_path / "a.h264"), "bare H.264")
+    data = make_clip(path := tmp_path / "b.mp4", muxer_options={"movflags": "dash"}).read_bytes()
+    path.write_bytes(data[data.index(b"moof") - 4 :])
+    assert_is_named(path, "segment")
+
+
+def test_an_mpg_may_be_a_bare_stream(tmp_path):
+    path = make_clip(tmp_path / "a.mpg")
+    with av.open(str(path)) as file:
+        bare = b"".join(bytes(packet) for packet in file.demux(video=0))
+    path.write_bytes(bare)
+    assert_looks_like(read(path), scene())
+    assert numbers(path, Selection(fps=Fraction(5))) == [0, 5]
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "webm", "ts"])

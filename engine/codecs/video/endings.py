@@ -1,8 +1,10 @@
 """Whether a clip's file is all there. Demuxers take a cut for the end, but each part states its length."""
 
 import re
+import struct
 from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
+from uuid import UUID
 
 _ISO_BOXES = re.compile(rb"ftyp|styp|moov|moof|mdat|mfra|sidx|meta|free|skip|wide|uuid")
 _RIFF_CHUNKS = re.compile(rb"RIFF|LIST|JUNK|idx1|ix\d\d|\d\d[a-z]{2}")
@@ -12,6 +14,16 @@ _EBML_CLUSTER_NAMES = "ec bf e7 a7 ab a3 a0"
 _EBML_ELEMENTS = [bytes.fromhex(name) for name in f"{_EBML_NAMES} {_EBML_CLUSTER_NAMES}".split()]
 """The header, a segment and what it holds, and what a cluster holds."""
 _TS_SYNC = 0x47
+_PS_START = re.compile(rb"\0\0\x01[\xb9-\xff]")
+_PS_TAIL = 1 << 18
+"""Several of the longest packets."""
+_ASF_HEADER = UUID("75b22630-668e-11cf-a6d9-00aa0062ce6c").bytes_le
+_ASF_DATA = UUID("75b22636-668e-11cf-a6d9-00aa0062ce6c").bytes_le
+_ASF_DATA_HEADER = struct.Struct("<16sQ16xQ2x")
+"""Its name, its length and the number of its packets."""
+_FLV_FILE_SIZE = re.compile(rb"\0\x08filesize\0(.{8})", re.DOTALL)
+_FLV_TAGS = (8, 9, 18)
+"""Sound, video and script."""
 
 
 class _Part(NamedTuple):
@@ -23,19 +35,89 @@ class _Part(NamedTuple):
 
 def is_cut_short(file: BinaryIO, demuxer: str) -> bool:
     size = file.seek(0, 2)
-    if demuxer == "mpegts":
-        file.seek(max(size - 204, 0))
-        tail = file.read().rjust(204)
-        return _TS_SYNC not in (tail[-188], tail[-204])  # the longer packets end in a checksum
+    if check := {"mpegts": _is_ts_cut, "mpeg": _is_ps_cut, "asf": _is_asf_cut, "flv": _is_flv_cut}.get(
+        demuxer
+    ):
+        return check(file, size)
     parse = {"mov": _iso_box, "matroska": _ebml_element, "avi": _riff_chunk}.get(demuxer)
     return parse is not None and _lacks_a_part(file, size, parse)
 
 
-def _lacks_a_part(file: BinaryIO, size: int, parse: Callable[[bytes], _Part | None]) -> bool:
-    position = promised = 0
+def is_any_cut_short(file: BinaryIO) -> bool:
+    """For a file of no known demuxer. These tell their own files from others."""
+    is_program = _read(file, 0, 4) == b"\0\0\1\xba"
+    demuxers = ["mpeg"] if is_program else ["mov", "matroska", "avi", "asf", "flv"]
+    return any(is_cut_short(file, demuxer) for demuxer in demuxers)
+
+
+def has_whole_index(file: BinaryIO) -> bool:
+    """Of an MP4 whose last box runs past its end: whether all the samples that it had are still listed."""
+    size = file.seek(0, 2)
+    position, last, is_fragmented = 0, b"", False
+    while position < size and (box := _any_iso_box(head := _read(file, position, 16))):
+        last = head[4:8]
+        is_fragmented |= last in (b"moof", b"sidx", b"styp")
+        start, position = position, position + (box.length or box.header)
+        if last == b"moov" and position > size:
+            return not _lacks_a_part(file, size, _any_iso_box, start + box.header)
+    return not is_fragmented or last in (b"mdat", b"mfra")
+
+
+def _read(file: BinaryIO, position: int, length: int) -> bytes:
+    file.seek(position)
+    return file.read(length)
+
+
+def _is_ts_cut(file: BinaryIO, size: int) -> bool:
+    tail = _read(file, max(size - 204, 0), 204).rjust(204)
+    return _TS_SYNC not in (tail[-188], tail[-204])  # the longer packets end in a checksum
+
+
+def _is_ps_cut(file: BinaryIO, size: int) -> bool:
+    """Packets are small and many, so only the last ones are walked."""
+    start = max(size - _PS_TAIL, 0)
+    tail = _read(file, start, _PS_TAIL)
+    if first := _PS_START.search(tail):
+        return _lacks_a_part(file, size, _ps_packet, start + first.start())
+    return not any(tail)
+
+
+def _is_asf_cut(file: BinaryIO, size: int) -> bool:
+    """Its packets are of one length, and none begins with zeros."""
+    head = _read(file, 0, 24)
+    if not head.startswith(_ASF_HEADER):
+        return False
+    data = int.from_bytes(head[16:], "little")
+    if (first := data + _ASF_DATA_HEADER.size) > size:
+        return True
+    name, length, packets = _ASF_DATA_HEADER.unpack(_read(file, data, _ASF_DATA_HEADER.size))
+    if name != _ASF_DATA or not packets or (stop := data + length) <= first:  # a broadcast states no length
+        return False
+    return stop > size or not any(_read(file, stop - (stop - first) // packets, 16))
+
+
+def _is_flv_cut(file: BinaryIO, size: int) -> bool:
+    """Each tag has its length both before and after it."""
+    head = _read(file, 0, 4096)
+    if not head.startswith(b"FLV"):
+        return False
+    if (stated := _FLV_FILE_SIZE.search(head)) and struct.unpack(">d", stated[1])[0] > size:
+        return True
+    position = int.from_bytes(head[5:9]) + 4
+    while position < size:
+        head = _read(file, position, 4).ljust(4, b"\0")
+        if head[0] not in _FLV_TAGS:
+            return not any(_read(file, position - 4, 16))
+        position += 11 + int.from_bytes(head[1:]) + 4
+    return position - 4 > size
+
+
+def _lacks_a_part(
+    file: BinaryIO, size: int, parse: Callable[[bytes], _Part | None], position: int = 0
+) -> bool:
+    promised = 0
     while position < size and promised <= size:
-        file.seek(position)
-        head = file.read(16)
+        head = _read(file, position, 16)
         part = parse(head)
         if not part:
             # An unfinished download has its full size, with zeros for what is missing.
@@ -46,10 +128,30 @@ def _lacks_a_part(file: BinaryIO, size: int, parse: Callable[[bytes], _Part | No
 
 
 def _iso_box(head: bytes) -> _Part | None:
+    box = _any_iso_box(head) if _ISO_BOXES.fullmatch(head[4:8]) else None
+    if box and box.length and head[4:8] == b"moof":  # it is the header of the box that must follow
+        return _Part(box.length, box.length + 8, is_parent=True)
+    return box
+
+
+def _any_iso_box(head: bytes) -> _Part | None:
+    if len(head) < 8:
+        return _Part(8, None)
     length = int.from_bytes(head[:4])
     if length == 1:
         length = int.from_bytes(head[8:])
-    return _Part(8, length) if length and _ISO_BOXES.fullmatch(head[4:8]) else None
+    return _Part(8, length) if length else None
+
+
+def _ps_packet(head: bytes) -> _Part | None:
+    if not _PS_START.match(head):
+        return None
+    head = head.ljust(16, b"\0")
+    if head[3] == 0xB9:  # the end of a program
+        return _Part(4, None)
+    if head[3] == 0xBA:  # a pack's header, of MPEG-2 or MPEG-1
+        return _Part(14 + head[13] % 8 if head[4] >> 6 == 1 else 12, None)
+    return _Part(6, 6 + int.from_bytes(head[4:6]))
 
 
 def _riff_chunk(head: bytes) -> _Part | None:

@@ -3,30 +3,36 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from fractions import Fraction
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, cast
 
 import av
 import numpy as np
 from av import Packet, VideoFrame
-from av.codec.context import ThreadType
+from av.codec.context import CodecContext, ThreadType
 from av.container import InputContainer
-from av.stream import Discard, Disposition
+from av.stream import Discard, Disposition, Stream
+from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from ....kernels.geometry import Array
 from ...errors import PixmillError
 from ..picture import ReadOptions, damaged, truncated
-from .colour import Colour, View
-from .endings import is_cut_short
+from .colour import SRGB, Colour, View, bits_of
+from .endings import has_whole_index, is_any_cut_short, is_cut_short
+from .fields import deinterlaced, is_interlaced
+from .foreign import encrypted, is_encrypted, other_kind
 from .timing import Clock, Selection, T, Timed
 
-_DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg"
+_DEMUXERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg"
 """Files are read by content, but a playlist must not make us open other files or addresses."""
 _ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1", "prores")
 _INDEXED = ("mov", "matroska")
 """These state each frame's time and duration."""
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+"""FFmpeg's own are quicker, but pass over the second picture that WebM keeps beside each frame."""
+_ALPHA_ADDITION = (1).to_bytes(8)
 _DECODER_THREADS = 4
 _ANY_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if hasattr(InputContainer, "metadata_errors") else {}
@@ -37,7 +43,8 @@ _ANY_TAGS: dict[str, Any] = (
 class Clip:
     """What a clip's header and first frame tell. Each reading of its frames opens the file anew."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path, options: ReadOptions, keeps_gamut: bool = False) -> None:
+        """`keeps_gamut` is for an output that carries the clip's primaries along."""
         self.path, self._options = path, options
         if not path.stat().st_size:
             raise PixmillError("the file is empty")
@@ -53,18 +60,24 @@ class Clip:
             self.stated_count = stream.frames or round(seconds * (stream.average_rate or self.rate))
             """Good enough for a progress bar."""
             self._is_frame_a_packet = stream.codec_context.codec.canonical_name in _ONE_FRAME_A_PACKET
-            first = self._first_frame(file, stream)
-            self.view = View.of(first, float(stream.sample_aspect_ratio or 1))
+            self._alpha_decoder: str | None = None
+            timed, has_alpha = self._first_frame(file, stream)
+            first, self.first_time = timed.content, timed.start
+            if has_alpha:
+                self._alpha_decoder = _ALPHA_DECODERS.get(stream.codec_context.name)
+            aspect = float(stream.sample_aspect_ratio or 1)
+            self.view = View.of(first, aspect, bool(self._alpha_decoder), keeps_gamut, options)
             options.check_size(*self.view.stretched[::-1])
-        self.colour = Colour.like(first)
+        self.colour = SRGB if self.view.tones else Colour.like(first)
         self.frame_bytes = bytes_of(first)
         self._stored_size = first.height, first.width
+        self._tags = first.colorspace, first.color_range
         self._is_frame_a_packet &= not first.interlaced_frame
         self._take_notes(first)
 
     def frames(self, selection: Selection) -> Generator[Timed[VideoFrame]]:
         with closing(self._all_frames()) as frames:
-            for frame in selection.apply(frames):
+            for frame in selection.apply(frames if self._options.as_stored else deinterlaced(frames)):
                 if (frame.content.height, frame.content.width) != self._stored_size:
                     self.notes.add("a changing frame size scaled to that of the first frame")
                 yield frame
@@ -85,7 +98,8 @@ class Clip:
                 clock = Clock()
                 timed = (self._timed(n, clock, *packet, None) for n, packet in enumerate(sorted(packets)))
                 return list(selection.apply(timed))
-        return [Timed(frame.number, frame.start, frame.stop, None) for frame in self.frames(selection)]
+        with closing(self._all_frames()) as frames:
+            return [Timed(frame.number, frame.start, frame.stop, None) for frame in selection.apply(frames)]
 
     def open(self) -> InputContainer:
         # Opening decodes a frame or two, unless they are too large.
@@ -102,13 +116,13 @@ class Clip:
         with self._explained("not a clip, or its header is damaged"), self.open() as file:
             streams = [each for each in file.streams.video if not each.disposition & Disposition.attached_pic]
             if not streams:
-                raise PixmillError("holds no video")
+                is_sound = file.streams.audio and not file.streams.data
+                raise self._refusal("holds only sound, and no video" if is_sound else "holds no known video")
             stream = max(streams, key=lambda each: each.disposition & Disposition.default)
             if stream.codec_context is None:
-                raise PixmillError("there is no decoder for its video")
+                raise self._refusal("its video is in a codec that is not read; convert it to H.264")
             for other in file.streams:
                 other.discard = Discard.default if other is stream else Discard.all
-            stream.codec_context.options, stream.codec_context.thread_count = self._decoder_options, 1
             with self._explained("damaged clip: its video cannot be decoded"):
                 yield file, stream
 
@@ -116,33 +130,71 @@ class Clip:
     def _explained(self, cause: str) -> Iterator[None]:
         try:
             yield
+        except (av.error.PatchWelcomeError, av.error.NotImplementedError):
+            raise PixmillError("its video uses a feature that is not read; convert it to H.264") from None
         except av.FFmpegError:
-            with self.path.open("rb") as raw:
-                is_cut = any(is_cut_short(raw, demuxer) for demuxer in ("mov", "matroska", "avi"))
-            raise truncated("clip") if is_cut else PixmillError(cause) from None
+            raise self._refusal(cause) from None
+
+    def _refusal(self, cause: str) -> PixmillError:
+        """With that cause, unless the file's own bytes show a deeper one."""
+        with self.path.open("rb") as raw:
+            if kind := other_kind(raw.read(16)):
+                return kind
+            return truncated("clip") if is_any_cut_short(raw) else PixmillError(cause)
 
     def _check_header(self, file: InputContainer, stream: VideoStream) -> None:
         self._options.check_size(stream.codec_context.width, stream.codec_context.height)
-        last = stream.index_entries[-1:] if self.demuxer == "mov" else []
         with self.path.open("rb") as raw:
-            if is_cut_short(raw, self.demuxer) or any(
-                each.pos + each.size > self.path.stat().st_size for each in last
-            ):
-                raise truncated("clip")
+            if "enc_key_id" in stream.metadata or is_encrypted(raw, self.demuxer):
+                raise encrypted()
+            is_cut = is_cut_short(raw, self.demuxer)
+            if self.demuxer == "mov":
+                if is_cut:
+                    is_cut = not (has_whole_index(raw) and self._has_all_samples())
+                else:
+                    is_cut = self._lacks_last_sample(stream)
+        if is_cut:
+            raise truncated("clip")
 
-    def _first_frame(self, file: InputContainer, stream: VideoStream) -> VideoFrame:
+    def _has_all_samples(self) -> bool:
+        """Some writers of MP4 overstate the length of their last box."""
+        with self.open() as file:
+            for stream in file.streams:
+                stream.discard = Discard.all
+            for _ in file.demux():  # fragments are indexed as they are passed
+                pass
+            return not any(map(self._lacks_last_sample, file.streams))
+
+    def _lacks_last_sample(self, stream: Stream) -> bool:
+        entries = stream.index_entries
+        return bool(entries) and entries[-1].pos + entries[-1].size > self.path.stat().st_size
+
+    def _first_frame(self, file: InputContainer, stream: VideoStream) -> tuple[Timed[VideoFrame], bool]:
+        """With whether transparency is stored beside it."""
         # A decoder that refuses a size for our limit forgets it.
         sizeless = self._explained("its frames are damaged, or over --max-pixels")
         with nullcontext() if stream.codec_context.width else sizeless:
-            for frame in self._decode(_packets(file, stream)):
-                return frame.content
+            packets = _packets(file, stream)
+            if first := next(packets, None):
+                beside = bytes(first.get_sidedata("matroska_block_additional"))
+                for frame in self._decode(self._decoder(stream), chain([first], packets)):
+                    return frame, beside.startswith(_ALPHA_ADDITION)
         raise damaged("clip", "none of its frames can be decoded")
 
+    def _decoder(self, stream: VideoStream) -> VideoCodecContext:
+        decoder = stream.codec_context
+        if self._alpha_decoder:
+            decoder = cast(VideoCodecContext, CodecContext.create(self._alpha_decoder, "r"))
+        decoder.options, decoder.thread_count = self._decoder_options, 1
+        return decoder
+
     def _take_notes(self, first: VideoFrame) -> None:
-        if (bits := max(part.bits for part in first.format.components)) > 8:
+        if (bits := bits_of(first)) > 8:
             self.notes.add(f"{bits} bits scaled to 8")
-        if self.colour.is_hdr:
-            self.notes.add("HDR not tone-mapped: a clip keeps the tags, but still frames look flat")
+        if tones := self.view.tones:
+            self.notes.add("HDR tone-mapped to sRGB" if tones.is_hdr else "wide gamut converted to sRGB")
+        if is_interlaced(first) and not self._options.as_stored:
+            self.notes.add("deinterlaced")
         if self.view.stretched != self._stored_size:
             self.notes.add("non-square pixels stretched to square")
 
@@ -154,23 +206,27 @@ class Clip:
         given = 0
         if self._is_frame_a_packet:
             with self._video() as (file, stream), suppress(av.InvalidDataError):
-                decoder, tally = stream.codec_context, _Tally()
+                decoder, tally = self._decoder(stream), _Tally()
                 decoder.thread_type, decoder.thread_count = ThreadType.AUTO, _DECODER_THREADS
                 decoder.options["err_detect"] = "explode"
-                for frame in self._decode(map(tally.count, _packets(file, stream))):
+                for frame in self._decode(decoder, map(tally.count, _packets(file, stream))):
                     given += 1
                     yield frame
                 if given >= tally.frames:
                     return
         with self._video() as (file, stream):
-            yield from islice(self._decode(_packets(file, stream)), given, None)
+            yield from islice(self._decode(self._decoder(stream), _packets(file, stream)), given, None)
 
-    def _decode(self, packets: Iterator["Packet[VideoStream]"]) -> Iterator[Timed[VideoFrame]]:
+    def _decode(
+        self, decoder: VideoCodecContext, packets: Iterator["Packet[VideoStream]"]
+    ) -> Iterator[Timed[VideoFrame]]:
         clock = Clock()
-        for number, frame in enumerate(frame for packet in packets for frame in packet.decode()):
+        for number, frame in enumerate(frame for packet in packets for frame in decoder.decode(packet)):
             if frame.is_corrupt:
                 raise damaged("clip", f"frame {number} cannot be decoded")
             self._options.check_size(frame.width, frame.height)
+            if self._alpha_decoder:  # it has not been told what the container says
+                frame.colorspace, frame.color_range = self._tags
             stamp = frame.dts if self.demuxer == "avi" else frame.pts
             yield self._timed(number, clock, stamp, frame.duration, frame)
 
@@ -201,7 +257,10 @@ def bytes_of(frame: VideoFrame) -> int:
 
 def _packets(file: InputContainer, stream: VideoStream) -> Iterator["Packet[VideoStream]"]:
     """From the first key frame: a recording may begin in mid-broadcast, where nothing can be shown."""
-    return dropwhile(lambda packet: not packet.is_keyframe, file.demux(stream))
+    for packet in dropwhile(lambda packet: not packet.is_keyframe, file.demux(stream)):
+        if packet.has_sidedata("encryption_info"):  # which may begin after some seconds in the clear
+            raise encrypted()
+        yield packet
 
 
 def _is_shown(packet: "Packet[VideoStream]") -> bool:

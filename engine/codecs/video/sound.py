@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias, cast
 
 import av
-from av import Packet
+from av import AudioFrame, Packet
 from av.audio.stream import AudioStream
 from av.container import InputContainer, OutputContainer
 from av.stream import Discard
@@ -100,12 +100,20 @@ class _Converted(_Copied):
         packet.pts = packet.dts = ticks(time, packet.time_base)
         try:
             frames = cast("Packet[AudioStream]", packet).decode()
-            return [encoded for frame in frames for encoded in self.stream.encode(frame)]
+            return [encoded for frame in frames for encoded in self.stream.encode(_timed_by_samples(frame))]
         except ValueError as error:
             raise PixmillError(f"its audio cannot be converted ({error}); try --format mkv") from None
 
     def flush(self) -> list[_Packet]:
         return self.stream.encode(None)
+
+
+def _timed_by_samples(frame: AudioFrame) -> AudioFrame:
+    """AVI's ticks are whole packets, so two of the encoder's shorter ones would get the same time."""
+    if frame.pts is not None and frame.time_base:
+        sample = Fraction(1, frame.sample_rate)
+        frame.pts, frame.time_base = ticks(frame.pts * frame.time_base, sample), sample
+    return frame
 
 
 def _is_accepted(stream: AudioStream, container: Container) -> bool:
@@ -121,7 +129,7 @@ def _is_accepted(stream: AudioStream, container: Container) -> bool:
 
 def _encoder(source: AudioStream, output: OutputContainer, container: Container) -> AudioStream:
     channels = source.codec_context.layout.nb_channels
-    layout = {1: "mono", 6: "5.1", 8: "7.1"}.get(channels, "stereo")
+    layout = container.audio_layouts.get(channels, "stereo")
     stream = output.add_stream(container.audio_encoder, _CONVERTED_RATE, layout=layout)
     assert isinstance(stream, AudioStream)
     stream.codec_context.bit_rate = _BITS_A_CHANNEL * stream.codec_context.layout.nb_channels

@@ -15,7 +15,7 @@ from ....kernels.geometry import Array
 from ....kernels.ops import Mixing
 from ...errors import PixmillError
 from . import packed
-from .colour import Colour
+from .colour import Colour, untagged_matrix
 from .containers import Container
 from .reading import Clip
 from .sound import Soundtrack
@@ -46,14 +46,17 @@ class VideoWriter:
         timeline: Timeline,
         quality: int | None,
         source: Clip | None = None,
+        has_alpha: bool = False,
     ) -> None:
         """`size` is height and width. `source` gives the audio and the colour tags."""
         if max(size) > _MAX_SIDE:
             raise PixmillError(f"a clip's side is limited to {_MAX_SIDE:,}; resize, or use --format npy")
         self.notes: set[str] = set()
         self._timeline, self._colour = timeline, source.colour if source else Colour()
-        self._time_base = timeline.time_base if container.has_timestamps else _slot(timeline)
-        self._pixel_format = self._choose_pixel_format(container, size)
+        if not container.encoder.has_colour_tags:
+            self._colour = Colour(untagged_matrix(*size))
+        self._time_base = _time_base(timeline, container)
+        self._pixel_format = "yuva420p" if has_alpha else self._choose_pixel_format(container, size)
         self._last_pts: int | None = None
         self._shift = _shift(timeline, container, source)
         self._sound = None
@@ -81,7 +84,7 @@ class VideoWriter:
             )
 
     def prepare(self, pixels: Array) -> VideoFrame:
-        """`[H, W, 3]` pixels as the encoder takes them."""
+        """RGB or RGBA pixels as the encoder takes them."""
         return self._colour.frame_of(pixels, self._pixel_format)
 
     @property
@@ -140,9 +143,12 @@ def _shift(timeline: Timeline, container: Container, source: Clip | None) -> Fra
     """The source's time that becomes 0. A broadcast's clock, hours in, means nothing in another container."""
     if timeline.excerpt_start is not None:
         return timeline.excerpt_start
+    if source and container.encoder.has_fixed_rate:  # else rounding would move the frames against the sound
+        return source.first_time
     return source.start if source and source.demuxer != container.demuxer else Fraction(0)
 
 
-def _slot(timeline: Timeline) -> Fraction:
+def _time_base(timeline: Timeline, container: Container) -> Fraction:
     """AVI has a slot for each tick, empty where no frame begins: ticks must be few, yet fit the frames."""
-    return timeline.time_base if timeline.time_base > Fraction(1, 200) else 1 / timeline.rate
+    has_too_many_slots = not container.has_timestamps and timeline.time_base <= Fraction(1, 200)
+    return 1 / timeline.rate if container.encoder.has_fixed_rate or has_too_many_slots else timeline.time_base
