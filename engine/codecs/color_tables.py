@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ...kernels.geometry import Array
-from ...kernels.ops.recolor import CELL_BITS, LIGHT_BITS, STEP_BITS, ColorTable
+from ...kernels.ops.recolor import CELL_BITS, LIGHT_BITS, SPARE_BITS, STEP_BITS, ColorTable
 
 ToLight: TypeAlias = Callable[[Array], Array]
 """From `[..., 3]` signals in 0..1 to linear sRGB, which lies outside 0..1 beyond the gamut."""
@@ -39,7 +39,8 @@ def recolored(pixels: Array, table: ColorTable) -> Array:
 
 def additive_table(shares: Array, wanted: Levels) -> ColorTable:
     """Where a colour's light is the sum of `shares[channel, level]`, as with curves and a matrix."""
-    return ColorTable(_fixed(shares), None, _encoding(wanted))
+    spare = SPARE_BITS if wanted.dtype == np.uint8 else 0
+    return ColorTable(_fixed(shares) >> spare << spare, None, _encoding(wanted))
 
 
 def grid_table(nodes: Array, positions: Array, light: ToLight, wanted: Levels) -> ColorTable:

@@ -11,6 +11,8 @@ LIGHT_BITS = 24
 """Linear light is in fixed point, with white at `1 << LIGHT_BITS`."""
 STEP_BITS = 10
 """An encoding has an entry for every `1 << STEP_BITS` of light."""
+SPARE_BITS = 6
+"""A uint8 result does not need the lowest bits of light. Curves that leave them at 0 are added faster."""
 CELL_BITS = 16
 """Of a position in a grid, those that say where in its cell it is."""
 

@@ -1,13 +1,20 @@
 """Colour tables, a pixel at a time: the work is look-ups, which vectors do no faster."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ...cpu.jit import Constant, compiled, inlined, unrolled
 from ...geometry import Array
-from . import CELL_BITS, LIGHT_BITS, STEP_BITS, ColorTable
+from . import CELL_BITS, LIGHT_BITS, SPARE_BITS, STEP_BITS, ColorTable
 
 _HALF_STEP = 1 << STEP_BITS - 1
 _WITHIN_CELL = (1 << CELL_BITS) - 1
+_FIELD_BITS = 21
+"""Three fields fit a word. Each holds light without its spare bits, from `-_BELOW_BLACK` on."""
+_BELOW_BLACK = 3 << LIGHT_BITS
+_FIELD_STEP_BITS = STEP_BITS - SPARE_BITS
+_FIELD_STEPS = 1 << _FIELD_BITS - _FIELD_STEP_BITS
 
 
 def recolor(pixels: Array, table: ColorTable) -> Array:
@@ -17,7 +24,9 @@ def recolor(pixels: Array, table: ColorTable) -> Array:
     out, channels = np.empty(pixels.shape, table.encoding.dtype), pixels.shape[-1]
     source, encoding = np.ascontiguousarray(pixels).reshape(-1), table.encoding
     forms = unrolled(channels), Constant(table.curves.shape[1]), Constant(out.itemsize)
-    if table.grid is None:
+    if packed := _packed(table):
+        _add_packed(source, *forms[:2], *packed, out.reshape(-1))
+    elif table.grid is None:
         _add(source, *forms, table.curves.reshape(-1), encoding, out.reshape(-1))
     else:
         side, grid = len(table.grid), table.grid.reshape(-1)
@@ -29,6 +38,32 @@ def recolor(pixels: Array, table: ColorTable) -> Array:
             values = np.rint(values * (np.iinfo(out.dtype).max / np.iinfo(pixels.dtype).max))
         out[..., channel] = values
     return out
+
+
+@lru_cache(maxsize=16)
+def _packed(table: ColorTable) -> tuple[Array, Array] | None:
+    """If no byte changes by it: each level's three shares in a word, and an encoding that also clips."""
+    if table.grid is not None or table.encoding.dtype != np.uint8 or (table.curves % (1 << SPARE_BITS)).any():
+        return None
+    shares = table.curves.astype(np.int64)
+    shares[0] += _BELOW_BLACK + _HALF_STEP
+    shares >>= SPARE_BITS
+    if shares.min(axis=1).sum(axis=0).min() < 0 or shares.max(axis=1).sum(axis=0).max() >> _FIELD_BITS:
+        return None
+    words = (shares << _FIELD_BITS * np.arange(3)).sum(axis=2)
+    steps = np.arange(_FIELD_STEPS) - (_BELOW_BLACK >> STEP_BITS)
+    return words.reshape(-1), table.encoding[steps.clip(0, 1 << LIGHT_BITS - STEP_BITS)]
+
+
+@compiled
+def _add_packed(source: Array, channels: int, levels: int, words: Array, encoding: Array, out: Array) -> None:
+    for pixel in range(len(source) // channels):
+        at = pixel * channels
+        red, green, blue = _entries(source, at, channels, levels)
+        fields = _get(words, red) + _get(words, green) + _get(words, blue)
+        for c in range(1 if channels < 3 else 3):
+            step = fields >> c * _FIELD_BITS + _FIELD_STEP_BITS & _FIELD_STEPS - 1
+            out[np.uint64(at + c)] = _get(encoding, step)
 
 
 @compiled
