@@ -11,11 +11,13 @@ from pixmill.kernels.levels import PIXEL_TYPES, UINT8, real_type
 from pixmill.kernels.ops import (
     Alpha,
     Bands,
+    ColorTable,
     Equalize,
     Form,
     Layout,
     Linear,
     Lookup,
+    Recolor,
     Resample,
     Stencil,
     Stretch,
@@ -159,6 +161,25 @@ def alpha(rng, form, is_last):
     )
 
 
+def recolor(rng, form, is_last):
+    if form.dtype.kind != "u":
+        return window(rng, form, is_last)
+    tables = [None, color_table(rng, form.dtype), color_table(rng, form.dtype)]
+    return Recolor(tuple(pick(rng, tables) for _ in form.sizes))
+
+
+def color_table(rng, dtype):
+    """Light reaches past black and white, sometimes further than the CPU's packed sums do."""
+    count, white, side = 256**dtype.itemsize, 1 << 24, pick(rng, [None, None, 2, 5])
+    encoding = rng.integers(0, count, (1 << 14) + 2, dtype)
+    if side:
+        grid = rng.integers(-white, 2 * white, (side, side, side, 3), np.int32)
+        positions = rng.integers(0, side - 1 << 16, (3, count), np.int32) & pick(rng, [-1, -1 << 14])
+        return ColorTable(positions, grid, encoding)
+    shares = rng.integers(-white // 3, white // 2, (3, count, 3), np.int32) * pick(rng, [1, 1, 4])
+    return ColorTable(shares & pick(rng, [-1, -64, -64]), None, encoding)
+
+
 def layout(rng, form, is_last):
     return Layout(pick(rng, list(permutations(range(4)))) if is_last else (0, 1, 2, 3))
 
@@ -237,4 +258,4 @@ def pick(rng, options):
 
 
 MAKERS = [window, window, lookup, layout, equalize, stencil, stencil, resample]
-DEEP_MAKERS = [*MAKERS, stencil, resample, linear, stretch, bands, alpha]
+DEEP_MAKERS = [*MAKERS, stencil, resample, linear, stretch, bands, alpha, recolor]

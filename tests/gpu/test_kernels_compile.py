@@ -7,7 +7,7 @@ import pytest
 from chains import Case
 from dry_gpu import HOPPER, TURING, dry_gpu
 from kernel_cases import CASES, case
-from random_ops import Job, random_deep_job, random_job
+from random_ops import Job, random_deep_job, random_job, recolor
 
 from pixmill.kernels.cuda.compiler import SOURCES, Program, compile_cubin
 from pixmill.kernels.ops.base import InPlace
@@ -39,7 +39,7 @@ def test_every_source_compiles(gpu):
     pytest.importorskip("cuda.bindings.nvrtc")
     programs = programs_of(gpu, map(CASES.get, KINDS)) | programs_of(gpu, [ALPHA], alpha=True)
     with dry_gpu(gpu) as launched:
-        jobs = map(random_deep_job, range(60))
+        jobs = [*map(random_deep_job, range(60)), random_job(0, [recolor])]
         deep = [
             each for job in jobs for each in launched(job.plan(), [sample.shape for sample in job.samples])
         ]

@@ -1,11 +1,14 @@
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from ...geometry import Array, Integers, Part, Region, Triples
 from ...levels import UINT8
-from ..base import Form, InPlace
+from ..base import Form, Pointwise
+
+if TYPE_CHECKING:
+    from ...cuda.work import Share, Work
 
 LIGHT_BITS = 24
 """Linear light is in fixed point, with white at `1 << LIGHT_BITS`."""
@@ -57,7 +60,7 @@ def _interpolate(grid: Array, positions: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Recolor(InPlace):
+class Recolor(Pointwise):
     """Take grey, or the first three channels, through a table. Alpha and further bands stay as they are."""
 
     tables: tuple[ColorTable | None, ...]
@@ -75,9 +78,6 @@ class Recolor(InPlace):
     def result(self, given: Form) -> Form:
         return given
 
-    def reads(self, region: Region, source_size: Triples) -> Region:
-        return region
-
     def take(self, rows: Integers) -> Self:
         return replace(self, tables=tuple(self.tables[row] for row in rows.tolist()))
 
@@ -86,3 +86,8 @@ class Recolor(InPlace):
 
         table = self.tables[row]
         return recolor(source[region], table) if table else source[region]
+
+    def on_gpu(self, work: "Work", share: "Share") -> None:
+        from .cuda import recolor
+
+        recolor(self, work, share)
