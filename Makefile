@@ -48,12 +48,14 @@ ifdef GPU_EXTRA
 	$(RUN) benchmarks/kernels.py
 	$(RUN) benchmarks/folders.py --device gpu --steady --tenfold --shards --exact 20000
 	$(RUN) benchmarks/video.py --device gpu
+	$(RUN) benchmarks/profiles.py --device gpu
 endif
 	$(RUN) benchmarks/compiling.py
 	$(RUN) benchmarks/start.py
 	$(RUN) benchmarks/cpu.py
 	$(RUN) benchmarks/folders.py --device cpu --shards
 	$(RUN) benchmarks/video.py --device cpu
+	$(RUN) benchmarks/profiles.py --device cpu
 	$(RUN) benchmarks/labels.py
 	$(RUN) benchmarks/rerun.py
 	$(RUN) benchmarks/cluster.py

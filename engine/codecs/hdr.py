@@ -1,7 +1,7 @@
 """PQ and HLG (ITU-R BT.2100), tone-mapped to sRGB by the curve of ITU-R BT.2390."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,13 @@ _M1, _M2, _C1, _C2, _C3 = 2610 / 16384, 2523 / 32, 3424 / 4096, 2413 / 128, 2392
 _A, _B, _C = 0.17883277, 0.28466892, 0.55991073
 _HLG_GAMMA = 1.2
 """Of a display of the usual peak."""
+
+
+class Hdr(NamedTuple):
+    transfer: int
+    primaries: int
+    peak: float | None = None
+    """In nits, if the file states it."""
 
 
 @lru_cache(maxsize=8)

@@ -15,6 +15,7 @@ from ..errors import PixmillError
 from ..motion import Motion
 from ..options import MAX_PIXELS, Color
 from .formats import Format
+from .hdr import Hdr
 
 Data: TypeAlias = bytes | mmap.mmap
 """A file. `data[:]` is its bytes, and copies only a mapped one."""
@@ -111,6 +112,8 @@ class Picture(Generic[Pixels]):
     is_compressed: bool = False
     """Whether a TIFF or NIfTI output is."""
     icc: bytes | None = None
+    hdr: Hdr | None = None
+    """In place of a profile, for full-range PQ or HLG."""
     delays: tuple[int, ...] | None = None
     """How long an animation shows each frame, in milliseconds."""
     loop: int = 0
