@@ -64,6 +64,8 @@ def _read(data: Data, options: ReadOptions) -> Picture:
         raise PixmillError(
             f"a NIfTI of {header.get_value_label('datatype')} is not supported; save it as float32"
         )
+    if math.prod(shape[5:]) > 1:
+        raise PixmillError("a NIfTI of more than five axes, such as a CIFTI matrix, is no image")
     width, height, depth, times = (*shape, 1, 1, 1)[:4]
     components = math.prod(shape[4:])
     options.check_size(width, height, depth * times * components)

@@ -3,6 +3,7 @@ import io
 import struct
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -43,6 +44,26 @@ def test_every_type_layout_and_compression_is_read_and_written_again(dtype):
 def test_compressions_of_other_formats(compression):
     data = tiff(gradient(), compression=compression, tile=(32, 32))
     assert mean_error(read(data).pixels[0], gradient()) < 2
+
+
+def test_bands_in_jpeg_are_not_taken_for_colour():
+    stream = imagecodecs.jpeg8_encode(gradient(), colorspace="rgb", outcolorspace="rgb")
+    adobe = stream.index(b"\xff\xee")
+    stream = (stream[:adobe] + stream[adobe + 16 :]).replace(b"R\x11\0G\x11\0B", b"\1\x11\0\2\x11\0\3")
+    stream = stream.replace(b"R\0G\0B", b"\1\0\2\0\3")  # as libtiff writes it, with no word of its colours
+    data = tiff(iter([stream]), shape=gradient().shape, dtype="uint8", compression="jpeg", **BANDS)
+    assert mean_error(read(data).pixels[0], gradient()) < 2
+    planes = tiff(
+        gradient().transpose(2, 0, 1), photometric="rgb", planarconfig="separate", compression="jpeg"
+    )
+    assert mean_error(read(planes).pixels[0], gradient()) < 2
+
+
+def test_what_lerc_masks_is_nan():
+    samples = np.where(noise(16, 16) > 99, ramp(16, 16), np.nan).astype(np.float32)
+    stream = imagecodecs.lerc_encode(np.nan_to_num(samples), masks=~np.isnan(samples), version=4)
+    data = tiff(iter([stream]), shape=(16, 16), dtype="float32", compression="lerc")
+    np.testing.assert_equal(read(data).pixels[0, ..., 0], samples)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """One page's samples: as they are stored, and as the picture that they stand for."""
 
+from copy import copy
+
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffPage
 
 from ....kernels.geometry import Array
 from ...errors import PixmillError
@@ -44,14 +46,30 @@ def stored_samples(page: TiffPage, data: Data, skip: int = 0) -> Array:
         start = page.dataoffsets[0] + skip * page.nbytes
         samples = np.ndarray(page.shaped, page.dtype.newbyteorder(page.parent.byteorder), data, start)
         samples = np.require(samples, page.dtype, "A")
+    elif page.compression == COMPRESSION.LERC:  # tifffile ignores its masks, which stand for NaN or alpha
+        samples = imagecodecs.tiff_decode(data, index=page.index).reshape(page.shaped)
     else:
-        samples = page.asarray(squeeze=False, maxworkers=1, buffersize=1 << 22)
+        samples = _without_conversion(page).asarray(squeeze=False, maxworkers=1, buffersize=1 << 22)
     return samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)
+
+
+def _without_conversion(page: TiffPage) -> TiffPage:
+    """tifffile takes a JPEG of any three bands for YCbCr, and fails on one that is a plane of RGB."""
+    if page.compression != COMPRESSION.JPEG or page.photometric == PHOTOMETRIC.YCBCR:
+        return page
+    page = copy(page)
+    if page.planarconfig == PLANARCONFIG.SEPARATE:
+        page.photometric = PHOTOMETRIC.MINISBLACK
+    elif page.samplesperpixel == 3:
+        page.photometric, page.extrasamples = PHOTOMETRIC.RGB, ()
+    return page
 
 
 def _needs_libtiff(page: TiffPage) -> bool:
     if page.photometric == PHOTOMETRIC.YCBCR:
-        is_converted = page.compression in TIFF.IMAGE_COMPRESSIONS and page.planarconfig == 1
+        is_converted = (
+            page.compression in TIFF.IMAGE_COMPRESSIONS and page.planarconfig == PLANARCONFIG.CONTIG
+        )
         return not is_converted or page.compression == COMPRESSION.OJPEG
     return page.compression in (COMPRESSION.OJPEG, COMPRESSION.THUNDERSCAN)
 
