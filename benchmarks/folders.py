@@ -47,13 +47,14 @@ JOBS = {
     "photos": Job("resize:long=1024 filter:sharpen", "large", "Pillow", 0.75, 1.0, "--draft"),
     "full": Job("equalize blur:5", "large", "OpenCV", 0.33, 1.0),
     "tile": Job("tile:640:overlap=0.2 --labels yolo", "aerial", "OpenCV", 0.7, 1.0),
+    "deep": Job("gaussian:2 resize:1024", "deep", "OpenCV", 1.0, 1.0),
 }
 STEADY_JOBS = ("train", "full")
 TENFOLD_JOBS = ("train", "photos")
 """Their outputs are small enough for ten times as many."""
 FILES = {
-    "gpu": {"small": 20_000, "large": 500, "aerial": 200},
-    "cpu": {"small": 4000, "large": 24, "aerial": 24},
+    "gpu": {"small": 20_000, "large": 500, "aerial": 200, "deep": 500},
+    "cpu": {"small": 4000, "large": 24, "aerial": 24, "deep": 60},
 }
 
 
@@ -66,7 +67,7 @@ def corpus(scratch: Path, kind: str, count: int) -> Path:
 def linked(source: Path, folder: Path, copies: int = 1, most: int | None = None) -> Path:
     """A folder that holds the first files of `source` several times, in no further space."""
     shutil.rmtree(folder, ignore_errors=True)
-    files = sorted(source.rglob("*.jpg"))[:most]
+    files = sorted([*source.rglob("*.jpg"), *source.rglob("*.tif")])[:most]
     for copy in range(copies):
         for name in {file.parent.name for file in files}:
             os.makedirs(f"{folder}/{copy}/{name}")
@@ -166,6 +167,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--small", type=int, metavar="FILES", help="20,000 on a GPU, 4,000 on a CPU")
     parser.add_argument("--large", type=int, metavar="FILES", help="500 on a GPU, 24 on a CPU")
     parser.add_argument("--aerial", type=int, metavar="FILES", help="200 on a GPU, 24 on a CPU")
+    parser.add_argument("--deep", type=int, metavar="FILES", help="500 on a GPU, 60 on a CPU")
     parser.add_argument("--repeats", type=int, default=3, help="timed runs, of which the median counts")
     parser.add_argument("--no-peer", action="store_true", help="time pixmill alone")
     parser.add_argument("--steady", action="store_true", help="find the rate once running, on 5x the files")

@@ -1,6 +1,6 @@
-"""A seeded folder of JPEG files that compress as photographs do.
+"""A seeded folder of pictures that compress as photographs do.
 
-python benchmarks/make_corpus.py FOLDER COUNT small|large|aerial
+python benchmarks/make_corpus.py FOLDER COUNT small|large|aerial|deep
 """
 
 import argparse
@@ -16,6 +16,8 @@ QUALITIES = {"small": 95, "large": 90, "aerial": 90}
 
 Aerial is large, as a YOLO set with 200 small boxes in each picture.
 """
+DEEP_SIDE = 2048
+"""Deep is like a microscope: uncompressed grey TIFF, with 12 bits of data in 16."""
 PATCH = 250
 CLASSES = 20
 BOXES = 200
@@ -51,6 +53,12 @@ def write_file(folder: Path, kind: str, number: int) -> None:
     if kind == "aerial":
         path = folder / "images" / path.name
     path.parent.mkdir(parents=True, exist_ok=True)
+    if kind == "deep":
+        green = picture(random, DEEP_SIDE, DEEP_SIDE)[..., 1].astype(np.uint16)
+        Image.fromarray(16 * green + random.integers(0, 16, green.shape, np.uint16)).save(
+            path.with_suffix(".tif")
+        )
+        return
     Image.fromarray(picture(random, *size)).save(path, quality=QUALITIES[kind])
     if kind == "aerial":
         (folder / "labels").mkdir(exist_ok=True)
@@ -68,5 +76,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("count", type=int)
-    parser.add_argument("kind", choices=QUALITIES)
+    parser.add_argument("kind", choices=[*QUALITIES, "deep"])
     make_corpus(**vars(parser.parse_args()))

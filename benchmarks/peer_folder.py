@@ -1,6 +1,6 @@
 """The jobs of folders.py as a skilled user would script them: the quickest library, and a process a core.
 
-python benchmarks/peer_folder.py train|tensor|photos|full|tile SRC DST
+python benchmarks/peer_folder.py train|tensor|photos|full|tile|deep SRC DST
 """
 
 import os
@@ -88,14 +88,20 @@ def tile(_: int, name: str) -> None:
                     file.write("{:.0f} {:.6f} {:.6f} {:.6f} {:.6f}\n".format(kind, *values))
 
 
+def deep(_: int, name: str) -> None:
+    blurred = cv2.GaussianBlur(cv2.imread(SRC + name, cv2.IMREAD_UNCHANGED), (13, 13), 2)
+    small = cv2.resize(blurred, (LONG_SIDE, LONG_SIDE), interpolation=cv2.INTER_AREA)
+    cv2.imwrite(DST + name, small, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
+
+
 names = []
 for folder, _, files in os.walk(SRC):
     inside = folder.removeprefix(SRC)
     os.makedirs(DST + inside, exist_ok=True)
-    names += [f"{inside}/{file}" for file in files if file.endswith(".jpg")]
+    names += [f"{inside}/{file}" for file in files if file.endswith((".jpg", ".tif"))]
 if JOB == "tensor":
     pack = np.lib.format.open_memmap(f"{DST}/all.npy", "w+", np.float16, (len(names), 3, CROP, CROP))
 cores = len(os.sched_getaffinity(0))
 with get_context("fork").Pool(cores) as pool:
-    task = {"train": train, "tensor": tensor, "photos": photos, "full": full, "tile": tile}[JOB]
+    task = {"train": train, "tensor": tensor, "photos": photos, "full": full, "tile": tile, "deep": deep}[JOB]
     pool.starmap(task, enumerate(sorted(names)), chunksize=max(len(names) // (16 * cores), 1))

@@ -1,30 +1,72 @@
 """What a scientific file says of its axes: their meaning, the size of a pixel, and where they lie."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from functools import reduce
+from typing import Any, Literal, NamedTuple
 
 from ...kernels.geometry import Z
-from ...kernels.ops import Resample, Stencil, Window
+from ...kernels.ops import Bands, Equalize, Linear, Lookup, Op, Stretch
 from ..motion import Motion
 from .picture import Picture, Space
 
 MILLIMETRES = {"m": 1e3, "inch": 25.4, "cm": 10.0, "mm": 1.0, "µm": 1e-3, "nm": 1e-6}
 SECONDS = {"h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "µs": 1e-6}
+_IMAGEJ_DISPLAY = "mode"
+_GDAL_CALIBRATION = ("scale", "offset", "unittype")
+
+
+class Item(NamedTuple):
+    """Of GDAL's metadata."""
+
+    attributes: dict[str, str]
+    text: str
 
 
 @dataclass(frozen=True)
-class Bands:
-    """What is said of the channels' values. It holds while they stay in order and on their scale."""
+class Channels:
+    """What a file says of the channels of one volume."""
 
     count: int
     dtype: str
+    per_page: int = 1
+    is_rgb: bool | None = None
     names: tuple[str, ...] = ()
     imagej: dict[str, Any] = field(default_factory=dict)
     """Its display mode and calibration."""
-    gdal: tuple[str, ...] = ()
-    """The items of its metadata that belong to a band, as XML."""
-    per_page: int = 1
-    is_rgb: bool = False
+    gdal: tuple[Item, ...] = ()
+
+    def after(self, op: Op) -> "Channels":
+        match op:
+            case Bands():
+                return self._picked([channel for channel in op.channels if channel < self.count])
+            case Linear() if (op.terms == (0, 1, 0)).all():  # only the type changes
+                return self
+            case Linear() | Lookup() | Equalize() | Stretch():
+                return self.uncalibrated()
+        return self
+
+    def uncalibrated(self) -> "Channels":
+        """Without what turns the levels into measurements."""
+        return replace(
+            self,
+            imagej={key: value for key, value in self.imagej.items() if key == _IMAGEJ_DISPLAY},
+            gdal=tuple(item for item in self.gdal if item.attributes.get("role") not in _GDAL_CALIBRATION),
+        )
+
+    def _picked(self, picks: list[int]) -> "Channels":
+        return replace(
+            self,
+            count=len(picks),
+            per_page=len(picks) if self.per_page > 1 else 1,
+            is_rgb=None,
+            names=tuple(self.names[pick] for pick in picks) if len(self.names) == self.count else (),
+            gdal=tuple(
+                item._replace(attributes=item.attributes | {"sample": str(number)})
+                for number, pick in enumerate(picks)
+                for item in self.gdal
+                if item.attributes["sample"] == str(pick)
+            ),
+        )
 
 
 @dataclass(frozen=True)
@@ -40,11 +82,12 @@ class Axes:
     unit: str = ""
     interval: float | None = None
     time_unit: str = "s"
-    bands: Bands | None = None
+    channels: Channels | None = None
     world: Space | None = None
     """The position on a map, or in a scanner."""
 
     def moved(self, motion: Motion) -> "Axes":
+        channels = self.channels and reduce(Channels.after, motion.ops, self.channels)
         times, interval, depth = self.times, self.interval, motion.before[Z] // self.times
         scale, shift = motion.along_depth()
         if times > 1 and (scale, shift, motion.after[Z]) != (1, 0, motion.before[Z]):
@@ -61,9 +104,7 @@ class Axes:
             times=times,
             interval=interval,
             spacing=(z and z / abs(scale), y, x),
-            bands=self.bands
-            if all(isinstance(op, Window | Resample | Stencil) for op in motion.ops)
-            else None,
+            channels=channels,
             world=self.world and self.world.moved(motion),
         )
 
@@ -72,8 +113,10 @@ def axes_of(like: Picture[Any]) -> Axes:
     """Those of a picture that is to be written, less what no longer fits its pixels."""
     axes = like.space if isinstance(like.space, Axes) else Axes()
     count, *_, channels = like.pixels.shape
-    if axes.bands and (axes.bands.count * like.times, axes.bands.dtype) != (channels, like.pixels.dtype.name):
-        axes = replace(axes, bands=None)
+    if axes.channels and axes.channels.count * like.times != channels:
+        axes = replace(axes, channels=None)
+    if axes.channels and axes.channels.dtype != like.pixels.dtype.name:
+        axes = replace(axes, channels=axes.channels.uncalibrated())
     return axes if count % axes.times == 0 else replace(axes, times=count)
 
 

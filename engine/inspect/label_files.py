@@ -23,7 +23,7 @@ from ..sources import Listing, Source
 Facts: TypeAlias = Iterable[tuple[str, object]]
 """Each with its place in the file."""
 
-_SHARD_MEMBER = re.compile(r"\.(cls|txt|coco\.json|mask\d*\.\w+)$")
+_SHARD_MEMBER = re.compile(r"\.(cls|txt|coco\.json|mask\d*\.[\w.]+)$")
 
 
 class LabelFile(NamedTuple):

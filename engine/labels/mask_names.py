@@ -20,6 +20,8 @@ _PREFIX = re.compile(r"^[A-Za-z]+[_.\- ]?(?=\d)")
 _BEFORE_MARK = re.compile(r"(?<=.)(?=[_.\- ])")
 MIDDLE = r"(?:[_.\- ][A-Za-z][^_.\- /]*+)++"
 _NUMBERED = re.compile(rf"(.+?)({MIDDLE})((?:_\d+)+)")
+_FIRST_CHANNEL = "_0000"
+_LATER_CHANNEL = re.compile(r"((?:^|/)imagesT[rs]/[^/]*\d[^/]*)_000[1-9](?=\.)")
 _SPLIT = re.compile("train|val|test")
 MOST_RULES = 100
 _VOTERS, _MOST_VOTES, _MOST_LOOKALIKES = 200, 20_000, 64
@@ -67,6 +69,8 @@ class Rule(NamedTuple):
     def pairs(self, images: Iterable[str], masks: Iterable[str]) -> dict[str, str]:
         """Each image with its mask, by whole names. Of masks with one stem, the PNG file counts."""
         by_stem = {stem(name): name for name in sorted(masks, key=lambda name: format_of(name) == PNG)}
+        if self.image.end == _FIRST_CHANNEL:
+            images = (name for name in images if first_channel(name) == name)
         return {name: mask for name in images if (mask := by_stem.get(self.mask_of(stem(name)) or ""))}
 
 
@@ -91,7 +95,12 @@ class Images:
             folder, _, base = stem(name).rpartition("/")
             self._by_folder[folder].append(name)
             keys = _beginnings(base)
-            for key in {*keys, _PREFIX.sub("", keys[-1]), _without_middle(base)}:
+            for key in {
+                *keys,
+                _PREFIX.sub("", keys[-1]),
+                _without_middle(base),
+                base.removesuffix(_FIRST_CHANNEL),
+            }:
                 self._by_key[key].append(name)
 
     def namesakes(self, mask: str) -> list[str]:
@@ -126,6 +135,11 @@ class Images:
         base = base_stem(mask)
         is_known = core(base) in self._by_key or _without_middle(base) in self._by_key
         return is_known or bool(_LEADING_WORD.match(base))
+
+
+def first_channel(name: str) -> str:
+    """nnU-Net keeps each channel of a case in a file. The first has the mask, and they all draw alike."""
+    return _LATER_CHANNEL.sub(rf"\g<1>{_FIRST_CHANNEL}", name) if "imagesT" in name else name
 
 
 def speaks_of_masks(name: str) -> bool:

@@ -17,7 +17,7 @@ from ..options import Options
 from ..sources import Source
 from .base import Figure, LabelSet, Stamp, Ticket, read_file, some, stem
 from .mask_files import OWN_FORMATS, Looks, decode_mask, encode_mask
-from .mask_names import Masks, Rule
+from .mask_names import Masks, Rule, first_channel
 
 _MOST_CLASSES_DRAWN = 64
 
@@ -141,7 +141,8 @@ class MaskSet(LabelSet):
         self._options, self._kind = options, f"mask{number}" if number > 1 else "mask"
         self._parts = {image: part for part in parts for image in part.of_image}
         self._asked = [part for part in parts if part.folder is not None]
-        if not self._asked and (bare := [name for name in images if name not in self._parts]):
+        bare = [name for name in images if name not in self._parts and first_channel(name) not in self._parts]
+        if bare and not self._asked:
             example = next(iter(parts[0].of_image.values()))
             self.warnings.append(f"no mask like {example} was found for {some(bare, 'of the images')}")
 
@@ -151,7 +152,7 @@ class MaskSet(LabelSet):
             mask = part.of_image[name]
             stamp = part.stamps[mask]
             folder = part.rule.folder_of(mask) if part.folder is None else part.folder
-        elif self._asked:
+        elif self._asked and first_channel(name) not in self._parts:
             part = next((each for each in self._asked if each.rule.mask_of(stem(name))), self._asked[0])
             stamp, folder = None, part.folder or ""
             mask = _mask_stem(name, part.rule, folder)

@@ -15,6 +15,7 @@ from ..batch import Batch, Pixels, Rows, sample_seeds
 from ..codecs.formats import GATHERING
 from ..codecs.picture import Picture
 from ..errors import PixmillError
+from ..labels.mask_names import first_channel
 from ..sinks.base import Content, Item
 from .context import Context
 
@@ -82,7 +83,7 @@ class Group(ABC):
     def batch(self) -> Batch:
         """With a row for each copy of each input."""
         options, chain, first = self.context.options, self.context.settings.chain, self.inputs[0]
-        names = [each.item.name for each in self.inputs]
+        names = [first_channel(each.item.name) for each in self.inputs]
         rows = Rows.of(sample_seeds(options.seed, names, range(options.copies)), options.copies)
         held = Form(
             np.array([each.shape[:3] for each in self.inputs])[rows.inputs], first.shape[3], first.dtype

@@ -1,7 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from made_files import noise, read
 from made_tiffs import moved, ramp, rewritten, tiff
+
+from pixmill.engine.batch import Batch
+from pixmill.kernels.ops import Bands, Form, Linear
 
 PLACES = ramp(30, 40) + 1
 """Each pixel says which it is. Padding is 0."""
@@ -71,6 +76,21 @@ def test_gdals_metadata_goes_on_without_its_statistics():
         rewritten(moved(picture, "flip:x")).pages[0].tags[42112].value
         == f"<GDALMetadata>{items}</GDALMetadata>"
     )
+
+
+def test_what_is_said_of_a_band_follows_it():
+    items = '<Item sample="1" role="description">red</Item><Item sample="1" role="scale">0.1</Item>'
+    tags = [(42112, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>")]
+    picture = read(tiff(ramp(2, 5, 6), photometric="minisblack", planarconfig="separate", extratags=tags))
+
+    def after(op):
+        (motion,) = Batch.of("image", Form(np.array([[1, 5, 6]]), 2, picture.pixels.dtype)).then(op).motions
+        result = replace(picture, pixels=op.formula(picture.pixels, 0), space=picture.space.moved(motion))
+        return rewritten(result).pages[0].tags[42112].value
+
+    assert items.replace('"1"', '"0"') in after(Bands((1, 0)))
+    rescaled = after(Linear(np.tile([0, 2, 0], (2, 1)), picture.pixels.dtype))
+    assert "red" in rescaled and "scale" not in rescaled
 
 
 @pytest.mark.parametrize(

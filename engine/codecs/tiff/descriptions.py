@@ -31,8 +31,8 @@ def imagej_description(axes: Axes, pages: dict[str, int]) -> str:
         stated["finterval"] = axes.interval
     if axes.time_unit != "s":
         stated["tunit"] = axes.time_unit
-    if axes.bands:
-        stated |= axes.bands.imagej
+    if axes.channels:
+        stated |= axes.channels.imagej
     return "".join(f"{key}={value}\n" for key, value in stated.items())
 
 
@@ -61,7 +61,7 @@ def ome_description(axes: Axes, pages: dict[str, int], shape: tuple[int, ...], d
     root = Element("OME", xmlns=_OME)
     image = SubElement(root, "Image", ID="Image:0")
     pixels = SubElement(image, "Pixels", {key: str(value) for key, value in stated.items()})
-    names = axes.bands.names if axes.bands else ()
+    names = axes.channels.names if axes.channels else ()
     for number, name in enumerate(names or [""] * pages["C"]):
         channel = SubElement(pixels, "Channel", ID=f"Channel:0:{number}", SamplesPerPixel=str(samples))
         if name:

@@ -9,6 +9,7 @@ from tifffile import TiffPage
 
 from ....kernels.geometry import Array
 from ...motion import Motion
+from ..axes import Item
 
 Tag: TypeAlias = tuple[int, str, int, Any, bool]
 """For tifffile: a code, a type, a count, the value, and whether it is for the first page alone."""
@@ -32,8 +33,8 @@ class GeoReference:
     is_point: bool
     """Whether the raster's 0 is the middle of the first pixel, and not its corner."""
     keys: tuple[Tag, ...]
-    items: tuple[str, ...]
-    """GDAL's metadata of the whole file, as XML."""
+    items: tuple[Item, ...]
+    """GDAL's metadata of the whole file."""
 
     def moved(self, motion: Motion) -> "GeoReference":
         matrix = np.array(motion.matrix)
@@ -53,7 +54,7 @@ class GeoReference:
             rpc = None
         return replace(self, affine=affine, control_points=points, rpc=rpc)
 
-    def tags(self, band_items: tuple[str, ...]) -> list[Tag]:
+    def tags(self, band_items: tuple[Item, ...]) -> list[Tag]:
         numbers = {_TIEPOINTS: self.control_points, _RPC: self.rpc}
         if (affine := self.affine) is not None:
             if affine[0, 1] == affine[1, 0] == 0 and affine[0, 0] > 0 > affine[1, 1]:  # north is up
@@ -62,12 +63,15 @@ class GeoReference:
             else:
                 numbers[_TRANSFORMATION] = affine
         tags = [_numbers(code, "d", values) for code, values in numbers.items() if values is not None]
-        if items := "".join(self.items + band_items):
-            tags.append(text_tag(_METADATA, f"<GDALMetadata>{items}</GDALMetadata>"))
+        root = ElementTree.Element("GDALMetadata")
+        for attributes, text in self.items + band_items:
+            ElementTree.SubElement(root, "Item", attributes).text = text
+        if len(root):
+            tags.append(text_tag(_METADATA, ElementTree.tostring(root, "unicode")))
         return [*tags, *self.keys]
 
 
-def read_reference(page: TiffPage, items: tuple[str, ...]) -> GeoReference | None:
+def read_reference(page: TiffPage, items: tuple[Item, ...]) -> GeoReference | None:
     scale, points, affine, rpc, keys, doubles = (
         np.ravel(page.tags.valueof(code)) if code in page.tags else None
         for code in (_SCALE, _TIEPOINTS, _TRANSFORMATION, _RPC, _KEYS, _KEY_DOUBLES)
@@ -94,9 +98,9 @@ def read_reference(page: TiffPage, items: tuple[str, ...]) -> GeoReference | Non
     return GeoReference(affine, points, rpc, is_point, tuple(carried), items)
 
 
-def read_metadata(page: TiffPage, notes: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def read_metadata(page: TiffPage, notes: list[str]) -> tuple[tuple[Item, ...], tuple[Item, ...]]:
     """GDAL's items for the whole file and for its bands, but for those that describe the pixels as stored."""
-    whole, of_bands = list[str](), list[str]()
+    whole, of_bands = list[Item](), list[Item]()
     try:
         items = list(ElementTree.fromstring(page.tags.valueof(_METADATA, "<none/>")))
     except ElementTree.ParseError:
@@ -106,8 +110,7 @@ def read_metadata(page: TiffPage, notes: list[str]) -> tuple[tuple[str, ...], tu
         if item.get("name", "").startswith("STATISTICS_"):
             notes.append("GDAL's statistics left out, as steps change them")
         elif item.get("domain") != "IMAGE_STRUCTURE":
-            item.tail = None
-            (of_bands if "sample" in item.attrib else whole).append(ElementTree.tostring(item, "unicode"))
+            (of_bands if "sample" in item.attrib else whole).append(Item(item.attrib, item.text or ""))
     return tuple(whole), tuple(of_bands)
 
 

@@ -10,7 +10,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
 
 from ....kernels.geometry import Array
 from ...errors import PixmillError
-from ..axes import Axes, Bands
+from ..axes import Axes, Channels
 from ..colors import CHANNELS, fitting_icc, with_channels
 from ..levels import white_level
 from ..narrowing import held_nodata, held_type, narrowed, narrowing_notes
@@ -243,7 +243,7 @@ class _Tiff:
         items, band_items = geo.read_metadata(page, self._notes)
         colors = form.channels - form.alpha
         is_as_stored = colors == page.samplesperpixel - (alpha_index(page) is not None)
-        bands = Bands(
+        channels = Channels(
             count=stack.planes.shape[2] * form.channels,
             dtype=form.dtype.name,
             names=stack.names,
@@ -252,7 +252,7 @@ class _Tiff:
             per_page=form.channels,
             is_rgb=colors >= 3 and (page.photometric in _COLORED or is_lab(page) or not is_as_stored),
         )
-        axes = replace(stack.axes, times=times, bands=bands, world=geo.read_reference(page, items))
+        axes = replace(stack.axes, times=times, channels=channels, world=geo.read_reference(page, items))
         if (orientation := self._orientation(page)) != 1:
             return axes.moved(turning(orientation, times, page.imagelength, page.imagewidth))
         return axes

@@ -67,8 +67,8 @@ def _samples_per_page(like: Picture[Any], axes: Axes, channels: int) -> int:
     """ImageJ and OME give each channel a page, unless they are the colours of a picture."""
     if axes.dialect == "plain" or like.alpha:
         return channels
-    if axes.bands:
-        return axes.bands.per_page
+    if axes.channels:
+        return axes.channels.per_page
     return 3 if channels == 3 and like.pixels.dtype.name == "uint8" else 1
 
 
@@ -91,7 +91,8 @@ def _pages(
 
 
 def _colors(like: Picture[Any], axes: Axes, samples: int) -> dict[str, Any]:
-    is_rgb = axes.bands.is_rgb if axes.bands else samples - like.alpha in (3, 4)
+    colors, stated = samples - like.alpha, axes.channels and axes.channels.is_rgb
+    is_rgb = colors in (3, 4) if stated is None else stated and colors >= 3
     extras = ["unspecified"] * (samples - (3 if is_rgb else 1))
     if like.alpha:
         extras[-1] = "unassalpha"
@@ -120,7 +121,7 @@ def _resolution(axes: Axes) -> dict[str, Any]:
 def _tags(like: Picture[Any], axes: Axes, samples: int) -> list[Tag]:
     tags: list[Tag] = []
     if isinstance(axes.world, GeoReference):
-        tags += axes.world.tags(axes.bands.gdal if axes.bands else ())
+        tags += axes.world.tags(axes.channels.gdal if axes.channels else ())
     if like.nodata is not None:
         tags.append(text_tag(NODATA, f"{like.nodata:.17g}"))
     if like.white and like.pixels.dtype.name == "uint16":
