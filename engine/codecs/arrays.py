@@ -72,7 +72,7 @@ def read(data: bytes | mmap.mmap, options: ReadOptions) -> Picture:
         channels = CHANNELS.get(options.color, shape[3])
         converted = 0 if channels == shape[3] and options.color != "rgba" else math.prod(shape[:3]) * channels
         options.admit(converted if array.flags.c_contiguous else converted + array.nbytes)
-    return Picture(np.ascontiguousarray(array).reshape(shape), kind, is_array=True)
+    return Picture(np.ascontiguousarray(array).reshape(shape), kind, may_be_alpha=True)
 
 
 def map_file(path: Path | str) -> bytes | mmap.mmap:

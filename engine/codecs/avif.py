@@ -5,6 +5,8 @@ import re
 import struct
 from collections.abc import Iterator
 
+from .containers import boxes
+
 _PARENTS = (b"moov", b"trak", b"edts", b"mdia")
 _DURATION_AT = {b"mvhd": 24, b"tkhd": 28, b"mdhd": 24}
 """In version 1 of these headers, which libavif writes. Each begins with two dates."""
@@ -23,8 +25,8 @@ def sample_bits(data: bytes) -> int:
 
 def count_plays(data: bytes) -> int:
     """0 is for ever. An edit list that repeats is played until the track's duration is over."""
-    boxes = dict(_boxes(memoryview(data)))
-    track, edits = boxes.get(b"tkhd"), boxes.get(b"elst")
+    found = dict(_boxes(memoryview(data)))
+    track, edits = found.get(b"tkhd"), found.get(b"elst")
     if not track or not edits or len(edits) < 12:
         return 0
     if not edits[3] & 1:
@@ -37,9 +39,9 @@ def count_plays(data: bytes) -> int:
 def with_plays(data: bytes, plays: int) -> bytes:
     """Pillow's animation, which loops for ever, with that count, and without the time of its writing."""
     file = bytearray(data)
-    boxes = list(_boxes(memoryview(file)))
-    once = max((int.from_bytes(content[8:16]) for name, content in boxes if name == b"elst"), default=0)
-    for name, content in boxes:
+    found = list(_boxes(memoryview(file)))
+    once = max((int.from_bytes(content[8:16]) for name, content in found if name == b"elst"), default=0)
+    for name, content in found:
         if name in _DURATION_AT:
             content[4:20] = bytes(16)
         if name in (b"mvhd", b"tkhd") and plays:
@@ -95,6 +97,5 @@ def _extent_ends(data: bytes) -> Iterator[tuple[int, int]]:
 
 def _boxes(view: memoryview, depth: int = 3) -> Iterator[tuple[bytes, memoryview]]:
     """The name and content of each box, down to a track's headers."""
-    while (length := int.from_bytes(view[:4])) >= 8:
-        name, content, view = bytes(view[4:8]), view[8:length], view[length:]
+    for name, content in boxes(view):
         yield from _boxes(content, depth - 1) if depth and name in _PARENTS else [(name, content)]

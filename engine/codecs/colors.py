@@ -45,7 +45,7 @@ def has_bands(picture: Picture[Any], channels: int) -> bool:
 def _bands_as_color(picture: Picture[Any], color: Color) -> Picture[Any]:
     channels = picture.pixels.shape[-1]
     if picture.times == 1 and not picture.alpha:
-        if (picture.is_array and channels in (2, 4)) or (channels == 4 and color == "rgba"):
+        if (picture.may_be_alpha and channels in (2, 4)) or (channels == 4 and color == "rgba"):
             return replace(picture, alpha=True)
         if channels == 4:
             rgb = picture.mapped(lambda pixels: np.ascontiguousarray(pixels[..., :3]))

@@ -13,6 +13,7 @@ from ..errors import PixmillError
 from .colors import fitting_icc, has_bands, with_channels, without_alpha
 from .formats import PNG, Format
 from .levels import check_range, scaling
+from .metadata import put_right
 from .picture import Frame, Picture, Planes
 
 
@@ -39,7 +40,8 @@ def conversion(
         if scale and (dtype.kind == "i" or held.kind == "u"):
             check_range(pixels, like, format.name)
         pixels = with_channels(pixels, channels, like.white)
-        return scale(pixels) if scale else np.ascontiguousarray(pixels, held)
+        pixels = scale(pixels) if scale else pixels.astype(held, copy=False)
+        return pixels.ravel().reshape(pixels.shape)  # encoders check the stride even of an axis of length 1
 
     return convert, replace(
         like,
@@ -47,6 +49,7 @@ def conversion(
         alpha=like.alpha if channels == shape[3] and format.bands else channels in (2, 4),
         white=None if scale else like.white,
         nodata=nodata,
+        metadata=put_right(like.metadata, shape[2], shape[1]) if like.metadata and format.metadata else None,
         icc=fitting_icc(like.icc, channels) if format.profile else None,
     )
 
@@ -72,7 +75,7 @@ def _check_size(frames: int, height: int, width: int, format: Format) -> None:
 def _channels_held(channels: int, dtype: np.dtype[Any], like: Picture[Any], format: Format) -> int:
     if format.bands:
         return channels
-    may_be_alpha = like.is_array and like.times == 1 and channels in (2, 4)
+    may_be_alpha = like.may_be_alpha and like.times == 1 and channels in (2, 4)
     # PNG keeps all of such an array's values, whatever they mean.
     if has_bands(like, channels) and not (may_be_alpha and format == PNG and dtype.kind == "u"):
         as_alpha = ", or add --color rgba if the last is transparency" if may_be_alpha else ""

@@ -7,6 +7,7 @@ from typing import Any
 from ..errors import unknown
 
 ALL_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32")
+_UNSIGNED, _FLOATS = ("uint8", "uint16"), ("float16", "float32")
 HEAD_BYTES = 512
 """Enough to tell any format."""
 
@@ -70,8 +71,9 @@ JPG = Format(
 PNG = Format(
     "png",
     (".png", ".apng"),
-    "pillow",
+    "png",
     rb"\x89PNG\r\n\x1a\n",
+    types=_UNSIGNED,
     alpha=True,
     grey=True,
     frames=True,
@@ -81,7 +83,7 @@ PNG = Format(
 WEBP = Format(
     "webp",
     (".webp",),
-    "pillow",
+    "webp",
     rb"RIFF....WEBP",
     alpha=True,
     frames=True,
@@ -103,12 +105,12 @@ TIFF = Format(
     profile=True,
     metadata=True,
 )
-BMP = Format("bmp", (".bmp",), "pillow", rb"BM.{12}[\x0c-\x7c]\0\0\0", grey=True)
-GIF = Format("gif", (".gif",), "pillow", rb"GIF8[79]a", alpha=True, frames=True, max_side=65535)
+BMP = Format("bmp", (".bmp",), "bmp", rb"BM.{12}[\x0c-\x7c]\0\0\0", grey=True)
+GIF = Format("gif", (".gif",), "gif", rb"GIF8[79]a", alpha=True, frames=True, max_side=65535)
 AVIF = Format(
     "avif",
     (".avif",),
-    "pillow",
+    "heif",
     rb"....ftyp(....){0,8}avi[fs]",
     alpha=True,
     grey=True,
@@ -121,7 +123,7 @@ AVIF = Format(
 HEIC = Format(
     "heic",
     (".heic", ".heif", ".hif"),
-    "pillow",
+    "heif",
     rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)",
     alpha=True,
     grey=True,
@@ -131,6 +133,44 @@ HEIC = Format(
     lossy=True,
     max_side=16384,
 )
+JXL = Format(
+    "jxl",
+    (".jxl",),
+    "jpegxl",
+    rb"\xff\x0a|\0\0\0\x0cJXL \r\n",
+    types=_UNSIGNED + _FLOATS,
+    alpha=True,
+    grey=True,
+    frames=True,
+    profile=True,
+    metadata=True,
+    lossy=True,
+)
+J2K = Format(
+    "j2k",
+    (".j2k", ".j2c", ".jpc"),
+    "jpeg2000",
+    rb"\xff\x4f\xff\x51",
+    types=(*_UNSIGNED, "int8", "int16"),
+    grey=True,
+    bands=True,
+)
+JP2 = replace(
+    J2K,
+    name="jp2",
+    suffixes=(".jp2", ".jpf", ".jpx"),
+    signature=rb"\0\0\0\x0cjP  \r\n",
+    alpha=True,
+    profile=True,
+)
+EXR = Format("exr", (".exr",), "exr", rb"v/1\x01", types=_FLOATS, alpha=True, grey=True, bands=True)
+TGA = Format("tga", (".tga",), "tga", trusts_suffix=True, alpha=True, grey=True, max_side=65535)
+PNM = Format("pnm", (".pnm",), "pnm", rb"P[1-6][\s#]", types=_UNSIGNED, grey=True)
+PPM = Format("ppm", (".ppm",), "pnm", types=_UNSIGNED)
+PGM = Format("pgm", (".pgm",), "pnm", types=_UNSIGNED, grey=True, rgb=False)
+PBM = Format("pbm", (".pbm",), "pnm", written_as="pgm")
+PAM = Format("pam", (".pam",), "pnm", rb"P7\r?\n", types=_UNSIGNED, alpha=True, grey=True, bands=True)
+PFM = Format("pfm", (".pfm",), "pnm", rb"P[fF]\s", types=("float32",), grey=True)
 NPY = Format(
     "npy", (".npy",), "arrays", rb"\x93NUMPY", types=ALL_TYPES, alpha=True, grey=True, bands=True, frames=True
 )
@@ -162,7 +202,10 @@ CSV = Format("csv", (".csv",))
 GATHERING = (AVIF, HEIC)
 """Their encoders need all frames in memory."""
 
-_STILLS = (JPG, PNG, WEBP, DICOM, TIFF, BMP, GIF, AVIF, HEIC, NPY, NIFTI, NIFTI_GZ)
+_STILLS = (
+    *(JPG, PNG, WEBP, DICOM, TIFF, BMP, GIF, AVIF, HEIC, NPY, NIFTI, NIFTI_GZ),
+    *(JXL, JP2, J2K, EXR, TGA, PNM, PPM, PGM, PBM, PAM, PFM),
+)
 """Of two signatures that a file matches, the earlier counts."""
 _VIDEOS = (
     _video("mp4", ".mp4", ".m4v"),

@@ -21,6 +21,11 @@ def admit_frames(shape: tuple[int, ...], decoder_bytes: int, options: ReadOption
         options.admit(decoder_bytes + 2 * _stack_bytes(held, itemsize, options))  # as decoded, and as stacked
 
 
+def still(pixels: Array, options: ReadOptions, **fields: Any) -> Picture[Any]:
+    """The picture of one `[H, W, C]` frame."""
+    return Picture(np.ascontiguousarray(pixels)[None], "volume" if options.volume else "image", **fields)
+
+
 def stack_frames(
     frames: Iterable[Frame],
     decode_again: Callable[[], Iterable[Frame]],
@@ -50,7 +55,7 @@ def stack_frames(
             kept.clear()
 
     def shown(frame: Array) -> Array:
-        frame = upright(with_channels(frame, channels), orientation)
+        frame = upright(with_channels(frame, channels), 1 if options.as_stored else orientation)
         return frame[..., :3] if drop_opaque_alpha else frame
 
     shape = len(delays), *shown(np.empty((0, *size, channels), dtype)).shape[1:]

@@ -14,8 +14,20 @@ from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .colors import CHANNELS, fitting_icc, in_color
 from .inks import CMYK_CONVERTED, inks_to_rgb
+from .metadata import EXIF_LABEL, carried
 from .orientation import exif_orientation, upright
-from .picture import Data, Frame, Picture, ReadOptions, Size, Subsampling, WriteOptions, damaged, truncated
+from .picture import (
+    Data,
+    Frame,
+    Metadata,
+    Picture,
+    ReadOptions,
+    Size,
+    Subsampling,
+    WriteOptions,
+    damaged,
+    truncated,
+)
 
 DEFAULT_QUALITY = 90
 SIGNATURE = b"\xff\xd8\xff"
@@ -38,6 +50,7 @@ _SUBSAMPLINGS = {
 _COEFFICIENT_BYTES = {"444": 6, "420": 3, "411": 3, "gray": 2}
 _GPU_SUBSAMPLINGS = frozenset({"444", "422", "420", "440", "gray"})
 _ICC_LABEL = b"ICC_PROFILE\0"
+_XMP_LABEL = b"http://ns.adobe.com/xap/1.0/\0"
 _ICC_PART = 65535 - 2 - len(_ICC_LABEL) - 2
 _HARMLESS_WARNING = re.compile("extraneous bytes|Invalid SOS parameters|unknown JFIF revision|Unknown Adobe")
 
@@ -58,6 +71,8 @@ class JpegHeader:
     adobe_transform: int | None = None
     orientation: int = 1
     icc: bytes | None = None
+    exif: bytes = b""
+    xmp: bytes = b""
     one_scan: bool = False
     """Whether the first scan holds the whole picture."""
     has_stray_bytes: bool = False
@@ -109,7 +124,10 @@ def read_header(data: bytes) -> JpegHeader:
             elif marker == _ICC and data.startswith(_ICC_LABEL, start):
                 profile.append(data[start + len(_ICC_LABEL) : at])
             elif marker == _EXIF and header.orientation == 1 and data.startswith(b"Exif\0", start):
+                header.exif = header.exif or data[start + 6 : at]
                 header.orientation = exif_orientation(data[start + 6 : at])
+            elif marker == _EXIF and data.startswith(_XMP_LABEL, start):
+                header.xmp = data[start + len(_XMP_LABEL) : at]
             elif marker == _ADOBE and data.startswith(b"Adobe", start):
                 header.adobe_transform = data[start + 11]
     except (IndexError, struct.error):
@@ -170,6 +188,7 @@ def read_jpeg(data: bytes, options: ReadOptions, header: JpegHeader | None = Non
         notes=(CMYK_CONVERTED,) if header.components == 4 else (),
         full_size=size if pixels.shape[1::-1] != size else None,
         orientation=header.orientation,
+        metadata=carried(options, header.exif, header.xmp),
     )
     return in_color(picture, options)
 
@@ -256,7 +275,8 @@ def _tidied(data: bytes) -> tuple[bytes, bool]:
 
 def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options: WriteOptions) -> None:
     ((pixels, _),) = frames
-    file.write(with_icc(encode_jpeg(pixels, options.quality, options.subsampling), like.icc))
+    encoded = encode_jpeg(pixels, options.quality, options.subsampling)
+    file.write(with_metadata(with_icc(encoded, like.icc), like.metadata))
 
 
 def encode_jpeg(pixels: Array, quality: int | None = None, subsampling: Subsampling = "420") -> bytes:
@@ -289,5 +309,20 @@ def with_icc(jpeg: bytes, icc: bytes | None) -> bytes:
         struct.pack(">BBH12sBB", 0xFF, _ICC, len(part) + 16, _ICC_LABEL, number, len(parts)) + part
         for number, part in enumerate(parts, 1)
     )
+    return _with_segments(jpeg, segments)
+
+
+def with_metadata(jpeg: bytes, metadata: Metadata | None) -> bytes:
+    if not metadata:
+        return jpeg
+    contents = [label + it for label, it in zip((EXIF_LABEL, _XMP_LABEL), metadata, strict=True) if it]
+    if any(len(content) > 65533 for content in contents):
+        raise PixmillError(
+            "jpg holds at most 64 KB of EXIF or XMP; use --format png, or drop --keep-metadata"
+        )
+    return _with_segments(jpeg, (struct.pack(">BBH", 0xFF, _EXIF, len(it) + 2) + it for it in contents))
+
+
+def _with_segments(jpeg: bytes, segments: Iterator[bytes]) -> bytes:
     view, split = memoryview(jpeg), 4 + int.from_bytes(jpeg[4:6])
     return b"".join([view[:split], *segments, view[split:]])

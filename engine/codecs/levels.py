@@ -25,6 +25,22 @@ def white_level(dtype: np.dtype[Any], stated: int | None = None) -> float:
     return stated if stated and dtype == np.uint16 else np.iinfo(dtype).max
 
 
+def stated_bits(picture: Picture[Any]) -> int:
+    """Those of its type, unless its stated range is that of fewer."""
+    dtype, white = picture.pixels.dtype, picture.white
+    if dtype == np.uint16 and white and white > 255 and (white + 1).bit_count() == 1:
+        return white.bit_length()
+    return int(8 * dtype.itemsize)
+
+
+def widened(levels: Array, highest: int) -> Array:
+    """Levels of up to 8 bits as uint8 of the full range."""
+    if highest == 255:
+        return levels.astype(np.uint8, copy=False)
+    table = np.rint(np.arange(256).clip(0, highest) * (255 / highest))
+    return np.asarray(table.astype(np.uint8)[levels])
+
+
 def with_extremes(picture: Picture[Any]) -> Picture[Any]:
     if picture.pixels.dtype == np.uint8:
         return picture

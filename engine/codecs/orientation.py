@@ -1,6 +1,5 @@
 """EXIF orientation: finding it, and turning pixels by it."""
 
-import re
 import struct
 from typing import Any, TypeVar
 
@@ -11,8 +10,6 @@ Pixels = TypeVar("Pixels", bound=Any)
 _TAG = 0x0112
 _BYTE_ORDERS = {b"II*\0": "<", b"MM\0*": ">"}
 _INTEGER_CODES = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i"}
-_BY_HEIF_MIRROR = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
-"""For each number of quarter turns to the left, which come before the mirror."""
 
 
 def known_orientation(value: Any) -> int:
@@ -34,12 +31,6 @@ def exif_orientation(exif: bytes) -> int:
     except (KeyError, struct.error):
         pass
     return 1
-
-
-def heif_orientation(data: bytes) -> int:
-    """What a HEIC file's `irot` and `imir` boxes amount to. They alone turn it, whatever its EXIF says."""
-    turn, mirror = (re.search(rb"\x09%b([\0-\3])" % name, data) for name in (b"irot", b"imir"))
-    return _BY_HEIF_MIRROR[mirror[1][0] & 1 if mirror else None][turn[1][0] if turn else 0]
 
 
 def upright(array: Pixels, orientation: int) -> Pixels:

@@ -4,7 +4,7 @@ import mmap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -74,6 +74,14 @@ class Planes:
         self._kept = kept
 
 
+class Metadata(NamedTuple):
+    """Either may be empty."""
+
+    exif: bytes
+    """From its TIFF header on."""
+    xmp: bytes
+
+
 class Space(Protocol):
     """What a file says of its axes: their meaning, the size of a pixel, and its position in the world."""
 
@@ -98,8 +106,8 @@ class Picture(Generic[Pixels]):
     kind: Kind = "image"
     alpha: bool = False
     """Whether the last channel is an image file's transparency."""
-    is_array: bool = False
-    """Whether it comes from an array, which does not say if its second or fourth channel is transparency."""
+    may_be_alpha: bool = False
+    """Whether a second or fourth channel becomes transparency under `--color`, as an array's does."""
     extremes: Callable[[], Array] | None = None
     """Finds the lowest and highest value of a deep input, by which its results are judged too."""
     white: int | None = None
@@ -114,6 +122,10 @@ class Picture(Generic[Pixels]):
     icc: bytes | None = None
     hdr: Hdr | None = None
     """In place of a profile, for full-range PQ or HLG."""
+    is_linear: bool = False
+    """Whether deep values are linear light, which is left as it is."""
+    metadata: Metadata | None = None
+    """Only under `keep_metadata`."""
     delays: tuple[int, ...] | None = None
     """How long an animation shows each frame, in milliseconds."""
     loop: int = 0
@@ -121,7 +133,7 @@ class Picture(Generic[Pixels]):
     notes: tuple[str, ...] = ()
     """What reading changed, for the summary to count."""
     lossless: bool = False
-    """Whether WebP output is lossless unless a quality is given."""
+    """Whether WebP and JPEG XL output is lossless unless a quality is given."""
     full_size: Size | None = None
     """The upright size in the file, where a draft decoded fewer pixels."""
     orientation: int = 1
@@ -180,6 +192,14 @@ class WriteOptions:
     """The most that an encoder may gather of frames that stream."""
     scratch: Path | None = None
     """The folder in which frames that stream may wait. None where they are in memory anyway."""
+
+
+def shown_for(delay: int | None) -> int:
+    return DEFAULT_DELAY if delay is None else delay
+
+
+def unread(kind: str, mend: str = "convert it to PNG or TIFF") -> PixmillError:
+    return PixmillError(f"{kind} is not read; {mend}")
 
 
 def truncated(what: str) -> PixmillError:

@@ -12,6 +12,7 @@ from ..batch import Batch
 from ..codecs import jpeg
 from ..codecs.colors import CHANNELS, fitting_icc
 from ..codecs.formats import JPG
+from ..codecs.metadata import carried
 from ..codecs.picture import Picture, ReadOptions
 from ..codecs.profiles import holds_colors, with_table
 from ..codecs.stills import map_picture, read_picture
@@ -61,7 +62,10 @@ def _defer(context: Context, item: Item, data: bytes, options: ReadOptions) -> D
     offset = 0 if is_unseen else context.device.stage(data)
     item.is_gpu_decoded = True
     picture = Picture(
-        NO_PIXELS, icc=fitting_icc(header.icc, header.components), orientation=header.orientation
+        NO_PIXELS,
+        icc=fitting_icc(header.icc, header.components),
+        orientation=header.orientation,
+        metadata=carried(options, header.exif, header.xmp),
     )
     picture, table = _described(context, item, picture, channels)
     staged = StagedJpeg(offset, len(data), (1, height, width), header.turn(options))

@@ -16,6 +16,7 @@ from ..codecs.arrays import npy_header, stored_shape
 from ..codecs.colors import fitting_icc
 from ..codecs.fitting import conversion
 from ..codecs.formats import NPY
+from ..codecs.metadata import put_right
 from ..codecs.picture import Frame, Picture, WriteOptions
 from ..codecs.stills import encode_picture, write_planes
 from ..settings import Settings
@@ -36,7 +37,11 @@ class Encoder:
         content, picture = result.content, result.picture
         if isinstance(content, memoryview):
             icc = fitting_icc(picture.icc, result.batch.channels)
-            return [jpeg.with_icc(bytes(content), icc) if icc else content]
+            if not icc and not picture.metadata:
+                return [content]
+            _, height, width, _ = result.shape
+            metadata = picture.metadata and put_right(picture.metadata, width, height)
+            return [jpeg.with_metadata(jpeg.with_icc(bytes(content), icc), metadata)]
         assert isinstance(content, np.ndarray)
         if result.item.format == NPY:
             header = npy_header(stored_shape(content.shape, picture.kind), content.dtype)

@@ -41,12 +41,13 @@ def test_unreadable_exif_is_ignored(format, exif):
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4])
-def test_16_bits_are_scaled(channels):
+def test_16_bits_are_kept_unless_8_are_asked_for(channels):
     samples = noise(9, 11, channels, dtype=np.uint16)
     data = raw_png(11, 16, {1: 0, 3: 2, 4: 6}[channels], [r.astype(">u2").tobytes() for r in samples])
-    picture = read(data)
-    assert np.abs(picture.pixels[0] - np.rint(samples / 257)).max() <= (channels > 1)
-    assert picture.notes == ("16 bits scaled to 8",)
+    assert np.array_equal(read(data).pixels[0], samples)
+    picture = read(data, depth=8)
+    assert np.array_equal(picture.pixels[0], np.rint(samples / 257))
+    assert picture.notes == ("uint16 scaled to 8 bits",)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_16_bits_are_scaled(channels):
 def test_transparent_colour_is_matched_at_the_files_depth(bits, color_type, row, key):
     picture = read(raw_png(2, bits, color_type, [row], chunk(b"tRNS", struct.pack(f">{len(key)}H", *key))))
     assert picture.alpha
-    assert picture.pixels[0, 0, :, -1].tolist() == [0, 255]
+    assert picture.pixels[0, 0, :, -1].tolist() == [0, 65535 if bits == 16 else 255]
 
 
 def test_palette_with_alpha():
@@ -126,7 +127,7 @@ def test_arrays(tmp_path, shape, volume, kind, as_read, order):
 
 
 def test_16_bit_grey_with_alpha_stays_grey():
-    assert read(raw_png(1, 16, 4, [b"\x10\x10\x80\x80"])).pixels.ravel().tolist() == [0x10, 0x80]
+    assert read(raw_png(1, 16, 4, [b"\x10\x10\x80\x80"])).pixels.ravel().tolist() == [0x1010, 0x8080]
 
 
 @pytest.mark.parametrize(("mode", "channels"), [("I;16", 1), ("RGB;16", 3), ("RGBA;16", 4)])

@@ -11,7 +11,7 @@ from made_files import exif_turned, image_of, noise, npy, opened, raw_png, read,
 from PIL import Image
 
 from pixmill.engine import PixmillError
-from pixmill.engine.codecs.animations import join_webp
+from pixmill.engine.codecs import webp
 from pixmill.engine.codecs.formats import HEIC, find_format
 from pixmill.engine.codecs.picture import Picture
 from pixmill.engine.codecs.stills import encode_picture
@@ -111,6 +111,12 @@ def test_pillows_own_limit_holds_only_for_its_other_users(monkeypatch):
         (b"", "empty"),
         (b"\n<!DOCTYPE html>", "web page"),
         (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        (b'<?xml version="1.0"?>\n<svg xmlns="x">', "SVG drawing is not read"),
+        (b"<html><body><svg>", "web page"),
+        (b"8BPS\0\1", "Photoshop document is not read"),
+        (b"%PDF-1.7", "PDF document is not read"),
+        (b"\0\0\0\x18ftypcrx \0\0\0\1", "RAW file is not read"),
+        (saved(STILL, "ICO"), "icon is not read"),
         (b"BMW service notes, 2019", "not an image"),
         (npy(np.array([{}])), "pickled"),
         (npy(np.zeros((3, 3))), "must be uint8"),
@@ -157,7 +163,7 @@ def test_a_webp_whose_flat_colour_is_coded_as_zeros_is_sound(settings, frames):
     still = saved(pixels, "WEBP", **settings)
     assert still.endswith(bytes(32))
     stream = io.BytesIO()
-    join_webp(stream, [(still, 10)] * frames, pixels.shape, 0, None)
+    webp.join(stream, [(still, 10)] * frames, Picture(pixels[None]))
     for data in still, stream.getvalue(), still + bytes(100):
         assert np.array_equal(read(data).pixels[-1], opened(still))
 

@@ -13,6 +13,7 @@ from ...errors import PixmillError
 from ..axes import Axes, Channels
 from ..colors import CHANNELS, fitting_icc, with_channels
 from ..levels import white_level
+from ..metadata import carried_from_tiff
 from ..narrowing import held_nodata, held_type, narrowed, narrowing_notes
 from ..orientation import turning, upright
 from ..picture import Data, Picture, Planes, ReadOptions
@@ -229,6 +230,7 @@ class _Tiff:
                 icc=fitting_icc(self._icc, form.channels),
                 notes=tuple(dict.fromkeys(self._notes + self._changes())),
                 orientation=orientation_of(self.first),
+                metadata=carried_from_tiff(options, self._data),
             )
 
     def _white(self, pixels: Array | Planes) -> int | None:

@@ -10,6 +10,7 @@ from tifffile import TiffWriter
 
 from ....kernels.geometry import Array
 from ..axes import MILLIMETRES, Axes, axes_of, extents, place
+from ..metadata import add_to_tiff
 from ..picture import Frame, Picture, WriteOptions
 from ..spool import in_order
 from .descriptions import imagej_description, ome_description, suits_imagej
@@ -23,6 +24,8 @@ _MAX_SAMPLE_VALUE = 281
 
 def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options: WriteOptions) -> None:
     write_pages(file, frames, like, options, {})
+    if like.metadata:
+        add_to_tiff(file, like.metadata)
 
 
 def write_pages(

@@ -1,0 +1,183 @@
+"""PNG and APNG at 8 and 16 bits."""
+
+import logging
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import IO, Any
+
+import imagecodecs
+import numpy as np
+
+from ...kernels.geometry import Array
+from .colors import fitting_icc
+from .containers import PNG_SIGNATURE, png_chunk, png_chunks
+from .formats import PNG
+from .frames import admit_frames, stack_frames
+from .metadata import carried
+from .orientation import exif_orientation
+from .overlays import Disposal, Overlay, played
+from .picture import Data, Frame, Picture, ReadOptions, WriteOptions, damaged, shown_for, truncated, unread
+
+_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
+"""By colour type."""
+_CONTROL = struct.Struct(">4xIIIIHHBB")
+_DISPOSALS = {1: Disposal.CLEAR, 2: Disposal.RESTORE}
+_XMP_KEYWORD = b"XML:com.adobe.xmp\0"
+_LARGEST_TEXT = 1 << 24
+_LIBPNG_SIDE = 1_000_000
+_AFTER_HEADER = len(PNG_SIGNATURE) + 25
+_SHORT = 0xFFFF
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's warnings
+
+
+@dataclass
+class _File:
+    """A file's chunks. Decoders get only those of the pixels, so that metadata cannot spoil them."""
+
+    single: dict[bytes, bytes] = field(default_factory=dict)
+    """The first of each name."""
+    still: list[memoryview] = field(default_factory=list)
+    frames: list[tuple[bytes, list[memoryview]]] = field(default_factory=list)
+    """Each one's control chunk and compressed rows."""
+
+
+def read(data: Data, options: ReadOptions) -> Picture[Any]:
+    file = _sorted_chunks(data[:])
+    try:
+        width, height, bits, color_type = struct.unpack(">IIBB3x", file.single[b"IHDR"])
+        channels = _CHANNELS[color_type] + (b"tRNS" in file.single and color_type < 4)
+        count, plays = struct.unpack(">II", file.single[b"acTL"]) if file.frames else (0, 0)
+    except (KeyError, struct.error):
+        raise damaged("PNG", "its header cannot be read") from None
+    if len(file.frames) < count:
+        raise truncated("PNG")
+    shape, itemsize = (max(len(file.frames), 1), height, width, channels), 2 if bits == 16 else 1
+    options.check_size(width, height, shape[0])
+    canvas_bytes = 16 * itemsize * height * width if file.frames else 0
+    admit_frames(shape, len(data) + canvas_bytes, options, itemsize)
+
+    def frames() -> Iterator[Frame]:
+        if file.frames:
+            return played(_overlays(file, width, height), (width, height), has_alpha=channels in (2, 4))
+        return iter([(_decoded(file, width, height, file.still), None)])
+
+    exif = file.single.get(b"eXIf", b"")
+    picture = stack_frames(frames(), frames, shape, options, exif_orientation(exif))
+    profile = _inflated(file.single.get(b"iCCP", b"").partition(b"\0")[2][1:])
+    return replace(
+        picture,
+        icc=fitting_icc(profile, channels),
+        loop=plays,
+        metadata=carried(options, exif, _xmp(file.single.get(b"iTXt", b""))),
+    )
+
+
+def _sorted_chunks(data: bytes) -> _File:
+    file = _File()
+    for name, content in png_chunks(data):
+        if name == b"IDAT":
+            file.still.append(content)
+        if name == b"fcTL" and b"acTL" in file.single:
+            file.frames.append((bytes(content), []))
+        elif name in (b"IDAT", b"fdAT"):
+            if file.frames:  # a picture that comes before them is for viewers that cannot animate
+                file.frames[-1][1].append(content[4:] if name == b"fdAT" else content)
+        elif name != b"iTXt" or content[: len(_XMP_KEYWORD)] == _XMP_KEYWORD:
+            file.single.setdefault(name, bytes(content))
+    return file
+
+
+def _overlays(file: _File, full_width: int, full_height: int) -> Iterator[Overlay]:
+    for control, rows in file.frames:
+        if len(control) != _CONTROL.size:
+            raise damaged("PNG", "a frame's header cannot be read")
+        width, height, left, top, numerator, denominator, disposal, blends = _CONTROL.unpack(control)
+        if left + width > full_width or top + height > full_height:
+            raise damaged("PNG", "a frame lies outside the picture")
+        pixels, delay = _decoded(file, width, height, rows), round(1000 * numerator / (denominator or 100))
+        yield Overlay(pixels, left, top, bool(blends), _DISPOSALS.get(disposal, Disposal.KEEP), delay)
+
+
+def _decoded(file: _File, width: int, height: int, rows: list[memoryview]) -> Array:
+    """Grey, RGB or either with alpha, whatever the palette, transparent colour or number of bits."""
+    is_long = max(width, height) > _LIBPNG_SIDE
+    if is_long and b"tRNS" in file.single:
+        raise unread(f"a PNG with a transparent colour and a side over {_LIBPNG_SIDE:,}")
+    chunks = [
+        (b"IHDR", struct.pack(">II", width, height) + file.single[b"IHDR"][8:]),
+        *((name, file.single[name]) for name in (b"PLTE", b"tRNS") if name in file.single),
+    ]
+    head, body = (png_chunk(*chunk) for chunk in chunks), (png_chunk(b"IDAT", part) for part in rows)
+    still = b"".join([PNG_SIGNATURE, *head, *body, png_chunk(b"IEND", b"")])
+    try:
+        return np.atleast_3d(imagecodecs.spng_decode(still) if is_long else imagecodecs.png_decode(still))
+    except (RuntimeError, ValueError) as error:
+        raise (truncated("PNG") if "Not enough image data" in str(error) else damaged("PNG", error)) from None
+
+
+def _inflated(compressed: bytes) -> bytes:
+    inflater = zlib.decompressobj()
+    try:
+        text = inflater.decompress(compressed, _LARGEST_TEXT)
+    except zlib.error:
+        return b""
+    return text if inflater.eof else b""
+
+
+def _xmp(chunk: bytes) -> bytes:
+    """After the keyword come two bytes on compression, a language and a translated keyword."""
+    rest = chunk[len(_XMP_KEYWORD) :]
+    text = rest[2:].split(b"\0", 2)[-1]
+    return _inflated(text) if rest.startswith(b"\1") else text
+
+
+def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options: WriteOptions) -> None:
+    if len(like.pixels) > 1:
+        _write_animation(file, frames, like)
+        return
+    still = memoryview(_encoded(next(frames)[0]))
+    file.writelines([still[:_AFTER_HEADER], *_describing_chunks(like), still[_AFTER_HEADER:]])
+
+
+def _encoded(pixels: Array) -> bytes:
+    if pixels.dtype == np.uint8:
+        from .pillow_writer import save
+
+        return save([pixels], PNG, {})
+    return bytes(imagecodecs.png_encode(pixels))
+
+
+def _describing_chunks(like: Picture[Any]) -> Iterator[bytes]:
+    if like.icc:
+        yield png_chunk(b"iCCP", b"ICC Profile\0\0" + zlib.compress(like.icc))
+    if like.metadata and like.metadata.exif:
+        yield png_chunk(b"eXIf", like.metadata.exif)
+    if like.metadata and like.metadata.xmp:
+        yield png_chunk(b"iTXt", _XMP_KEYWORD + bytes(4) + like.metadata.xmp)
+
+
+def _write_animation(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any]) -> None:
+    """Of whole frames. Pillow would merge equal ones, so a blur could change their count."""
+    _, height, width, _ = like.pixels.shape
+    count = sequence = control_at = 0
+    for count, (pixels, given_delay) in enumerate(frames, 1):
+        still, delay = _encoded(pixels), shown_for(given_delay)
+        if count == 1:
+            file.writelines([still[:_AFTER_HEADER], *_describing_chunks(like)])
+            control_at = file.tell()
+            file.write(png_chunk(b"acTL", bytes(8)))
+        seconds = (delay, 1000) if delay <= _SHORT else (min(round(delay / 1000), _SHORT), 1)
+        file.write(png_chunk(b"fcTL", struct.pack(">III8xHH2x", sequence, width, height, *seconds)))
+        sequence += 1
+        for content in (content for name, content in png_chunks(still) if name == b"IDAT"):
+            if count == 1:
+                file.write(png_chunk(b"IDAT", content))
+            else:
+                file.write(png_chunk(b"fdAT", sequence.to_bytes(4) + content))
+                sequence += 1
+    file.write(png_chunk(b"IEND", b""))
+    file.seek(control_at)
+    file.write(png_chunk(b"acTL", struct.pack(">II", count, like.loop)))
