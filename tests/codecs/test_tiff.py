@@ -1,5 +1,6 @@
 import contextlib
 import io
+import itertools
 import struct
 
 import cv2
@@ -223,3 +224,10 @@ def test_an_uncompressed_page_is_not_copied():
     data = tiff(ramp(64, 64))
     assert np.shares_memory(read(data).pixels, np.frombuffer(data, np.uint8))
     assert np.array_equal(tifffile.imread(io.BytesIO(encode_picture(read(data), TIFF))), ramp(64, 64))
+
+
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_no_axis_is_mistaken_for_another(is_compressed):
+    for shape in itertools.product((1, 3), (1, 4), (1, 3, 4), (1, 2, 3)):
+        data = encode_picture(Picture(ramp(*shape), is_compressed=is_compressed), TIFF)
+        assert np.array_equal(read(data).pixels, ramp(*shape)), shape

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import product
 from typing import IO, Any
 
+import numpy as np
 from tifffile import TiffWriter
 
 from ....kernels.geometry import Array
@@ -49,11 +50,11 @@ def write_pages(
     if like.is_compressed:
         has_predictor = dtype.kind in "iu" or (dtype.kind == "f" and axes.dialect == "plain")
         settings |= {"compression": "zlib", "compressionargs": {"level": 1}, "predictor": has_predictor}
-    with TiffWriter(
-        file, bigtiff=math.prod(like.pixels.shape) * dtype.itemsize > _CLASSIC_BYTES, byteorder="<"
-    ) as writer:
-        writer.write(
-            _pages(frames, like, axes.order, pages, samples, options),
+    planes = _pages(frames, like, axes.order, pages, samples, options)
+    is_big = math.prod(like.pixels.shape) * dtype.itemsize > _CLASSIC_BYTES
+    with TiffWriter(file, bigtiff=is_big, byteorder="<") as writer:
+        room = writer.write(
+            planes if like.is_compressed else None,
             shape=(math.prod(pages.values()), height, width, samples)[: 4 if samples > 1 else 3],
             dtype=dtype,
             rowsperstrip=max(_STRIP_BYTES // (width * samples * dtype.itemsize), 1),
@@ -62,8 +63,14 @@ def write_pages(
             metadata=None,
             software=False,
             maxworkers=1,
+            returnoffset=True,
             **settings,
         )
+    if not like.is_compressed:  # tifffile would copy each page, and hide why a write failed
+        assert room
+        file.seek(room[0])
+        for plane in planes:
+            file.write(np.ascontiguousarray(plane, dtype.newbyteorder("<")).data)
 
 
 def _samples_per_page(like: Picture[Any], axes: Axes, channels: int) -> int:
