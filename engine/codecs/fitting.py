@@ -78,7 +78,7 @@ def _channels_held(channels: int, dtype: np.dtype[Any], like: Picture[Any], form
     may_be_alpha = like.may_be_alpha and like.times == 1 and channels in (2, 4)
     # PNG keeps all of such an array's values, whatever they mean.
     if has_bands(like, channels) and not (may_be_alpha and format == PNG and dtype.kind == "u"):
-        as_alpha = ", or add --color rgba if the last is transparency" if may_be_alpha else ""
+        as_alpha = ", or add --color rgba if the last is alpha" if may_be_alpha or channels == 4 else ""
         raise PixmillError(
             f"{format.name} cannot hold {channels} channels that are not colour and transparency; "
             f"use --format tiff or npy, or pick one or three with bands{as_alpha}"

@@ -147,7 +147,8 @@ def _encoded(pixels: Array) -> bytes:
         from .pillow_writer import save
 
         return save([pixels], PNG, {})
-    return bytes(imagecodecs.png_encode(pixels))
+    # Low bytes are mostly noise, in which a search for repeats takes long and finds none.
+    return bytes(imagecodecs.png_encode(pixels, level=1, strategy=zlib.Z_RLE))
 
 
 def _describing_chunks(like: Picture[Any]) -> Iterator[bytes]:

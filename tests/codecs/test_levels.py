@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from job.folders import counts, run_here, save
 from made_files import noise, npy, opened, picture_of, read
 
 from pixmill.engine import PixmillError
@@ -121,3 +122,22 @@ def test_rgb_that_nobody_asked_for_spares_only_bands():
     infrared = Picture(noise(1, 4, 4, 4))
     assert in_color(infrared, implied) is infrared
     assert np.array_equal(in_color(infrared, ReadOptions(color="rgb")).pixels, infrared.pixels[..., :3])
+
+
+def test_a_pack_keeps_bands_and_makes_photographs_rgb(tmp_path):
+    save(tmp_path / "bands/a.npy", noise(8, 8, 4))
+    for name, shape in ("grey", (8, 8)), ("rgb", (8, 8, 3)), ("rgba", (8, 8, 4)):
+        save(tmp_path / f"photos/{name}.png", noise(*shape))
+    for folder in "bands", "photos":
+        run_here(tmp_path / folder, tmp_path / f"{folder} out", pack="npy")
+    assert np.array_equal(np.load(tmp_path / "bands out/images.npy"), [noise(8, 8, 4)])
+    assert np.load(tmp_path / "photos out/images.npy").shape == (3, 8, 8, 3)
+
+
+def test_a_deep_stack_becomes_a_video_only_from_a_known_range(tmp_path):
+    (tmp_path / "s").mkdir()
+    for name, level in ("bright", 128 * 257), ("dim", 4000):
+        frames = Picture(np.full((2, 16, 16, 1), level, np.uint16))
+        (tmp_path / f"s/{name}.png").write_bytes(encode_picture(frames, find_format("png")))
+    assert counts(run_here(tmp_path / "s", tmp_path / "o", format="mp4")) == (1, 0, 1)
+    assert np.abs(cv2.VideoCapture(str(tmp_path / "o/bright.mp4")).read()[1] - 128.0).max() <= 3

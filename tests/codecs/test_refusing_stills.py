@@ -188,3 +188,14 @@ def test_a_tiff_whose_last_directories_are_zeros_fails():
     for at in range(start, last_entry + 1):
         with pytest.raises(PixmillError):
             read(data[:at].ljust(len(data), b"\0"))
+
+
+def test_the_preview_in_a_raw_file_is_not_taken_for_the_picture():
+    dng, nef = io.BytesIO(), io.BytesIO()
+    tifffile.imwrite(dng, STILL, subfiletype=1, extratags=[(50706, "B", 4, (1, 4, 0, 0))])
+    with tifffile.TiffWriter(nef) as writer:
+        writer.write(STILL, subfiletype=1, subifds=1, extratags=[(271, "s", 0, "Maker")])
+        writer.write(noise(48, 64, dtype=np.uint16), photometric="cfa")
+    for stream in dng, nef:
+        with pytest.raises(PixmillError, match="RAW file is not read"):
+            read(stream.getvalue())

@@ -119,6 +119,17 @@ def photos(src):
     return src
 
 
+def test_a_jpeg_that_the_device_encodes_carries_its_metadata(src, dst, tmp_path, service):
+    exif = Image.Exif()
+    exif.update({271: "Maker", 34665: {40962: 30}})
+    save(src / "a.jpg", noise(), exif=exif, xmp=b"<note/>", icc_profile=P3)
+    for folder, device in (dst, "gpu"), (tmp_path / "cpu", "cpu"):
+        run(src, folder, ["crop:16x8"], device, workers=1, keep_metadata=True)
+    assert service.decoded == service.encoded == 1 and tree(dst) == tree(tmp_path / "cpu")
+    with Image.open(dst / "a.jpg") as image:
+        assert image.getexif().get_ifd(34665)[40962] == 16 and image.info["xmp"] == b"<note/>"
+
+
 @pytest.mark.parametrize("steps", [STEPS, [*STEPS, "normalize:preset=imagenet:dtype=float16"]])
 def test_files_are_the_cpus_despite_refusals_and_a_small_device(
     photos, dst, tmp_path, monkeypatch, service, steps

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, cast
 
-from tifffile import COMPRESSION, TiffFile, TiffPage
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 
 from ...errors import PixmillError
-from ..picture import Data, ReadOptions, damaged, truncated, zeroed
+from ..picture import Data, ReadOptions, damaged, truncated, unread, zeroed
 
 _NEEDED_TAGS = frozenset(
     {258, 270, 273, 279, 320, 324, 325, 338, 339, 347, 33550, 33922, 34264, 34735, 34736, 34737, 42113}
@@ -50,7 +50,16 @@ def open_tiff(data: Data) -> tuple[TiffFile, list[int]]:
         raise truncated("TIFF") from None
     if not directories:
         raise damaged("TIFF", "it has no pages")
-    return TiffFile(io.BytesIO(data) if isinstance(data, bytes) else cast(IO[bytes], data)), directories
+    file = TiffFile(io.BytesIO(data) if isinstance(data, bytes) else cast(IO[bytes], data))
+    if data[8:11] == b"CR\2" or _previews_raw(file.pages.first):
+        raise unread("a camera's RAW file", "develop it to TIFF or JPEG")
+    return file, directories
+
+
+def _previews_raw(page: TiffPage) -> bool:
+    """DNG, NEF, ARW and others are TIFF files that begin with a small preview."""
+    inner = page.pages or () if page.is_reduced and "Make" in page.tags else ()
+    return page.is_dng or any(each.aspage().photometric == PHOTOMETRIC.CFA for each in inner)
 
 
 def _directories(data: Data) -> list[int]:
