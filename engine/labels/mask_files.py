@@ -32,6 +32,8 @@ class Looks:
     """How a TIFF shows its values, as settings for tifffile."""
     picture: Picture[Any] | None = None
     """With the axes of a TIFF or NIfTI."""
+    orientation: int = 1
+    """Its own, by which it was made upright."""
 
     def moved(self, motion: Motion) -> "Looks":
         if not self.picture or not self.picture.space:
@@ -62,7 +64,8 @@ def decode_mask(data: bytes, format: Format, max_pixels: int, volume: bool = Fal
     else:
         return _decode_with_pillow(data, options)
     values = picture.pixels[..., 0] if picture.pixels.shape[3] == 1 else picture.pixels
-    return values, Looks(tiff=tiff, picture=replace(picture, pixels=np.empty(0), is_compressed=True))
+    like = replace(picture, pixels=np.empty(0), is_compressed=True)
+    return values, Looks(tiff=tiff, picture=like, orientation=picture.orientation)
 
 
 def _decode_with_pillow(data: bytes, limits: ReadOptions) -> tuple[Array, Looks]:
@@ -72,11 +75,12 @@ def _decode_with_pillow(data: bytes, limits: ReadOptions) -> tuple[Array, Looks]
     ):
         limits.check_size(*image.size, getattr(image, "n_frames", 1))
         values = np.stack([np.asarray(page) for page in ImageSequence.Iterator(image)])
-        looks = Looks(bytes(image.getpalette() or ()), image.info.get("transparency"))
+        turn = exif_orientation(image.info.get("exif") or b"")
+        looks = Looks(bytes(image.getpalette() or ()), image.info.get("transparency"), orientation=turn)
         if image.format == "PNG" and image.mode == "L" and data[24] < 8:
             values //= 255 // (2 ** data[24] - 1)  # Pillow stretches 2 and 4 bits of grey to 8
         planes = values.reshape(*values.shape[:3], -1)
-        planes = upright(planes, exif_orientation(image.info.get("exif") or b""))
+        planes = upright(planes, turn)
     return planes if values.ndim == 4 else planes[..., 0], looks
 
 

@@ -109,7 +109,9 @@ class Mask:
     def _as_stored(self, values: Array, motion: Motion) -> tuple[Array, Looks]:
         """Turned to fit an image whose orientation was not applied."""
         turn, (_, height, width) = motion.turn, motion.before
-        if turn.orientation < 5 or height == width:
+        if self.looks.orientation != 1:
+            orientation = turn.readings()["upright"]
+        elif turn.orientation < 5 or height == width:
             orientation = turn.as_told(self.name)
         else:
             orientation = turn.readings()["stored" if values.shape[1] == height else "upright"]

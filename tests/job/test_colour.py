@@ -119,6 +119,14 @@ def test_masks_fit_the_stored_pixels(src, dst, block, drawn_on):
         assert (pixels_of(dst / f"masks/{orientation}.png") == block[::-1] // 255).all()
 
 
+def test_a_mask_with_its_images_orientation_stays_as_stored(src, dst, block):
+    for orientation, seen in draw(src, block, "stored"):
+        save(src / f"masks/{orientation}.png", (seen > 128).astype(np.uint8), exif=turned(orientation))
+    assert not run_here(src, dst, masks="masks", as_stored=True, drawn_on="stored").failed
+    for orientation in range(1, 9):
+        assert (pixels_of(dst / f"masks/{orientation}.png") == block // 255).all()
+
+
 @pytest.mark.parametrize("drawn_on", ["upright", "stored"])
 def test_yolo_boxes_fit_the_stored_pixels(src, dst, block, drawn_on):
     (src / "labels").mkdir(parents=True)
