@@ -1,4 +1,4 @@
-"""Colours that a file states by the code points of ITU-T H.273: PNG's cICP, and AVIF's and HEIC's nclx."""
+"""Colours that a file states by the code points of ITU-T H.273, as in PNG's cICP and AVIF's nclx."""
 
 import struct
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...kernels.geometry import Array
 from .hdr import HLG, PQ, Hdr
 from .icc import differs_from_srgb
 from .picture import Picture
@@ -38,6 +39,17 @@ def with_code_points(
     if transfer in _GAMMAS or (primaries != BT709 and not is_grey):
         return replace(picture, icc=_profile(primaries, transfer if transfer in _GAMMAS else _SRGB, is_grey))
     return replace(picture, icc=None) if picture.icc and differs_from_srgb(picture.icc) else picture
+
+
+def stated_peak(light_level: bytes | memoryview, mastering: bytes | memoryview, unit: float) -> float | None:
+    """In nits: a MaxCLL in that unit, or else the peak in a mastering display's box. Either may be empty."""
+    return int.from_bytes(light_level) * unit or int.from_bytes(mastering[16:20]) / 10_000 or None
+
+
+def full_range(levels: Array, black: float, white: float, dtype: Any = np.uint16) -> Array:
+    top = np.iinfo(dtype).max
+    spread = (levels.astype(np.float32) - black) * np.float32(top / (white - black))
+    return np.asarray(np.rint(spread, out=spread).clip(0, top, out=spread), dtype)
 
 
 @cache

@@ -1,17 +1,25 @@
 """AVIF through Pillow and HEIC through pillow-heif, at 8 bits."""
 
 import io
+import math
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from typing import IO, Any
+
+import numpy as np
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from . import avif
+from .cicp import full_range, with_code_points
+from .color_tables import recolored
 from .colors import with_channels
 from .formats import AVIF, HEAD_BYTES, HEIC, Format, signed_format
+from .hdr import HLG, PQ, Hdr, tone_table
 from .heif_items import Items
 from .jpeg import DEFAULT_QUALITY
 from .orientation import upright
@@ -19,6 +27,7 @@ from .picture import Data, Frame, Picture, ReadOptions, WriteOptions, shown_for,
 from .pillow_reader import PillowFile
 from .pillow_setup import heif_plugin
 from .pillow_writer import describing, encoding, image_of, save
+from .profiles import TONE_MAPPED
 
 _PADDING = 64
 """More zeros than an encoder leaves after a frame."""
@@ -63,10 +72,32 @@ def _check_whole(data: bytes, format: Format) -> None:
         raise truncated(format.name.upper())
 
 
-class _HeifFile(PillowFile):
+class _HeifFile(PillowFile, ABC):
     def __init__(self, items: Items, format: Format, options: ReadOptions) -> None:
         super().__init__(items.mended(), format, options)
         self.items = items
+        primaries, transfer, peak = items.code_points
+        self.hdr = Hdr(transfer, primaries, peak) if transfer in (PQ, HLG) and not options.as_stored else None
+
+    def read(self) -> Picture[Any]:
+        picture = super().read()
+        if self.hdr:
+            return replace(picture, icc=None, notes=(TONE_MAPPED,))
+        return with_code_points(picture, *self.items.code_points)
+
+    def stored_pixels(self, image: Any) -> Array:
+        if not self.hdr:
+            return super().stored_pixels(image)
+        levels, bits = self.deep_pixels(image)
+        return recolored(full_range(np.atleast_3d(levels), 0, 2**bits - 1), tone_table(*self.hdr))
+
+    @abstractmethod
+    def deep_pixels(self, image: Any) -> tuple[Array, int]:
+        """The current frame with all its bits, which Pillow does not give, and their number."""
+
+    def _peak_bytes(self, mode: str, shape: tuple[int, ...]) -> int:
+        deep_bytes = (2 * shape[0] + 8) * math.prod(shape[1:]) if self.hdr else 0
+        return super()._peak_bytes(mode, shape) + deep_bytes
 
 
 def _scaling_notes(bits: int) -> tuple[str, ...]:
@@ -78,6 +109,17 @@ class _AvifFile(_HeifFile):
 
     def stored_pixels(self, image: Any) -> Array:
         return super().stored_pixels(image)[self.items.crop(image.size)]
+
+    def deep_pixels(self, image: Any) -> tuple[Array, int]:
+        frames = self._deep_frames.reshape(image.n_frames, image.height, image.width, -1)
+        return frames[image.tell()], avif.sample_bits(self.data)
+
+    @cached_property
+    def _deep_frames(self) -> Array:
+        """All at once, as one frame by itself is decoded from the start."""
+        from imagecodecs import avif_decode
+
+        return np.asarray(avif_decode(self.data, numthreads=1))
 
     def described(self, picture: Picture[Any], info: dict[str, Any]) -> Picture[Any]:
         return replace(
@@ -98,6 +140,10 @@ class _HeicFile(_HeifFile):
         """libheif has cropped and turned them."""
         turn = self.items.orientation
         return upright(super().stored_pixels(image), _INVERSES.get(turn, turn))
+
+    def deep_pixels(self, image: Any) -> tuple[Array, int]:
+        page = heif_plugin().open_heif(self.data, convert_hdr_to_8bit=False, hdr_to_16bit=False)[image.tell()]
+        return np.array(page), page.info["bit_depth"]
 
     def must_reopen(self, decoded_pixels: int) -> bool:
         """pillow-heif keeps every page that it has decoded."""

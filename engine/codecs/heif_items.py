@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from fractions import Fraction
 
+from .cicp import stated_peak
 from .containers import box, boxes
 from .picture import Size
 
@@ -31,7 +32,9 @@ class Items:
         self.primary = int.from_bytes(stated[4:]) if stated else self._first_picture()
         listed = dict(enumerate(boxes(dict(self._properties).get(b"ipco", memoryview(b""))), 1))
         own = (index & ~_ESSENTIAL for index in self._associations.get(self.primary, ()))
-        self._of_primary = dict(listed[index] for index in own if index in listed)
+        of_primary = [listed[index] for index in own if index in listed]
+        self._of_primary = dict(of_primary)
+        self._colors = {bytes(content[:4]): content[4:] for name, content in of_primary if name == b"colr"}
 
     def _first_picture(self) -> int:
         """That is no thumbnail or transparency of another. 0 if there is none."""
@@ -58,6 +61,13 @@ class Items:
         """These properties alone turn the picture, whatever its EXIF says."""
         turn, mirror = self._of_primary.get(b"irot"), self._of_primary.get(b"imir")
         return _BY_MIRROR[mirror[0] & 1 if mirror else None][turn[0] & 3 if turn else 0]
+
+    @property
+    def code_points(self) -> tuple[int, int, float | None]:
+        """The primaries and the transfer function, which are 0 if unstated, and the peak in nits."""
+        nclx, found = self._colors.get(b"nclx", b""), self._of_primary
+        peak = stated_peak(found.get(b"clli", b"")[:2], found.get(b"mdcv", b""), unit=1)
+        return int.from_bytes(nclx[:2]), int.from_bytes(nclx[2:4]), peak
 
     def crop(self, size: Size) -> tuple[slice, slice]:
         """The rows and columns of the stored pixels that show. As in browsers, all if it does not fit."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from ctypes import byref, c_char_p, c_float, c_size_t, c_void_p
 from dataclasses import replace
+from functools import partial
 from typing import IO, Any
 
 import imagecodecs
@@ -11,11 +12,13 @@ import numpy as np
 
 from ..errors import PixmillError
 from . import libjxl
+from .cicp import full_range
 from .colors import fitting_icc
 from .containers import boxes
 from .frames import admit_frames, stack_frames
+from .hdr import HLG, PQ, Hdr
 from .jpeg import DEFAULT_QUALITY
-from .levels import stated_bits
+from .levels import stated_bits, white_level
 from .libjxl import BasicInfo, ColorEncoding, FrameHeader, PixelFormat, call
 from .metadata import carried
 from .picture import (
@@ -36,6 +39,9 @@ _DECODER_BYTES = 16
 """For each sample: libjxl holds floats, also of the frames that others refer to."""
 _LARGEST_BOX = 1 << 24
 _OUTPUT_BYTES = 1 << 20
+_P3, _DISPLAY_P3 = 11, 12
+"""Otherwise its code points are H.273's."""
+_DEFAULT_PEAKS = 255, 10_000
 
 
 def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
@@ -47,6 +53,7 @@ def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
         dtype, channels = _sample_type(info), info.num_color_channels + info.num_extra_channels
         next(events)
         icc, is_linear = _colors(decoder, dtype)
+        hdr = None if options.as_stored else _hdr(decoder, info)
         for count, _ in enumerate(events, 1):
             options.check_size(info.xsize, info.ysize, count)
     shape = count, info.ysize, info.xsize, channels
@@ -55,7 +62,7 @@ def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
     def frames() -> Iterator[Frame]:
         return _frames(data, shape[1:], dtype)
 
-    return replace(
+    picture = replace(
         stack_frames(frames(), frames, shape, options, info.orientation),
         white=(1 << info.bits_per_sample) - 1 if dtype == np.uint16 and info.bits_per_sample < 16 else None,
         icc=fitting_icc(icc, channels),
@@ -64,6 +71,11 @@ def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
         lossless=bool(info.uses_original_profile),
         metadata=_metadata(data, options) if options.keep_metadata else None,
     )
+    if not hdr:
+        return picture
+    if dtype != np.uint8:
+        picture = picture.mapped(partial(full_range, black=0, white=white_level(dtype, picture.white)))
+    return replace(picture, hdr=hdr, icc=None, white=None)
 
 
 @contextmanager
@@ -123,6 +135,15 @@ def _colors(decoder: Callable[..., Any], dtype: np.dtype[Any]) -> tuple[bytes | 
     profile = np.zeros(size.value, np.uint8)
     decoder("GetColorAsICCProfile", libjxl.OF_THE_PIXELS, profile)
     return profile.tobytes(), False
+
+
+def _hdr(decoder: Callable[..., Any], info: BasicInfo) -> Hdr | None:
+    encoding = _encoding(decoder, libjxl.OF_THE_PIXELS)
+    if not encoding or encoding.transfer_function not in (PQ, HLG):
+        return None
+    primaries = _DISPLAY_P3 if encoding.primaries == _P3 else encoding.primaries
+    is_stated = info.intensity_target not in _DEFAULT_PEAKS
+    return Hdr(encoding.transfer_function, primaries, info.intensity_target if is_stated else None)
 
 
 def _frames(data: bytes, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterator[Frame]:

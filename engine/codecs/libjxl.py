@@ -29,7 +29,8 @@ def _words(names: str) -> list[tuple[str, Any]]:
 class BasicInfo(ctypes.Structure):
     _fields_ = (
         *_words("have_container xsize ysize bits_per_sample exponent_bits_per_sample"),
-        ("tone_mapping", c_uint32 * 4),
+        ("intensity_target", c_float),
+        ("tone_mapping", c_uint32 * 3),
         *_words("uses_original_profile have_preview have_animation orientation"),
         *_words("num_color_channels num_extra_channels alpha_bits alpha_exponent_bits alpha_premultiplied"),
         *_words("preview_xsize preview_ysize tps_numerator tps_denominator num_loops have_timecodes"),

@@ -11,7 +11,8 @@ import imagecodecs
 import numpy as np
 
 from ...kernels.geometry import Array
-from .colors import fitting_icc
+from .cicp import full_range, stated_peak, with_code_points
+from .colors import fitting_icc, without_alpha
 from .containers import PNG_SIGNATURE, png_chunk, png_chunks
 from .formats import PNG
 from .frames import admit_frames, stack_frames
@@ -29,6 +30,7 @@ _LARGEST_TEXT = 1 << 24
 _LIBPNG_SIDE = 1_000_000
 _AFTER_HEADER = len(PNG_SIGNATURE) + 25
 _SHORT = 0xFFFF
+_PEAKS, _PARTS_OF_A_NIT = (b"cLLI", b"mDCV"), 10_000
 
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's warnings
 
@@ -67,12 +69,33 @@ def read(data: Data, options: ReadOptions) -> Picture[Any]:
     exif = file.single.get(b"eXIf", b"")
     picture = stack_frames(frames(), frames, shape, options, exif_orientation(exif))
     profile = _inflated(file.single.get(b"iCCP", b"").partition(b"\0")[2][1:])
-    return replace(
+    picture = replace(
         picture,
         icc=fitting_icc(profile, channels),
         loop=plays,
         metadata=carried(options, exif, _xmp(file.single.get(b"iTXt", b""))),
     )
+    return _with_cicp(picture, file.single, options)
+
+
+def _with_cicp(picture: Picture[Any], chunks: dict[bytes, bytes], options: ReadOptions) -> Picture[Any]:
+    if len(chunks.get(b"cICP", b"")) != 4:
+        return picture
+    primaries, transfer, _, is_full_range = chunks[b"cICP"]
+    if not is_full_range:
+        if options.as_stored:
+            return picture
+        picture = picture.mapped(_from_narrow_range)
+    # Until 2024, the last letter of both names was small.
+    level, display = (chunks.get(name) or chunks.get(name[:3] + name[3:].lower(), b"") for name in _PEAKS)
+    peak = stated_peak(level[:4], display, 1 / _PARTS_OF_A_NIT)
+    return with_code_points(picture, primaries, transfer, peak, overrides=True)
+
+
+def _from_narrow_range(pixels: Array) -> Array:
+    unit, colors = 256 ** (pixels.itemsize - 1), without_alpha(pixels.shape[-1])
+    spread = full_range(pixels[..., :colors], 16 * unit, 235 * unit, pixels.dtype)
+    return np.concatenate([spread, pixels[..., colors:]], axis=-1)
 
 
 def _sorted_chunks(data: bytes) -> _File:
@@ -152,6 +175,10 @@ def _encoded(pixels: Array) -> bytes:
 
 
 def _describing_chunks(like: Picture[Any]) -> Iterator[bytes]:
+    if like.hdr:
+        yield png_chunk(b"cICP", bytes([like.hdr.primaries, like.hdr.transfer, 0, 1]))
+        if like.hdr.peak:
+            yield png_chunk(b"cLLI", struct.pack(">I4x", round(like.hdr.peak * _PARTS_OF_A_NIT)))
     if like.icc:
         yield png_chunk(b"iCCP", b"ICC Profile\0\0" + zlib.compress(like.icc))
     if like.metadata and like.metadata.exif:

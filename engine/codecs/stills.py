@@ -18,6 +18,7 @@ from .fitting import fitted
 from .formats import HEAD_BYTES, Format, format_of, signed_format
 from .levels import at_8_bits, with_extremes
 from .picture import Data, Frame, Picture, ReadOptions, Subsampling, WriteOptions
+from .profiles import tone_mapped_to_8_bits
 
 
 class Codec(Protocol):
@@ -58,7 +59,9 @@ def read_picture(data: Data, options: ReadOptions, name: str = "") -> Picture[Ar
         picture = read_as_animation(data[:], options)
     else:
         raise unreadable(head) or PixmillError("not an image in any format that pixmill reads")
-    return with_extremes(in_color(at_8_bits(picture) if options.depth else picture, options))
+    if options.depth:
+        picture = at_8_bits(picture if options.as_stored else tone_mapped_to_8_bits(picture))
+    return with_extremes(in_color(picture, options))
 
 
 def _unsigned_format(head: bytes, name: str) -> Format | None:

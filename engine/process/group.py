@@ -57,7 +57,7 @@ class Decoded:
         if picture.space:
             picture = replace(picture, space=picture.space.moved(batch.motions[row]))
         if not batch.has_own_bands:
-            picture = replace(picture, icc=None)
+            picture = replace(picture, icc=None, hdr=None)
         if (batch.alpha, batch.white, batch.nodata) != (picture.alpha, picture.white, picture.nodata):
             picture = replace(picture, alpha=batch.alpha, white=batch.white, nodata=batch.nodata)
         return picture

@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+from made_profiles import ADOBE, GREY, P3, SCANNER
 from PIL import Image
 
 from pixmill.engine import run
@@ -104,6 +105,22 @@ def test_gpu_decoding_is_close_to_the_cpus(both, gpu_decoded, color):
     _, on_cpu, on_gpu = both(files | {"other.png": photo(format="PNG")}, format="npy", color=color)
     assert gpu_decoded == [True] * len(files)
     assert_close(on_cpu, on_gpu)
+
+
+@pytest.mark.parametrize("as_stored", [False, True])
+def test_profiles_are_applied_to_what_the_gpu_decodes(both, gpu_decoded, as_stored):
+    profiles = [("RGB", P3), ("RGB", None), ("RGB", ADOBE), ("RGB", SCANNER), ("L", GREY)]
+    files = {}
+    for number, (mode, icc) in enumerate(profiles):
+        # Flat, so that both decoders agree: a conversion would widen their differences.
+        image, exif, file = Image.new("RGB", (300, 40), (120, 190, 70)), Image.Exif(), io.BytesIO()
+        exif[0x0112] = 6
+        image.convert(mode).save(file, "JPEG", exif=exif, icc_profile=icc)
+        files[f"{number}.jpg"] = file.getvalue()
+    _, on_cpu, on_gpu = both(files, ["flip:x"], format="npy", color="rgb", as_stored=as_stored)
+    assert gpu_decoded == [True] * len(files)
+    assert_close(on_cpu, on_gpu)
+    assert (on_gpu["0.npy"] == on_gpu["1.npy"]) == as_stored
 
 
 def test_a_gpu_without_the_hardware_decodes_with_cuda_kernels(both, gpu_decoded, monkeypatch):

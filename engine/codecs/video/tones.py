@@ -10,7 +10,7 @@ from av.sidedata.sidedata import Type as SideData
 
 from ....kernels.geometry import Array
 from ....kernels.ops import ColorTable
-from ..color_tables import Levels, additive_table, recolored, srgb_signal
+from ..color_tables import Levels, additive_table, recolored, srgb_light
 from ..hdr import HLG, PQ, tone_table
 from ..primaries import BT2020, to_srgb
 
@@ -60,6 +60,5 @@ def _peak(frame: VideoFrame) -> float | None:
 @lru_cache(maxsize=8)
 def _gamut_table(primaries: int, given: np.dtype[Any]) -> ColorTable:
     """The curve is taken for sRGB's, as that of any other clip is, so greys stay as they are."""
-    steps = np.linspace(0, 1, 2**16)
-    light = np.interp(Levels.of(given).signals(), srgb_signal(steps), steps)
+    light = srgb_light(Levels.of(given).signals())
     return additive_table(light[:, None] * to_srgb(primaries).T[:, None], Levels.of(np.uint8))
