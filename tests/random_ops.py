@@ -7,7 +7,7 @@ import numpy as np
 
 from pixmill.kernels import cpu, weights
 from pixmill.kernels.geometry import Border
-from pixmill.kernels.levels import PIXEL_TYPES, UINT8, real_type
+from pixmill.kernels.levels import FLOAT32, PIXEL_TYPES, UINT8
 from pixmill.kernels.ops import (
     Alpha,
     Bands,
@@ -64,7 +64,7 @@ def run_plan(passes, samples, device, origins=None):
     uploaded = {id(sample): cupy.asarray(np.ascontiguousarray(sample)) for sample in samples}
     results = run(passes, Batch.of([uploaded[id(sample)] for sample in samples], origins)).arrays()
     for sample in samples:
-        assert np.array_equal(uploaded[id(sample)].get(), sample), "a kernel wrote into its source"
+        assert uploaded[id(sample)].get().tobytes() == sample.tobytes(), "a kernel wrote into its source"
     return [result.get() for result in results]
 
 
@@ -156,9 +156,7 @@ def bands(rng, form, is_last):
 
 
 def alpha(rng, form, is_last):
-    return Alpha(
-        pick(rng, ["multiply", "divide", "hide"]), 255, pick(rng, [form.dtype, real_type(form.dtype)])
-    )
+    return Alpha(pick(rng, ["multiply", "divide", "hide"]), 255, pick(rng, [form.dtype, FLOAT32]))
 
 
 def recolor(rng, form, is_last):

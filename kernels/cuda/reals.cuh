@@ -51,3 +51,9 @@ template <class T, class Float> __forceinline__ T stored(Float value) {
         return isnan(value) ? not_a_number<T>() : T(value);
     }
 }
+
+template <> __forceinline__ u16 stored<u16, float>(float value) {
+    u16 level;
+    asm("cvt.rni.u16.f32 %0, %1;" : "=h"(level) : "f"(value));
+    return level;
+}

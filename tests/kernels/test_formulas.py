@@ -12,6 +12,7 @@ from chains import BORDERS, METHODS, assert_same
 from oracles import noise
 from random_ops import Job, equalize, layout, lookup, random_job, resample, run_plan, stencil, window
 
+from pixmill.engine import Pipeline
 from pixmill.kernels import cpu, ops, weights
 from pixmill.kernels.geometry import Region, X, Y, Z
 from pixmill.kernels.ops import Equalize, Lookup, Reflection, Resample, Stencil, Window
@@ -148,3 +149,16 @@ for op in sys.argv[1:]:
     names = [file.parent.name for file in Path(ops.__file__).parent.glob("*/cpu.py")]
     assert names
     subprocess.run([sys.executable, "-c", script, *names], check=True)
+
+
+@pytest.mark.parametrize("extent", [(3, 3), (5, 6), (7, 9), (16, 16), (15, 31), (127, 129), (150, 151)])
+def test_a_box_on_sixteen_bits_is_exact(device, extent):
+    sample = np.random.default_rng(extent).integers(60_000, 65_536, (160, 200, 1), np.uint16)
+    margins = [(side // 2, side - 1 - side // 2) for side in extent]
+    table = np.pad(np.pad(sample[..., 0].astype(np.int64), margins, "reflect").cumsum(0).cumsum(1), (1, 0))
+    height, width = extent
+    sums = (
+        table[height:, width:] - table[:-height, width:] - table[height:, :-width] + table[:-height, :-width]
+    )
+    [result] = Pipeline(f"blur:{width}x{height}", device)([sample])
+    assert np.array_equal(result[..., 0], np.rint(sums / (height * width)))

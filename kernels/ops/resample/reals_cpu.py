@@ -12,7 +12,7 @@ from ...levels import store as stored
 from ...resampling import real_footprints
 from . import Resample
 
-STRIP_VALUES = 1 << 16
+STRIP_VALUES = 1 << 18
 
 
 def resample(op: Resample, source: Part, size: Triples, region: Region, row: int) -> Array:

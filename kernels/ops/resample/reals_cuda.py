@@ -8,7 +8,7 @@ from ...levels import real_type
 from . import Resample
 from .footprints import most_taps, tables_of
 
-ROWS, SPAN_BYTES = 8, 3072
+ROWS, SPAN_BYTES = 4, 6144
 """Of the source's rows that a block of planes.cu holds, once they are mixed."""
 
 

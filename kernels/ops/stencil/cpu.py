@@ -1,5 +1,6 @@
 """Correlation: extend the image by its border, then take every window that fits."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -7,13 +8,13 @@ import numpy as np
 from ...cpu.jit import compiled, inlined, rows
 from ...cpu.vectors import VECTOR, full, load, loadable, rounded, store
 from ...geometry import FILL, Array, Border, Part, Region, Triples, Y, Z, border_indices
-from ...levels import UINT8
+from ...levels import UINT8, UINT16
 from ...levels import store as stored
 from ...weights import Kernel, Taps
 from ..base import of_rows
 from . import Stencil, reals_cpu
 
-STRIP_BYTES = 1 << 19
+STRIP_VALUES = 1 << 19
 """Rows are done in strips of about this size, so that what lies between passes stays in the cache."""
 WIDEST_DIRECT_BOX = 24
 """So many vector additions still beat a running sum, in which each addition waits for the last."""
@@ -35,7 +36,7 @@ def correlate(op: Stencil, source: Part, size: Triples, region: Region, row: int
             kernel = op.kernels[first + region.start[Z] + planes.start]
         strips = _strips(pixels, [indices[Z][planes], *indices[1:]], fill.astype(pixels.dtype), kernel)
         for top, values in strips:
-            if dtype == UINT8:
+            if dtype == UINT8 or (dtype == op.dtype == UINT16 and _sums_fit(kernel)):
                 _apply(kernel, values, len(fill), rows(out[planes]), top)
             else:
                 target = rows(out[planes])[:, top : top + values.shape[1] - kernel.extent[Y] + 1]
@@ -53,6 +54,15 @@ def _indices(border: Border, start: int, stop: int, length: int, origin: int) ->
     return np.where(shown == FILL, FILL, shown - origin)
 
 
+def _sums_fit(kernel: Kernel) -> bool:
+    """Whether it is a box whose real sums are exact, and fit int32, so that running sums give the same."""
+    return (
+        kernel.is_box
+        and kernel.extent[Z] == 1
+        and math.prod(kernel.extent) == kernel.passes[-1].divisor <= 2**14
+    )
+
+
 def _strips(
     source: Array, indices: Sequence[Array], fill: Array, kernel: Kernel
 ) -> Iterator[tuple[int, Array]]:
@@ -60,7 +70,7 @@ def _strips(
     zs, ys, xs = indices
     channels = source.shape[-1]
     halo = kernel.extent[1] - 1
-    strip = max(STRIP_BYTES // (len(zs) * len(xs) * channels * source.itemsize), 8 * halo, 1)
+    strip = max(STRIP_VALUES // (len(zs) * len(xs) * channels), 8 * halo, 1)
     source, runs = rows(source), np.empty_like(xs)
     for top in range(0, len(ys) - halo, strip):
         strip_ys = ys[top : top + strip + halo]
@@ -178,7 +188,8 @@ def _store_quotient(line: Array, x: int, total: Array, divisor: int) -> None:
         store(line, x, total)
         return
     quotient = rounded(total * (1 / divisor))
-    if divisor % 2 == 0 or divisor > 2**13:  # a small odd divisor leaves no quotient near a tie
+    is_small = divisor <= (2**5 if line.itemsize == 2 else 2**13)
+    if divisor % 2 == 0 or not is_small:  # a small odd divisor leaves no quotient near a tie
         twice_left, is_odd = 2 * (total - quotient * divisor), quotient & 1
         quotient += (twice_left + is_odd > divisor) - (twice_left - is_odd < -divisor)
     store(line, x, quotient)

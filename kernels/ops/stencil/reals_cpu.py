@@ -37,7 +37,13 @@ def apply(
 
 @compiled
 def _correlate(
-    values: Array, weights: Array, divisor: Array, offsets: Array, skips_nan: int, centre: int, out: Array
+    values: Array,
+    weights: Array,
+    divisor: Array,
+    offsets: Array,
+    skips_nan: int,
+    centre: int,
+    out: Array,
 ) -> None:
     """What spills over a row's end is overwritten by the next row."""
     _, lines, pitch = values.shape

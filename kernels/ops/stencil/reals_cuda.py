@@ -80,7 +80,7 @@ def _roll(work: Work, stages: list[Kernel], real: DType) -> None:
         "ops/stencil/rolling.cu",
         rows=round_up(STRIP_ROWS + extent[Y] - 1, step) - extent[Y] + 1,
         real=real,
-        BLOCKS=4 if registers <= 12 else 2 if registers <= 64 else 1,
+        BLOCKS=4 if registers <= 40 else 2 if registers <= 80 else 1,
         STEP=step,
         WIDTH=extent[X],
         HEIGHT=extent[Y],

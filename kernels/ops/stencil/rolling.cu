@@ -89,17 +89,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) rolling(TILE_PARAM
     Sums sums;
     UNROLL for (int i = 0; i < WEIGHTS; i++) sums.weights[i] = static_cast<const Real*>(strip.job.weights)[i];
     const Real divisor = strip.job.divisors[0];
-    const Column column = strip.column(threadIdx.x);
+    Column column = strip.column(threadIdx.x);
+    column.target -= (HEIGHT - 1) * column.pitch;  // the first rows finish no window
 
     ROLLED for (int first = 0, side = 0; first <= loader.last_row; first += STEP, side ^= 1) {
         loader.share(first, lines[side]);
         if (first + STEP <= loader.last_row) loader.fetch(first + STEP);
         __syncthreads();
         if (threadIdx.x >= strip.columns) continue;
-        UNROLL for (int r = 0; r < STEP; r++) {
-            const Real sum = sums.add(&lines[side][r][threadIdx.x]);
-            const int row = first + r - (HEIGHT - 1);
-            if (is_inside(row, strip.rows)) column.store(row, stored<Result>(DIVIDES ? sum / divisor : sum));
+        Real finished[STEP];
+        UNROLL for (int r = 0; r < STEP; r++) finished[r] = sums.add(&lines[side][r][threadIdx.x]);
+        UNROLL for (int r = 0; r < STEP; r++, column.target += column.pitch) {
+            const Result result = stored<Result>(DIVIDES ? finished[r] / divisor : finished[r]);
+            if (is_inside(first + r - (HEIGHT - 1), strip.rows)) column.store(0, result);
         }
     }
 }
