@@ -153,10 +153,9 @@ class PackProduct(Product):
     def _finish(self, packer: Packer, resumed: set[str]) -> None:
         plan, record, ledger, _ = self.job
         splits = defaultdict(list)
-        for index, receipt in sorted(self._receipts.items()):
-            name = plan.names[index]
-            for result in receipt.results:
-                splits[plan.places[index][0]].append(Sample(name, self._numbers[index], result))
+        for index in sorted(self._receipts):
+            for result in self._receipts[index].results:
+                splits[plan.places[index][0]].append(Sample(plan.names[index], self._numbers[index], result))
         earlier, holders = self._whole.entry, {}
         if splits:
             with self._whole.writing(self._fingerprint) as change:

@@ -18,7 +18,7 @@ from .spool import Assembled, Extent, Packer, Sample, Spooled, Spooling, Spools
 SHARD_SAMPLES, SHARD_BYTES = 2_000, 500_000_000
 _SHUFFLE = -2
 """A salt that no step uses, so that a sample's place says nothing of its random choices."""
-_BUFFER_BYTES = 1 << 20
+_BUFFER_BYTES = 1 << 18
 _BLANK = tarfile.TarInfo("").tobuf()
 """A header has its name from byte 0, its size in 11 octal digits from 124, and its own sum from 148."""
 _BLANK_SUM = int(_BLANK[148:154], 8) - sum(_BLANK[124:135])
@@ -64,8 +64,8 @@ class _Shard(NamedTuple):
     path: str
     mode: int
     first_key: int
-    samples: list[tuple[int, list[Extent]]]
-    """A class and members each."""
+    samples: list[tuple[int, list[tuple[Any, ...]]]]
+    """A class and the members' extents each, as plain tuples, which pickle quickly."""
 
 
 class TarPacker(Packer):
@@ -80,7 +80,7 @@ class TarPacker(Packer):
         pack, shards = Assembled(index={"samples": len(samples), "shards": []}), {}
         for number, (start, stop) in enumerate(_cuts(shuffled)):
             name, held = f"shard-{number:06}.tar", shuffled[start:stop]
-            contents = [(sample.label, sample.result.extents) for sample in held]
+            contents = [(sample.label, list(map(tuple, sample.result.extents))) for sample in held]
             path = f"{self.workspace}/{split}-{name}"
             shards[name] = _Shard(self.workspace, path, self.mode, start, contents)
             pack.index["shards"].append({"url": name, "nsamples": len(held)})
@@ -104,13 +104,17 @@ def _cuts(samples: list[Sample]) -> Iterator[tuple[int, int]]:
 def _write_shard(shard: _Shard) -> int:
     """Returns its CRC."""
     crc = 0
-    with open(create(shard.path, shard.mode), "wb", _BUFFER_BYTES) as file, Spools(shard.workspace) as spools:
+    with open(create(shard.path, shard.mode), "wb") as file, Spools(shard.workspace) as spools:
+        waiting = bytearray()
         for block in _blocks(shard, spools):
-            file.write(block)
-            crc = checksum([block], crc)
+            waiting += block
+            if len(waiting) >= _BUFFER_BYTES:
+                file.write(waiting)
+                crc, waiting = checksum([waiting], crc), bytearray()
+        file.write(waiting)
         end = bytes(2 * tarfile.BLOCKSIZE + -(file.tell() + 2 * tarfile.BLOCKSIZE) % tarfile.RECORDSIZE)
         file.write(end)
-    return checksum([end], crc)
+    return checksum([waiting, end], crc)
 
 
 def _blocks(shard: _Shard, spools: Spools) -> Iterator[bytes]:
@@ -118,7 +122,7 @@ def _blocks(shard: _Shard, spools: Spools) -> Iterator[bytes]:
     for key, (label, extents) in enumerate(shard.samples, shard.first_key):
         text = str(label).encode()
         yield _header(f"{key:09}.cls", len(text)) + text.ljust(tarfile.BLOCKSIZE, b"\0")
-        for extent in extents:
+        for extent in map(Extent._make, extents):
             yield _header(f"{key:09}.{extent.member}", extent.length)
             yield from spools.read(extent)
             yield bytes(-extent.length % tarfile.BLOCKSIZE)
