@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..engine.devices.choice import wake_driver
 from ..engine.options import OPTIONS, Options
 from . import options as shared
 from .options import INTERRUPTED, SOME_FAILED, given, takes, value
@@ -43,12 +44,14 @@ def run(
 
 
 def _run(src: str, dst: str, options: dict[str, Any]) -> int:
+    steps, as_json, quiet = options.pop("steps", []), options.pop("json", False), options.pop("quiet", False)
+    checked = Options.of(options)
+    if checked.device.lower() != "cpu" and not checked.ray:
+        wake_driver()
     from ..engine.job.runner import run_observed
     from ..engine.job.summary import Interrupted
     from .progress import Progress, QuietProgress
 
-    steps, as_json, quiet = options.pop("steps", []), options.pop("json", False), options.pop("quiet", False)
-    checked = Options.of(options)
     progress = QuietProgress() if quiet else Progress(lists_plans=not as_json)
     try:
         summary = run_observed(src, dst, steps, checked, progress)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from threading import Thread
 
 from ...kernels.cuda.probe import Gpu, NoGpu, find_gpus
 from ..errors import PixmillError, unknown
@@ -19,6 +20,11 @@ class Choice:
     def describe(self) -> str:
         detail = self.gpu.name if self.gpu else self.reason
         return f"{self} ({detail})" if detail else str(self)
+
+
+def wake_driver() -> None:
+    """It takes a tenth of a second to start, which can pass while Python imports the engine."""
+    Thread(target=choose_device, args=["auto"]).start()
 
 
 def choose_device(name: str) -> Choice:

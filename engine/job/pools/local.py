@@ -1,6 +1,7 @@
 """One machine's device and workers. Both take long to start, so they start while other work goes on."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 from typing import Any
@@ -14,6 +15,8 @@ from ...process.context import Progress, Reserve
 from ...settings import Settings
 from .base import Advance, Landmarks, Pool, Setup, Task, Worker
 from .machine import Budget, usable_cores
+
+_NAMES_SEEN = 20
 
 
 class LocalWorker(Worker):
@@ -91,11 +94,14 @@ class LocalPool(Pool):
         while len(self._workers) < min(workers, self.size):
             self._workers.append(self.worker_type(self._budget))
 
+    def expect(self, names: Sequence[str]) -> None:
+        if JPG in map(format_of, names[:: len(names) // _NAMES_SEEN + 1]):
+            self._jpeg_ahead.set()
+
     def wait(self, landmarks: Landmarks | None) -> Choice:
         if landmarks:
             landmarks.check()
-            if JPG in map(format_of, landmarks.inputs):
-                self._jpeg_ahead.set()
+            self.expect(landmarks.inputs)
         assert self._opening
         choice, service = self._opening.result()
         if service and self._jpeg_ahead.is_set():
