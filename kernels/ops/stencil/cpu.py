@@ -34,13 +34,14 @@ def correlate(op: Stencil, source: Part, size: Triples, region: Region, row: int
     for planes in groups:
         if op.per_plane:
             kernel = op.kernels[first + region.start[Z] + planes.start]
-        strips = _strips(pixels, [indices[Z][planes], *indices[1:]], fill.astype(pixels.dtype), kernel)
-        for top, values in strips:
-            if dtype == UINT8 or (dtype == op.dtype == UINT16 and _sums_fit(kernel)):
+        is_whole = dtype == UINT8 or (dtype == op.dtype == UINT16 and _sums_fit(kernel))
+        wide_fill = fill if is_whole else fill.astype(kernel.real_type(dtype))
+        for top, values in _strips(pixels, [indices[Z][planes], *indices[1:]], wide_fill, kernel):
+            if is_whole:
                 _apply(kernel, values, len(fill), rows(out[planes]), top)
             else:
                 target = rows(out[planes])[:, top : top + values.shape[1] - kernel.extent[Y] + 1]
-                reals_cpu.apply(kernel, kernel.real_type(dtype), centre, values, len(fill), target)
+                reals_cpu.apply(kernel, centre, values, len(fill), target)
     if op.keep_alpha:
         out[..., -1] = stored(source[region + op.shift[row]][..., -1], op.dtype)
     return out
@@ -66,7 +67,7 @@ def _sums_fit(kernel: Kernel) -> bool:
 def _strips(
     source: Array, indices: Sequence[Array], fill: Array, kernel: Kernel
 ) -> Iterator[tuple[int, Array]]:
-    """The image `source[zs][:, ys][:, :, xs]` by strips, and their tops. An index of FILL gives `fill`."""
+    """The image `source[zs][:, ys][:, :, xs]` by strips, in the type of `fill`, which FILL stands for."""
     zs, ys, xs = indices
     channels = source.shape[-1]
     halo = kernel.extent[1] - 1
@@ -74,7 +75,7 @@ def _strips(
     source, runs = rows(source), np.empty_like(xs)
     for top in range(0, len(ys) - halo, strip):
         strip_ys = ys[top : top + strip + halo]
-        extended = np.empty((len(zs), len(strip_ys), len(xs) * channels), source.dtype)
+        extended = np.empty((len(zs), len(strip_ys), len(xs) * channels), fill.dtype)
         _extend(source, zs, strip_ys, xs, fill, runs, extended)
         yield top, extended
 

@@ -5,15 +5,13 @@ import numpy as np
 from ...cpu.jit import Constant, compiled
 from ...cpu.vectors import STORED_TYPES, VECTOR, full, known, load, store
 from ...geometry import Array
-from ...levels import DType
 from ...levels import store as stored
 from ...weights import Kernel
 
 
-def apply(
-    kernel: Kernel, real: DType, centre: Array | None, values: Array, channels: int, out: Array
-) -> None:
-    """`values` are rows with their border. With a `centre`, that tap stands in for those that are NaN."""
+def apply(kernel: Kernel, centre: Array | None, values: Array, channels: int, out: Array) -> None:
+    """`values` are rows of floats with their border. A `centre` stands in for the taps that are NaN."""
+    real = values.dtype
     for taps in kernel.passes:
         extent = np.array(taps.weights.shape)
         _, lines, pitch = values.shape
