@@ -7,13 +7,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 from av import VideoFrame
 
 from ...kernels.geometry import Array
 from ...kernels.ops import Mixing
 from ..codecs.colors import in_color, with_channels
-from ..codecs.picture import Picture
+from ..codecs.levels import with_extremes
+from ..codecs.picture import Picture, Planes
 from ..codecs.video import packed
 from ..codecs.video.containers import CONTAINERS
 from ..codecs.video.reading import Clip, bytes_of
@@ -33,9 +33,8 @@ class ClipSource:
         self.selection = Selection(options.every, Fraction(str(options.fps)) if options.fps else None)
         keeps_gamut = item.format.video and CONTAINERS[item.format.name].encoder.has_colour_tags
         self.clip = Clip(Path(context.source.file(item.name)), reading, keeps_gamut)
-        *size, channels = self.clip.view.shape
-        pixel = in_color(Picture(np.zeros((1, 1, 1, channels), np.uint8), alpha=channels == 4), reading)
-        self.shape, self.has_alpha = (*size, pixel.pixels.shape[-1]), pixel.alpha
+        self.picture = in_color(with_extremes(_as_picture(self.clip, options.volume)), reading)
+        self.shape, self.dtype = self.picture.pixels.shape[1:], self.clip.view.dtype
         self.rate = self.selection.rate(self.clip.rate)
         self.times: list[Timed[None]] | None = None
         """None unless they have been counted."""
@@ -100,11 +99,19 @@ class ClipSource:
                 if view.shape == self.shape:
                     view.draw(frames[index], out[index])
                 else:
-                    view.draw(frames[index], shown := np.empty(view.shape, np.uint8))
-                    out[index] = with_channels(shown, self.shape[-1])
+                    out[index] = with_channels(view.drawn(frames[index]), self.shape[-1])
 
         list(each(draw_one, range(len(frames))))
         return out
+
+
+def _as_picture(clip: Clip, is_volume: bool) -> Picture[Any]:
+    """Its pixels are read only if a format that cannot hold their type must know their range."""
+    view = clip.view
+    planes = Planes(
+        (clip.stated_count, *view.shape), lambda: (frame.content for frame in clip.shown_frames()), view.dtype
+    )
+    return Picture(planes, "volume" if is_volume else "frames", alpha=view.channels == 4)
 
 
 def _timed(frames: Generator[Timed[VideoFrame]], timers: Timers) -> Generator[Timed[VideoFrame]]:

@@ -96,8 +96,8 @@ class ClipStream:
     def _volume(self, prepare: Prepare) -> Generator[list[Timed[Any]]]:
         source = self._source
         assert source.times
-        self._context.admit(len(source.times) * math.prod(source.shape))
-        volume = np.empty((len(source.times), *source.shape), np.uint8)
+        self._context.admit(len(source.times) * math.prod(source.shape) * source.dtype.itemsize)
+        volume = np.empty((len(source.times), *source.shape), source.dtype)
         with ThreadPoolExecutor(self._threads) as pool:
             with closing(source.frames()) as frames:
                 for first in range(0, len(volume), self._threads):
@@ -151,7 +151,10 @@ class ClipStream:
         return _prepared(batch.results, each(prepare, np.moveaxis(result, self._axis, 0)))
 
     def _drawn(self, frames: list[VideoFrame], each: Map) -> Array:
-        return self._source.draw(frames, self._context.device.room((len(frames), *self._source.shape)), each)
+        source = self._source
+        *size, channels = source.shape
+        room = self._context.device.room((len(frames), *size, channels * source.dtype.itemsize))
+        return source.draw(frames, room.view(source.dtype), each)
 
 
 def _prepared(frames: Sequence[Timed[Any]], contents: Iterable[Any]) -> list[Timed[Any]]:

@@ -8,14 +8,13 @@ import numpy as np
 from ...kernels.geometry import Array, Z
 from ..batch import MAX_LENGTH, Batch
 from ..chain import Chain
-from ..codecs.picture import Picture
 from ..codecs.video.colour import Colour
 from ..errors import PixmillError
 from ..sinks.base import Content, Item
 from .clip_source import ClipSource
 from .clip_stream import ClipStream
 from .context import Context, Progress
-from .group import NO_PIXELS, Decoded, Group, single_rows
+from .group import Decoded, Group, single_rows
 from .slabs import Slab
 
 
@@ -24,8 +23,8 @@ class ClipGroup(Group):
 
     def __init__(self, context: Context, item: Item) -> None:
         source = self._source = ClipSource(context, item)
-        picture = Picture(NO_PIXELS, "volume" if context.options.volume else "frames", source.has_alpha)
-        super().__init__(context, [decoded := Decoded(item, picture, (MAX_LENGTH, *source.shape), source)])
+        decoded = Decoded(item, source.picture, (MAX_LENGTH, *source.shape), source)
+        super().__init__(context, [decoded])
         if context.options.volume or not self._treats_frames_alike():
             source.times = source.clip.times(source.selection)
         if source.times or context.sink.wants == "plan":

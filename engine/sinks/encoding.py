@@ -95,11 +95,14 @@ class Encoder:
             )
 
     def _write_video(self, result: Result, frames: Frames, path: Path) -> None:
-        from ..codecs.video.containers import CONTAINERS
+        from ..codecs.video.containers import CONTAINERS, DEEP_GREY
         from ..codecs.video.writing import Timeline, VideoWriter
 
-        format, (_, height, width, _) = result.item.format, result.shape
-        fit, held = conversion(result.shape, result.batch.form.dtype, result.picture, format)
+        format, dtype = result.item.format, result.batch.form.dtype
+        container, quality = CONTAINERS[format.name], self._options.quality
+        if container.holds_ffv1 and dtype == np.uint16 and result.batch.channels == 1:
+            format = DEEP_GREY
+        fit, held = conversion(result.shape, dtype, result.picture, format)
         shortest = min(map(seconds_shown, result.delays() or [0]))
         timeline = frames.timeline or Timeline(Fraction(1, 1000), rate=1 / shortest)
 
@@ -111,10 +114,7 @@ class Encoder:
             with self._timers("encode"):
                 return writer.prepare_packed(planes)
 
-        container, quality = CONTAINERS[format.name], self._options.quality
-        with VideoWriter(
-            path, container, (height, width), timeline, quality, frames.clip, held.alpha
-        ) as writer:
+        with VideoWriter(path, container, held, timeline, quality, frames.clip) as writer:
             each = frames.packed(prepare_packed, writer.mixing) if frames.packed else frames.each(prepare)
             with closing(each):
                 for frame in each:

@@ -182,6 +182,55 @@ def test_webm_transparency_is_kept_or_put_over_white(src, dst, tmp_path, mill, c
     assert_looks_like(np.load(tmp_path / "back/a.npy"), clear[:, :, ::-1], 3)
 
 
+def depth_clip(path, depths, adjust=lambda stream: None):
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream(
+            "ffv1", 25, width=depths.shape[2], height=depths.shape[1], pix_fmt="gray16le"
+        )
+        adjust(stream)
+        for plane in depths:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(plane, "gray16le")))
+        file.mux(stream.encode())
+
+
+def test_a_depth_cameras_clip_keeps_its_millimetres(src, dst, tmp_path, mill, device):
+    depths = np.random.default_rng(0).integers(0, 4000, (70, 21, 33), dtype=np.uint16)
+    depth_clip(src / "a.mkv", depths)
+    depth_clip(
+        src / "b.mkv",
+        np.ascontiguousarray(np.rot90(depths, -1, (1, 2))),
+        lambda stream: stream.set_display_rotation(90),
+    )
+    depth_clip(src / "c.avi", depths)
+    assert not mill("flip:x")
+    for volume in (False, True):
+        assert not run_here(dst, tmp_path / "back", [], device, format="npy", volume=volume).failures
+        for name in "abc":
+            found = np.load(tmp_path / f"back/{name}.npy")
+            np.testing.assert_array_equal(found, depths[:, :, ::-1, None], strict=True)
+    failures = run_here(src, tmp_path / "dark", [], device, format="mp4").failures
+    assert len(failures) == 3 and all("rescale" in error for _, error in failures)
+    run_here(src, tmp_path / "bytes", [], device, format="npy", depth=8)
+    assert_looks_like(np.load(tmp_path / "bytes/a.npy"), depths[..., None] / 257, 0.5)
+
+
+def test_a_dark_frame_of_a_deep_clip_is_scaled_as_the_others_are(src, dst, mill):
+    depth_clip(src / "a.mkv", 257 * np.array([10, 200], np.uint16).repeat(256).reshape(2, 16, 16))
+    mill(format="mp4")
+    np.testing.assert_allclose(decoded(dst / "a.mp4")[:, 8, 8, 0], [10, 200], atol=1)
+
+
+def test_floats_stay_in_an_array_and_are_scaled_for_a_video(src, dst, tmp_path, mill):
+    lossless(src / "a.mkv", scene(70))
+    steps = ["flip:x", Filter(np.full((1, 1), 1 / 255), dtype="float32")]
+    mill(*steps, format="npy")
+    (whole,) = Pipeline(steps, device="cpu")([scene(70)])
+    assert whole.dtype == np.float32
+    np.testing.assert_array_equal(np.load(dst / "a.npy"), whole, strict=True)
+    assert not run_here(dst, tmp_path / "clips", [], "cpu", format="mp4").failures
+    assert_looks_like(decoded(tmp_path / "clips/a.mp4"), 255 * whole, 3)
+
+
 def test_as_stored_does_not_turn_a_clip(src, dst, mill):
     make_clip(src / "a.mp4", adjust=lambda stream: stream.set_display_rotation(90))
     mill(format="npy", as_stored=True)

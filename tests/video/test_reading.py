@@ -17,7 +17,7 @@ NOISE = np.random.default_rng(0).integers(0, 256, (20, 48, 64, 3), dtype=np.uint
 def read(path, **options):
     clip = Clip(path, ReadOptions(**options))
     frames = list(clip.frames(ALL))
-    pixels = np.empty((len(frames), *clip.view.shape), np.uint8)
+    pixels = np.empty((len(frames), *clip.view.shape), clip.view.dtype)
     for frame, out in zip(frames, pixels, strict=True):
         clip.view.draw(frame.content, out)
     return pixels

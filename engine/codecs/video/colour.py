@@ -11,6 +11,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from ....kernels.geometry import Array
+from ....kernels.levels import DType
 from ....kernels.ops import Mixing
 from ..picture import ReadOptions
 from . import packed, yuv
@@ -71,6 +72,8 @@ class Colour:
 
     def frame_of(self, pixels: Array, pixel_format: str) -> VideoFrame:
         """A frame for the encoder, from `[H, W, C]` pixels with the channels that `pixel_format` has."""
+        if pixel_format == "gray16le":
+            return VideoFrame.from_ndarray(np.ascontiguousarray(pixels[..., 0]), pixel_format)
         if pixel_format in ("yuv420p", "yuva420p"):
             frame = VideoFrame(pixels.shape[1], pixels.shape[0], pixel_format)
             planes = packed.planes_of(frame)
@@ -104,6 +107,7 @@ class View:
     stretched: tuple[int, int]
     """Height and width before turning."""
     channels: int
+    dtype: DType
     is_transposed: bool
     flipped: tuple[int, ...]
     tones: Tones | None
@@ -126,7 +130,10 @@ class View:
         signs = (b, c) if is_transposed else (d, a)
         flipped = tuple(axis for axis in (0, 1) if signs[axis] < 0)
         tones = None if options.as_stored else Tones.to_convert(frame, keeps_gamut)
-        return cls((frame.height, width), channels, is_transposed, flipped, tones)
+        # Sixteen bits of grey are measurements, such as a depth camera's millimetres.
+        is_deep = frame.format.name.startswith("gray16") and not (tones or options.depth)
+        dtype = np.dtype(np.uint16 if is_deep else np.uint8)
+        return cls((frame.height, width), channels, dtype, is_transposed, flipped, tones)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -141,13 +148,19 @@ class View:
             return _decoding(_matrix(frame), frame.color_range == ColorRange.JPEG)
         return None
 
+    def drawn(self, frame: VideoFrame) -> Array:
+        self.draw(frame, pixels := np.empty(self.shape, self.dtype))
+        return pixels
+
     def draw(self, frame: VideoFrame, out: Array) -> None:
-        """Fill `out`, which has `shape`."""
+        """Fill `out`, which has `shape` and `dtype`."""
         if not self.is_transposed and not self.flipped:
             return self._convert(frame, out)
-        stored = np.empty((*self.stretched, self.channels), np.uint8)
+        stored = np.empty((*self.stretched, self.channels), self.dtype)
         self._convert(frame, stored)
-        whole_pixels = f"V{self.channels}"  # copied several times as fast as single channels
+        whole_pixels = (
+            f"V{self.channels * stored.itemsize}"  # copied several times as fast as single channels
+        )
         turned = stored.view(whole_pixels).swapaxes(0, int(self.is_transposed))
         out.view(whole_pixels)[...] = np.flip(turned, self.flipped)
         return None

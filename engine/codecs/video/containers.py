@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..formats import Format
+
 DEFAULT_QUALITY = 80
 
 
@@ -43,6 +45,9 @@ MPEG2 = replace(
     has_colour_tags=True,
     has_fixed_rate=True,
 )
+FFV1 = Encoder("ffv1", {"level": "3", "slices": "4", "thread_type": "slice"}, (0, 0, 0), ())
+DEEP_GREY = Format("ffv1", (), types=("uint16",), grey=True, frames=True, video=True)
+"""What FFV1 is used for. It is lossless."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Container:
     """For converted audio, by its number of channels. Any other becomes stereo."""
     options: Mapping[str, str] = field(default_factory=dict)
     has_timestamps: bool = True
+    holds_ffv1: bool = False
 
     @property
     def demuxer(self) -> str:
@@ -68,11 +74,13 @@ _INDEX_FIRST = {"movflags": "+faststart"}
 CONTAINERS = {
     "mp4": Container("mp4", audio=_COMPRESSED | {"opus", "flac", "alac"}, options=_INDEX_FIRST),
     "mov": Container("mov", options=_INDEX_FIRST),
-    "mkv": Container("matroska"),
+    "mkv": Container("matroska", holds_ffv1=True),
     "webm": Container("webm", VP9, frozenset({"opus", "vorbis"}), "libopus"),
     "ts": Container("mpegts", audio=_COMPRESSED | {"opus", "dts"}, options={"mpegts_copyts": "1"}),
     # AVI stores no presentation times, so its frames must lie in the order in which they are shown.
-    "avi": Container("avi", replace(H264, settings={**H264.settings, "bf": "0"}), has_timestamps=False),
+    "avi": Container(
+        "avi", replace(H264, settings={**H264.settings, "bf": "0"}), has_timestamps=False, holds_ffv1=True
+    ),
     "3gp": Container("3gp", audio=frozenset({"aac", "amr_nb", "amr_wb"}), options=_INDEX_FIRST),
     "flv": Container("flv", audio=frozenset({"aac", "mp3", "nellymoser", "speex"})),
     "mpg": Container("vob", MPEG2, frozenset({"mp2", "mp3", "ac3", "dts"}), "mp2", {1: "mono"}),

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import av
-import numpy as np
 from av import Packet, VideoFrame
 from av.codec.context import CodecContext, ThreadType
 from av.container import InputContainer
@@ -86,8 +85,7 @@ class Clip:
         """All of them, each as `[H, W, C]`."""
         with closing(self.frames(Selection())) as frames:
             for frame in frames:
-                self.view.draw(frame.content, pixels := np.empty(self.view.shape, np.uint8))
-                yield Timed(frame.number, frame.start, frame.stop, pixels)
+                yield Timed(frame.number, frame.start, frame.stop, self.view.drawn(frame.content))
 
     def times(self, selection: Selection) -> list[Timed[None]]:
         """The frames that `frames` will give, without decoding them where the packets can be believed."""
@@ -189,12 +187,10 @@ class Clip:
         return decoder
 
     def _take_notes(self, first: VideoFrame) -> None:
-        if (bits := bits_of(first)) > 8:
+        if (bits := bits_of(first)) > 8 * self.view.dtype.itemsize:
             self.notes.add(f"{bits} bits scaled to 8")
         if tones := self.view.tones:
             self.notes.add("HDR tone-mapped to sRGB" if tones.is_hdr else "wide gamut converted to sRGB")
-        if is_interlaced(first) and not self._options.as_stored:
-            self.notes.add("deinterlaced")
         if self.view.stretched != self._stored_size:
             self.notes.add("non-square pixels stretched to square")
 
@@ -225,6 +221,8 @@ class Clip:
             if frame.is_corrupt:
                 raise damaged("clip", f"frame {number} cannot be decoded")
             self._options.check_size(frame.width, frame.height)
+            if is_interlaced(frame) and not self._options.as_stored:
+                self.notes.add("deinterlaced")
             if self._alpha_decoder:  # it has not been told what the container says
                 frame.colorspace, frame.color_range = self._tags
             stamp = frame.dts if self.demuxer == "avi" else frame.pts

@@ -1,12 +1,13 @@
 """Encode frames into a clip as they come."""
 
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
+import numpy as np
 from av import VideoFrame
 from av.codec.context import Flags
 from av.video.stream import VideoStream
@@ -14,9 +15,10 @@ from av.video.stream import VideoStream
 from ....kernels.geometry import Array
 from ....kernels.ops import Mixing
 from ...errors import PixmillError
+from ..picture import Picture
 from . import packed
 from .colour import Colour, untagged_matrix
-from .containers import Container
+from .containers import FFV1, Container, Encoder
 from .reading import Clip
 from .sound import Soundtrack
 from .timing import Timed, ticks
@@ -42,13 +44,16 @@ class VideoWriter:
         self,
         path: Path,
         container: Container,
-        size: tuple[int, int],
+        like: Picture[Any],
         timeline: Timeline,
         quality: int | None,
         source: Clip | None = None,
-        has_alpha: bool = False,
     ) -> None:
-        """`size` is height and width. `source` gives the audio and the colour tags."""
+        """`like` describes the frames that will come. `source` gives the audio and the colour tags."""
+        _, height, width, _ = like.pixels.shape
+        size = height, width
+        if like.pixels.dtype == np.uint16:
+            container = replace(container, encoder=FFV1)
         if max(size) > _MAX_SIDE:
             raise PixmillError(f"a clip's side is limited to {_MAX_SIDE:,}; resize, or use --format npy")
         self.notes: set[str] = set()
@@ -56,7 +61,7 @@ class VideoWriter:
         if not container.encoder.has_colour_tags:
             self._colour = Colour(untagged_matrix(*size))
         self._time_base = _time_base(timeline, container)
-        self._pixel_format = "yuva420p" if has_alpha else self._choose_pixel_format(container, size)
+        self._pixel_format = self._choose_pixel_format(container.encoder, like)
         self._last_pts: int | None = None
         self._shift = _shift(timeline, container, source)
         self._sound = None
@@ -84,7 +89,7 @@ class VideoWriter:
             )
 
     def prepare(self, pixels: Array) -> VideoFrame:
-        """RGB or RGBA pixels as the encoder takes them."""
+        """`[H, W, C]` pixels as the encoder takes them."""
         return self._colour.frame_of(pixels, self._pixel_format)
 
     @property
@@ -119,8 +124,12 @@ class VideoWriter:
         with suppress(av.FFmpegError):
             self._file.close()
 
-    def _choose_pixel_format(self, container: Container, size: tuple[int, int]) -> str:
-        if container.encoder.takes_odd_sizes or not any(side % 2 for side in size):
+    def _choose_pixel_format(self, encoder: Encoder, like: Picture[Any]) -> str:
+        if encoder is FFV1:
+            return "gray16le"
+        if like.alpha:
+            return "yuva420p"
+        if encoder.takes_odd_sizes or not any(side % 2 for side in like.pixels.shape[1:3]):
             return "yuv420p"
         self.notes.add("odd size kept in H.264 4:4:4, which not every browser plays")
         return "yuv444p"
@@ -135,7 +144,8 @@ class VideoWriter:
         codec.height, codec.width = size
         codec.pix_fmt = self._pixel_format
         codec.flags |= Flags.frame_duration  # else the last frame lasts one nominal period
-        self._colour.tag(codec)
+        if encoder is not FFV1:  # its levels are measurements, in no limited range
+            self._colour.tag(codec)
         return stream
 
 
