@@ -86,7 +86,7 @@ class StandIn:
         count, height, width = source["size"].tolist()
         frames = arena.view(source["offset"], source["length"]).reshape(count, -1, width)
         pixels = np.empty((count, height, width, channels), np.uint8)
-        view = View((height, width), channels, False, ())
+        view = View((height, width), channels, False, (), None)
         for planes, out in zip(frames, pixels, strict=True):
             frame = VideoFrame.from_ndarray(planes, "yuv420p")
             for frame.colorspace in MATRICES:
