@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .job.summary import Summary
     from .pipeline import Pipeline
     from .steps import (
+        Bands,
         Blur,
         CoordFlip,
         Crop,
@@ -25,12 +26,14 @@ if TYPE_CHECKING:
         Letterbox,
         Normalize,
         PerSample,
+        Rescale,
         Resize,
         Step,
         Tile,
     )
 
 __all__ = [
+    "Bands",
     "Blur",
     "CoordFlip",
     "Crop",
@@ -45,6 +48,7 @@ __all__ = [
     "PerSample",
     "Pipeline",
     "PixmillError",
+    "Rescale",
     "Resize",
     "Step",
     "Summary",

@@ -6,6 +6,7 @@ Nothing is computed here. A device runs the batch's plan when a sink, or a step,
 import hashlib
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..kernels.geometry import Array, Integers, Region, Triples, Z
 from ..kernels.levels import PIXEL_TYPES, DType, full_white
-from ..kernels.ops import Form, Op
+from ..kernels.ops import Form, Layout, Op
 from ..kernels.plan import Plan, plan
 from .errors import PixmillError
 from .motion import Motion, motions
@@ -25,6 +26,8 @@ Kind: TypeAlias = Literal["image", "frames", "volume", "points"]
 Seeds: TypeAlias = NDArray[np.uint64]
 
 AXIS_LETTERS: dict[Kind, str] = {"image": "hwc", "frames": "fhwc", "volume": "dhwc"}
+SEQUENCE_LETTERS = "fdhwc"
+CHANNELS_LAST = (*AXIS_LETTERS.values(), SEQUENCE_LETTERS)
 MAX_LENGTH = 2**24
 """The longest side of any sample, in pixels."""
 
@@ -38,12 +41,14 @@ class Rows(NamedTuple):
     copies: Integers
     tiles: Array
     """What a tile adds to its input's name."""
+    frames: Integers
+    """In a Pipeline, a sequence of volumes has a row for each, side by side: which one this is."""
 
     @classmethod
     def of(cls, seeds: Seeds, copies: int = 1) -> "Rows":
         """`seeds` has each input's copies side by side."""
         inputs, numbers = np.divmod(np.arange(len(seeds)), copies)
-        return cls(inputs, seeds, numbers, np.full(len(seeds), "", object))
+        return cls(inputs, seeds, numbers, np.full(len(seeds), "", object), np.zeros_like(inputs))
 
     def take(self, rows: Integers) -> "Rows":
         return Rows._make(column[rows] for column in self)
@@ -73,11 +78,13 @@ class Batch:
     alpha: bool = False
     """Whether the last channel is an image file's transparency."""
     white: int | None = None
-    """The highest level of integer pixels, where it is stated."""
+    """The level of white, where the file or a step has stated one."""
     nodata: float | None = None
     """The value that stands for no measurement. NaN then does so too."""
     times: int = 1
     """The channels are so many sets, side by side: the volumes of a time series."""
+    layout: str | None = None
+    """The letters of an array result's axes, if its input or a step has set them."""
     has_own_bands: bool = True
     """False once channels are picked or reordered, when a file's profile no longer describes them."""
     has_named_axes: bool = False
@@ -89,6 +96,8 @@ class Batch:
     compute: Callable[["Batch"], Iterable[Array]] | None = None
     """Gives each row's pixels, in order. Of a stream, it gives the first frame."""
     is_streamed: bool = False
+    is_clip: bool = False
+    """Whether it comes from a video file, whose frames may be endless."""
     is_for_video: bool = False
     """Whether its results go to a video encoder, which wants even sides."""
     find_objects: Callable[["Batch"], Sequence[bool]] | None = None
@@ -115,6 +124,21 @@ class Batch:
     @property
     def channels(self) -> int:
         return self.form.channels
+
+    @property
+    def bands(self) -> int:
+        """The channels of one set."""
+        return self.channels // self.times
+
+    @property
+    def axis_letters(self) -> str:
+        """Of its results as arrays."""
+        return self.layout or (SEQUENCE_LETTERS if self.times > 1 else AXIS_LETTERS[self.kind])
+
+    @property
+    def is_sequence(self) -> bool:
+        """Whether its arrays have an axis of time beside that of depth."""
+        return len(self.axis_letters) == len(SEQUENCE_LETTERS)
 
     @property
     def full_white(self) -> int:
@@ -145,6 +169,13 @@ class Batch:
                 size = describe_size(sizes[sizes.max(axis=1).argmax()], self.kind)
                 raise PixmillError(f"the result would be {size}, and a side is limited to {MAX_LENGTH:,}")
         return replace(self, forms=tuple(forms), ops=self.ops + ops)
+
+    def arranged(self) -> "Batch":
+        """Stored in its layout, but for a sequence's axis of time. No operation can follow."""
+        if not self.layout or self.layout in CHANNELS_LAST:
+            return self
+        letters = self.layout.replace("f", "") if self.is_sequence else self.layout
+        return self.then(Layout(tuple(map("zhwc".index, re.sub("[fd]", "z", letters).rjust(4, "z")))))
 
     def take(self, rows: Integers) -> "Batch":
         """Those rows, which may repeat."""

@@ -25,8 +25,8 @@ class Chain:
             raise PixmillError(f"{type(step).__name__} is no step that pixmill can run: it has no `apply`")
         if self.is_on_points and not isinstance(step, CoordFlip):
             raise PixmillError(f"coord-flip works on points and {step.name} on pixels: run them apart")
-        if step.is_final and step in self.steps[:-1]:
-            raise PixmillError(f"{step.name} must come last: other steps take uint8 with the channels last")
+        if step.must_be_last and step in self.steps[:-1]:
+            raise PixmillError(f"{step.name} must come last, or keep the channels last as layout=hwc does")
         with naming(step.name):
             if self.volume:
                 step.check_for_volumes()
@@ -34,8 +34,14 @@ class Chain:
                 raise PixmillError("these arguments work along depth, which needs --volume")
 
     @property
+    def tensor_step(self) -> Step | None:
+        """The step that makes the results tensors, if none makes pictures of them again."""
+        last = next((step for step in reversed(self.steps) if step.yields), None)
+        return last if last and last.yields == "tensor" else None
+
+    @property
     def yields_pictures(self) -> bool:
-        return not self.is_on_points and not any(step.is_final for step in self.steps)
+        return not self.is_on_points and not self.tensor_step
 
     @property
     def is_random(self) -> bool:
@@ -80,7 +86,7 @@ class Chain:
             if len(batch):
                 with naming(step.name):
                     batch = step.apply(replace(batch, salt=number if step.is_random else None))
-        return batch
+        return batch.arranged() if len(batch) else batch
 
 
 def _as_step(step: str | Step) -> Step:

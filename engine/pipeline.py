@@ -120,4 +120,5 @@ def _describe(
 def _public_shape(shape: tuple[int, ...], batch: Batch, given_axes: int) -> tuple[int, ...]:
     """An image loses its depth of 1, and a sample that came without a channel axis leaves without."""
     shape = shape[1:] if batch.kind == "image" else shape
-    return shape[:-1] if batch.form.axes == INTERLEAVED and given_axes < len(shape) else shape
+    is_bare = batch.form.axes == INTERLEAVED and batch.channels == 1 and given_axes < len(shape)
+    return shape[:-1] if is_bare else shape

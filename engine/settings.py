@@ -69,9 +69,9 @@ class Settings:
                 raise PixmillError("point files keep their format; leave out --format")
         elif self.format == CSV:
             raise PixmillError("--format csv holds points, not pixels; use --format npy")
-        elif self.format not in (None, NPY) and not self.chain.yields_pictures:
+        elif self.format not in (None, NPY) and (step := self.chain.tensor_step):
             raise PixmillError(
-                f"{self.chain.steps[-1].name} yields a tensor, which --format {self.options.format} "
+                f"{step.name} yields a tensor, which --format {self.options.format} "
                 "cannot hold; use --format npy"
             )
         for step in self.chain.steps:
@@ -140,7 +140,11 @@ class Settings:
 
     def measuring(self, steps: Sequence[Step]) -> "Settings":
         """For a pass that counts the levels that `steps` give. A last step that normalizes is not applied."""
-        if steps and isinstance(last := steps[-1], Normalize) and (last.is_final or last.mean == "auto"):
+        if (
+            steps
+            and isinstance(last := steps[-1], Normalize)
+            and (last.yields == "tensor" or last.mean == "auto")
+        ):
             steps = [*steps[:-1], *last.prelude()]
         chain = Chain(steps, self.options.volume)
         if not chain.yields_pictures:

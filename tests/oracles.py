@@ -13,11 +13,22 @@ SCIPY_MODES = {
     "wrap": "wrap",
     "constant": "constant",
 }
+TYPES = ["uint8", "int8", "uint16", "int16", "int32", "float16", "float32"]
 RAGGED = [(1, 1), (1, 9), (7, 1), (2, 3), (16, 16), (37, 53), (70, 131)]
 
 
 def noise(*shape, seed=0):
     return np.random.default_rng([seed, *shape]).integers(0, 256, shape, np.uint8)
+
+
+def full_range(dtype):
+    return (0, 1) if np.dtype(dtype).kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def typed_noise(dtype, *shape, seed=0):
+    """Over all of an integer type's levels; floats lie between -100 and 100."""
+    low, high = (-100, 100) if np.dtype(dtype).kind == "f" else full_range(dtype)
+    return np.random.default_rng([seed, *shape]).uniform(low, high, shape).astype(dtype)
 
 
 def ragged(channels=3):

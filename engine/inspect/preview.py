@@ -91,11 +91,11 @@ def write_preview(
 
 def _as_levels(step: Step, volume: bool) -> Step:
     """A tensor is shown as the pixels that it stands for."""
-    if isinstance(step, Filter) and step.is_final:
-        return replace(step, dtype="uint8")
+    if isinstance(step, Filter) and step.yields == "tensor":
+        return replace(step, dtype=None)
     if not isinstance(step, Normalize):
         return step
-    if step.is_final or step.mean == "auto":
+    if step.yields == "tensor" or step.mean == "auto":
         plain = {each.attribute: each.default for each in Normalize.arguments()}
         step = replace(step, **{**plain, "dtype": "uint8", "layout": "dhwc" if volume else "hwc"})
     return step

@@ -69,7 +69,7 @@ class Means:
     def _resolve(self, step: Normalize, plan: JobPlan) -> Normalize:
         _check_reach(plan.faults)
         options, self._mode = plan.settings.options, plan.common_mode(plan.chosen)
-        key = digest(plan.whole_fingerprint(plan.chosen), step.unit, options.exact)
+        key = digest(plan.whole_fingerprint(plan.chosen), step.unit or 255, options.exact)
         if not (measured := self._recall(key, step)):
             if options.dry_run:
                 return replace(step, mean=(0,))
@@ -107,7 +107,7 @@ def _measure(step: Normalize, plan: JobPlan, dispatcher: Dispatcher) -> Normaliz
         causes = [f"the first, {source}: {error}" for source, error in ledger.summary.failures]
         raise PixmillError(f"mean=auto has no input to measure; {causes[0] if causes else 'all are dropped'}")
     means, stds = mean_and_std(counts.joined_levels())
-    white = 255 / step.unit
+    white = 255 / step.unit if isinstance(step.unit, int) else 1
 
     def printed(values: list[float]) -> tuple[float, ...]:
         return tuple(float(f"{value / white:.{_DIGITS}g}") for value in values)

@@ -114,7 +114,8 @@ class _Run:
         means = Means(source, inputs, destination, self._dispatcher)
         settings = means.resolve(self._settings)
         for step in means.measured.values():
-            self._summary.mean, self._summary.std = list(map(float, step.mean)), list(step.std)
+            assert isinstance(step.mean, tuple) and isinstance(step.std, tuple)
+            self._summary.mean, self._summary.std = list(step.mean), list(step.std)
             self._observer.measured(str(step))
         with _collector_paused():
             job = Job(JobPlan(source, inputs, settings), self._record, self._ledger, self._dispatcher)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,6 +32,9 @@ class ClipGroup(Group):
             decoded.shape = source.expected_count, *source.shape
         height, width, _ = source.shape
         context.reading(item).check_size(width, height, decoded.shape[Z] if context.options.volume else 1)
+
+    def batch(self) -> Batch:
+        return replace(super().batch(), is_clip=True)
 
     def _treats_frames_alike(self) -> bool:
         """If so the clip is planned as an endless one, and nothing needs counting."""

@@ -3,6 +3,7 @@
 import re
 
 from ..errors import PixmillError, unknown
+from .bands import Bands
 from .base import Argument, Step
 from .blur import Blur
 from .coord_flip import CoordFlip
@@ -15,6 +16,7 @@ from .gaussian import Gaussian
 from .keep import Keep
 from .letterbox import Letterbox
 from .normalize import Normalize
+from .rescale import Rescale
 from .resize import Resize
 from .tile import Tile
 from .values import PerSample
@@ -22,6 +24,7 @@ from .values import PerSample
 __all__ = [
     "STEPS",
     "Argument",
+    "Bands",
     "Blur",
     "CoordFlip",
     "Crop",
@@ -34,6 +37,7 @@ __all__ = [
     "Letterbox",
     "Normalize",
     "PerSample",
+    "Rescale",
     "Resize",
     "Step",
     "Tile",

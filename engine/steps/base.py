@@ -2,19 +2,20 @@
 
 import hashlib
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
 from ...kernels.geometry import Array
-from ...kernels.levels import store
+from ...kernels.levels import DType, store
 from ..batch import Batch
 from ..errors import PixmillError, naming
-from .values import PerSample, Value
+from .values import Numbers, PerSample, Value
 
 T = TypeVar("T")
+Yield: TypeAlias = Literal["picture", "tensor"] | None
 
 
 def argument(value: Value, meaning: str, *, default: Any = MISSING) -> Any:
@@ -46,6 +47,8 @@ class Argument:
                 return str(value).lower()
             case float():
                 return repr(value).removesuffix(".0")
+            case (tuple(), *_):
+                return "/".join(map(self.spell, value))
             case tuple():
                 return ("x" if self.key == "size" else ",").join(map(self.spell, value))
             case PerSample():
@@ -95,8 +98,12 @@ class Step:
         raise NotImplementedError
 
     @property
-    def is_final(self) -> bool:
-        """Whether it yields something that no other step takes."""
+    def yields(self) -> Yield:
+        """A tensor is written as .npy, and a picture in its input's format. None leaves that as it was."""
+        return None
+
+    @property
+    def must_be_last(self) -> bool:
         return False
 
     @property
@@ -166,15 +173,43 @@ def zyx(values: Sequence[T], depth: T) -> tuple[T, T, T]:
     return values[2] if len(values) == 3 else depth, values[min(1, len(values) - 1)], values[0]
 
 
-def fill_for(batch: Batch, values: Sequence[float]) -> Array:
-    """One for each channel, in the pixels' own levels and type."""
-    fill, dtype = for_channels("fill", values, batch.channels), batch.form.dtype
-    if dtype.kind != "f" and not np.array_equal(store(fill, dtype), fill):
-        levels = f"whole numbers from {np.iinfo(dtype).min} to {np.iinfo(dtype).max}"
-        raise PixmillError(
-            f"fill must be {levels} for {dtype} pixels; got {','.join(map('{:g}'.format, values))}"
-        )
-    return store(fill, dtype)
+def by_row(batch: Batch, value: T | PerSample[T], convert: Callable[[T], Any] = np.asarray) -> Array:
+    """The value as an array, which for a `PerSample` has an axis of rows in front."""
+    if isinstance(value, PerSample):
+        return np.array([convert(value.values[place]) for place in batch.rows.inputs.tolist()])
+    return np.asarray(convert(value))
+
+
+def black_level(dtype: DType) -> int:
+    return 0 if dtype.kind == "f" else int(np.iinfo(dtype).min)
+
+
+def fill_for(batch: Batch, given: Numbers, alpha: float | None = None, saturates: bool = False) -> Array:
+    """One for each channel, in the pixels' own type. `alpha` is for that channel, if one value is given."""
+    dtype = batch.form.dtype
+
+    def levels(values: Sequence[float]) -> Array:
+        if not saturates:
+            _check_levels(values, dtype)
+        fill = store(np.tile(for_channels("fill", values, batch.bands), batch.times), dtype)
+        if batch.alpha and alpha is not None and len(values) == 1:
+            fill[-1] = alpha
+        return fill
+
+    return by_row(batch, given, levels)
+
+
+def _check_levels(values: Sequence[float], dtype: DType) -> None:
+    stored = store(np.array(values), dtype)
+    if dtype.kind == "f":
+        fits = np.array_equal(np.isinf(stored), np.isinf(values))
+        allowed = f"from {np.finfo(dtype).min:g} to {np.finfo(dtype).max:g}"
+    else:
+        fits = np.array_equal(stored, values)
+        allowed = f"whole numbers from {np.iinfo(dtype).min} to {np.iinfo(dtype).max}"
+    if not fits:
+        got = ",".join(f"{value:.12g}" for value in values)
+        raise PixmillError(f"fill must be {allowed} for {dtype} pixels; got {got}")
 
 
 def for_channels(key: str, values: Sequence[float], channels: int) -> Array:

@@ -7,14 +7,14 @@ from ..batch import Batch
 from .base import Step, argument, zyx
 from .mixing import mixed
 from .stencils import ANCHOR_MEANING, BORDER_MEANING, FILL_MEANING, check_extent, resolve_anchor, stencil
-from .values import ANCHOR, BORDER, LEVELS, WINDOW
+from .values import ANCHOR, BORDER, NUMBERS, WINDOW, Numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Blur(Step):
     """Replace each pixel by the mean of a window around it.
 
-    The sum is exact, and is divided by the window's full area with ties to even. The window may be even,
+    The sum is divided by the window's full area, and integers take ties to even. The window may be even,
     non-square or larger than the image. On a volume, WxHxD also averages across slices.
     """
 
@@ -24,7 +24,7 @@ class Blur(Step):
     size: tuple[int, ...] = argument(WINDOW, "The window.")
     anchor: tuple[int, ...] = argument(ANCHOR, ANCHOR_MEANING, default=(-1,))
     border: Border = argument(BORDER, BORDER_MEANING, default="reflect101")
-    fill: tuple[int, ...] = argument(LEVELS, FILL_MEANING, default=(0,))
+    fill: Numbers = argument(NUMBERS, FILL_MEANING, default=(0,))
 
     def check(self) -> None:
         check_extent(zyx(self.size, 1))

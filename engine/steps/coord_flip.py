@@ -6,10 +6,11 @@ from ...kernels.geometry import Array
 from ...kernels.ops import Reflection
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import Step, argument
-from .values import SWITCH, choice, number, several
+from .base import Step, argument, by_row
+from .values import SWITCH, PerSample, choice, number, or_per_sample, several
 
 LAYOUTS = choice("x", "y", "z", "xy", "yx", "xz", "zx", "yz", "zy", "xyz", "xzy", "yxz", "yzx", "zxy", "zyx")
+CHOSEN = or_per_sample(SWITCH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +23,9 @@ class CoordFlip(Step):
     name = "coord-flip"
     example = "coord-flip:y=true:center=320,240"
 
-    x: bool = argument(SWITCH, "Flip x.", default=True)
-    y: bool = argument(SWITCH, "Flip y.", default=False)
-    z: bool = argument(SWITCH, "Flip z.", default=False)
+    x: bool | PerSample[bool] = argument(CHOSEN, "Flip x.", default=True)
+    y: bool | PerSample[bool] = argument(CHOSEN, "Flip y.", default=False)
+    z: bool | PerSample[bool] = argument(CHOSEN, "Flip z.", default=False)
     center: tuple[float, ...] | None = argument(
         several(number(), "C or X,Y[,Z]"),
         "Where the mirror stands: 0.5 if left out, so a file of pixel coordinates needs it.",
@@ -45,7 +46,9 @@ class CoordFlip(Step):
             for axis, values in zip(columns, points.T, strict=True):
                 if getattr(self, axis) and axis not in centers:
                     _check_shares(axis, values)
-        is_flipped = np.array([getattr(self, axis) for axis in columns])
+        is_flipped = np.stack(
+            np.broadcast_arrays(*(by_row(batch, getattr(self, axis)) for axis in columns)), -1
+        )
         center = np.array([centers.get(axis, 0.5) for axis in columns], np.float32)
         return batch.then(Reflection(is_flipped, center))
 

@@ -4,15 +4,15 @@ from typing import Literal
 import numpy as np
 
 from ...kernels.geometry import Array, Region, Triples, Y, Z
-from ...kernels.ops import Window, store
+from ...kernels.ops import UINT8, Window
 from ..batch import MAX_LENGTH, Batch, describe_size
 from ..errors import PixmillError
-from .base import Step, argument, for_channels, zyx
-from .values import NUMBERS, SIZE, choice, number, or_word, several, whole
+from .base import Step, argument, by_row, fill_for, zyx
+from .values import NUMBERS, SIZE, Numbers, PerSample, choice, number, or_per_sample, or_word, several, whole
 
 SIZE_MEANING = "The window. A depth crops slices or time."
-POSITION = or_word("random", several(number(0, 1), "X,Y[,Z]"))
-CORNER = several(whole(-MAX_LENGTH, MAX_LENGTH), "X,Y[,Z]")
+POSITION = or_word("random", or_per_sample(several(number(0, 1), "X,Y[,Z]")))
+CORNER = or_per_sample(several(whole(-MAX_LENGTH, MAX_LENGTH), "X,Y[,Z]"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +20,10 @@ class Cropping(Step):
     """The window that crop and crop-mirror-normalize take."""
 
     size: tuple[int, ...] | None = argument(SIZE, SIZE_MEANING, default=None)
-    pos: tuple[float, ...] | Literal["random"] = argument(
+    pos: tuple[float, ...] | PerSample[tuple[float, ...]] | Literal["random"] = argument(
         POSITION, "Where it lies: 0 is the first edge and 1 the last.", default=(0.5,)
     )
-    at: tuple[int, ...] | None = argument(
+    at: tuple[int, ...] | PerSample[tuple[int, ...]] | None = argument(
         CORNER, "Its first corner in pixels, in place of `pos`.", default=None
     )
     rounding: Literal["round", "truncate", "even"] = argument(
@@ -34,7 +34,7 @@ class Cropping(Step):
     outside: Literal["error", "pad", "trim"] = argument(
         choice("error", "pad", "trim"), "What to do where the window leaves the input.", default="error"
     )
-    fill: tuple[float, ...] = argument(NUMBERS, "The output value of padding.", default=(0,))
+    fill: Numbers | None = argument(NUMBERS, "The output value of padding.", default=(0,))
 
     def check(self) -> None:
         if self.at and self.pos != (0.5,):
@@ -71,14 +71,15 @@ class Cropping(Step):
 
     def _start(self, batch: Batch, spare: Triples) -> Triples:
         if self.at:
-            start = batch.each(zyx(self.at, 0)).copy()
+            start = batch.each(by_row(batch, self.at, lambda at: zyx(at, 0))).copy()
             if batch.kind == "image":
                 start[:, Z] = 0
             return start
         if self.pos == "random":
             draws = np.column_stack([batch.uniform(axis) for axis in range(3)])
             return np.asarray(np.sign(spare) * (draws * (abs(spare) + 1)).astype(np.int64))
-        exact = np.array(zyx(self.pos, 0.5), np.float32).astype(np.float64) * spare
+        shares = by_row(batch, self.pos, lambda pos: zyx(pos, 0.5))
+        exact = shares.astype(np.float32).astype(np.float64) * spare
         match self.rounding:
             case "round":
                 exact += np.copysign(0.5, exact)
@@ -95,12 +96,17 @@ class Crop(Cropping):
     example = "crop:224:pos=random"
 
     size: tuple[int, ...] = argument(SIZE, SIZE_MEANING)
+    fill: Numbers | None = argument(
+        NUMBERS, "The level of the padding: by default no-data, or 0.", default=None
+    )
 
     def apply(self, batch: Batch) -> Batch:
-        fill = None
-        if self.outside == "pad":
-            fill = store(for_channels("fill", self.fill, batch.channels), batch.form.dtype)
-        return batch.then(self.window(batch, fill))
+        return batch.then(self.window(batch, self._fill(batch) if self.outside == "pad" else None))
+
+    def _fill(self, batch: Batch) -> Array:
+        if self.fill is None:
+            return fill_for(batch, (batch.nodata or 0,), alpha=0)
+        return fill_for(batch, self.fill, saturates=batch.form.dtype == UINT8)
 
 
 def _refuse(misfits: Array, size: Triples, batch: Batch, mend: str) -> None:

@@ -6,10 +6,10 @@ import numpy as np
 from ...kernels.geometry import Array
 from ...kernels.ops import store
 from ..batch import Batch
-from .base import Step, argument, for_channels
+from .base import Step, argument, by_row, for_channels
 from .crop import Crop, Cropping
 from .normalize import Normalize
-from .values import SWITCH, or_word
+from .values import SWITCH, PerSample, or_per_sample, or_word
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,8 @@ class CropMirrorNormalize(Normalize, Cropping):
     aliases = ("cmn",)
     example = "cmn:224:preset=imagenet:dtype=float16"
 
-    mirror: bool | Literal["random"] = argument(
-        or_word("random", SWITCH), "Reverse the columns.", default=False
+    mirror: bool | PerSample[bool] | Literal["random"] = argument(
+        or_word("random", or_per_sample(SWITCH)), "Reverse the columns.", default=False
     )
 
     def check(self) -> None:
@@ -46,12 +46,14 @@ class CropMirrorNormalize(Normalize, Cropping):
         return [Crop(self.size, self.pos, self.at, self.rounding, outside)] if self.size else []
 
     def apply(self, batch: Batch) -> Batch:
-        fill = self._fill(batch.channels) if self.outside == "pad" else None
-        mirror = batch.uniform(3) < 0.5 if self.mirror == "random" else self.mirror
-        lookup = self.lookup(batch.channels, 0 if fill is None else fill[batch.channels :])
-        return self.arranged(batch.then(lookup, self.window(batch, fill, mirror)))
+        mirror = batch.uniform(3) < 0.5 if self.mirror == "random" else by_row(batch, self.mirror)
+        if self.outside != "pad":
+            return self.normalized(batch).then(self.window(batch, None, mirror))
+        fill = by_row(batch, self.fill or (0,), lambda values: self._fill(values, batch.bands))
+        window = self.window(batch, np.tile(fill, batch.times), mirror)
+        return self.normalized(batch, added=fill[..., batch.bands :]).then(window)
 
-    def _fill(self, channels: int) -> Array:
+    def _fill(self, values: tuple[float, ...], channels: int) -> Array:
         padded = self.channels_out(channels)
-        given = for_channels("fill", self.fill, padded if len(self.fill) in (1, padded) else channels)
+        given = for_channels("fill", values, padded if len(values) in (1, padded) else channels)
         return store(np.pad(given, (0, padded - len(given))), np.dtype(self.dtype))

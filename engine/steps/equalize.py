@@ -8,10 +8,10 @@ from .base import Step
 
 @dataclass(frozen=True, eq=False)
 class Equalize(Step):
-    """Spread each channel's levels evenly from 0 to 255, with the bytes of OpenCV's equalizeHist.
+    """Spread each channel's levels evenly from black to white; on uint8, as OpenCV's equalizeHist does.
 
-    Each frame has its own tables; a volume has one per channel. A constant channel and an image file's
-    alpha are left alone.
+    It takes integers of up to 16 bits. Each frame has its own tables; a volume has one per channel. A
+    constant channel, no-data and an image file's alpha are left alone.
     """
 
     name = "equalize"

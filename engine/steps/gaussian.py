@@ -11,7 +11,7 @@ from ..errors import PixmillError
 from .base import Step, argument, zyx
 from .mixing import mixed
 from .stencils import BORDER_MEANING, FILL_MEANING, check_extent, is_on_bytes, stencil
-from .values import BORDER, LEVELS, number, several, size, whole
+from .values import BORDER, NUMBERS, Numbers, number, several, size, whole
 
 SIGMAS = several(number(0, weights.MAX_SIDE // 6), "S or X,Y[,Z]")
 SIZES = size(whole(0, weights.MAX_SIDE))
@@ -32,7 +32,7 @@ class Gaussian(Step):
     )
     size: tuple[int, ...] = argument(SIZES, "The window, odd; 0 is `2 * ceil(3 * sigma) + 1`.", default=(0,))
     border: Border = argument(BORDER, BORDER_MEANING, default="reflect101")
-    fill: tuple[int, ...] = argument(LEVELS, FILL_MEANING, default=(0,))
+    fill: Numbers = argument(NUMBERS, FILL_MEANING, default=(0,))
 
     def check(self) -> None:
         if not any(self.sigma) and not any(self.size):

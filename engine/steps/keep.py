@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...kernels.geometry import Array
+from ...kernels.levels import UINT8, is_missing
 from ..batch import MAX_LENGTH, Batch
 from ..codecs.colors import with_channels
 from ..errors import PixmillError
@@ -29,7 +30,8 @@ class Keep(Step):
     )
     min_sharpness: float | None = argument(
         number(0, 1020**2),
-        "The least variance of the grey picture's Laplacian, as in OpenCV; of several frames, the first's.",
+        "The least variance of the grey picture's Laplacian, as in OpenCV, where white is 255. "
+        "Of several frames, the first's.",
         default=None,
     )
 
@@ -59,7 +61,7 @@ class Keep(Step):
         assert batch.compute
         blurry = {
             row: f"keep: its sharpness, {value:.1f}, is under min-sharpness={self.min_sharpness:g}"
-            for row, value in enumerate(map(sharpness, batch.compute(batch)))
+            for row, value in enumerate(sharpness(pixels, batch) for pixels in batch.compute(batch))
             if value < self.min_sharpness
         }
         return batch.drop(blurry)
@@ -75,15 +77,33 @@ class Keep(Step):
         return None
 
 
-def sharpness(pixels: Array) -> float:
-    """Of the first plane. The sums are whole numbers, so every machine gives the same verdict."""
-    plane = pixels[0] if pixels.shape[3] <= 4 else pixels[0, ..., :3]
-    grey = np.pad(with_channels(plane, 1)[..., 0], 1, mode="reflect")
-    total = squares = 0
-    for top in range(0, len(plane), _ROWS_AT_ONCE):
-        band = grey[top : top + _ROWS_AT_ONCE + 2].astype(np.int32)
-        laplacian = band[:-2, 1:-1] + band[2:, 1:-1] + band[1:-1, :-2] + band[1:-1, 2:] - 4 * band[1:-1, 1:-1]
-        total += int(laplacian.sum(dtype=np.int64))
-        squares += int(np.square(laplacian).sum(dtype=np.int64))
-    count: int = plane.shape[0] * plane.shape[1]
-    return (count * squares - total**2) / count**2
+def sharpness(pixels: Array, batch: Batch) -> float:
+    """Of the first plane, without no-data. Signed levels are taken as they are."""
+    grey = np.pad(_grey(pixels[0], batch), 1, mode="reflect")
+    # The sums of uint8 are whole numbers, so every machine gives the same verdict.
+    narrow, wide = (np.int32, np.int64) if grey.dtype == UINT8 else (np.float64, np.float64)
+    count = total = squares = 0
+    for top in range(0, pixels.shape[1], _ROWS_AT_ONCE):
+        band: Array = grey[top : top + _ROWS_AT_ONCE + 2].astype(narrow)
+        with np.errstate(invalid="ignore"):
+            around = band[:-2, 1:-1] + band[2:, 1:-1] + band[1:-1, :-2] + band[1:-1, 2:]
+            laplacian = around - 4 * band[1:-1, 1:-1]
+        if grey.dtype.kind == "f":
+            laplacian = laplacian[np.isfinite(laplacian)]
+        count += laplacian.size
+        total += laplacian.sum(dtype=wide).item()
+        squares += np.square(laplacian).sum(dtype=wide).item()
+    scale = 1 if pixels.dtype.kind == "i" else 255 / batch.full_white
+    return (count * squares - total**2) / count**2 * scale**2 if count else 0
+
+
+def _grey(plane: Array, batch: Batch) -> Array:
+    """From the first three channels, or else the first, over white. No-data becomes NaN."""
+    colours = batch.bands - batch.alpha
+    if not batch.alpha or colours not in (1, 3):
+        plane = plane[..., : 3 if colours >= 3 else 1]
+    grey = with_channels(plane, 1, batch.white)[..., 0]
+    if batch.nodata is None:
+        return grey
+    missing = is_missing(plane[..., :colours], batch.nodata).any(axis=-1)
+    return np.where(missing, np.float32(np.nan), grey)

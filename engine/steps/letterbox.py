@@ -6,9 +6,9 @@ from ...kernels.geometry import Y
 from ...kernels.ops import Window
 from ...kernels.resampling import Method
 from ..batch import Batch
-from .base import Step, argument, fill_for, zyx
+from .base import Step, argument, black_level, fill_for, zyx
 from .resize import resized
-from .values import LEVELS, METHOD, PLANE_SIZE
+from .values import METHOD, NUMBERS, PLANE_SIZE, Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,11 @@ class Letterbox(Step):
     example = "letterbox:640"
 
     size: tuple[int, ...] = argument(PLANE_SIZE, "The new size.")
-    fill: tuple[int, ...] = argument(LEVELS, "The value of the padding.", default=(114,))
+    fill: Numbers | None = argument(
+        NUMBERS,
+        "The level of the padding: by default no-data, or the grey that is 114 in 8 bits.",
+        default=None,
+    )
     method: Method = argument(METHOD, "The filter, as for resize.", default="bilinear")
 
     def apply(self, batch: Batch) -> Batch:
@@ -31,7 +35,13 @@ class Letterbox(Step):
         size[:, Y:] = zyx(self.size, 1)[Y:]
         scale = (size[:, Y:] / planes).min(axis=1, keepdims=True)
         scaled = resized(batch, np.rint(planes * scale).astype(np.int64), self.method)
-        fill = fill_for(batch, self.fill)
-        if batch.alpha and len(self.fill) == 1:
-            fill[-1] = batch.full_white
+        fill = fill_for(batch, self.fill or (_padding(batch),), alpha=batch.full_white)
         return scaled.then(Window(-((size - scaled.sizes) // 2), size, batch.each(False), fill))
+
+
+def _padding(batch: Batch) -> float:
+    if batch.nodata is not None:
+        return batch.nodata
+    black = black_level(batch.form.dtype)
+    grey = black + (batch.full_white - black) * 114 / 255
+    return grey if batch.form.dtype.kind == "f" else round(grey)

@@ -11,10 +11,11 @@ from ...kernels.weights import MAX_SIDE, MAX_TAPS, Kernel
 from ..batch import Batch
 from ..errors import PixmillError
 from .base import fill_for, zyx
+from .values import Numbers
 
 ANCHOR_MEANING = "The window's pixel that lies on the output pixel; -1 is the middle, `size // 2`."
 BORDER_MEANING = "What lies outside the image."
-FILL_MEANING = "The value outside the image, with `border=constant`."
+FILL_MEANING = "The level outside the image, with `border=constant`."
 
 
 def check_extent(extent: Sequence[int]) -> None:
@@ -41,9 +42,7 @@ def is_on_bytes(batch: Batch) -> bool:
     return batch.form.dtype == UINT8 and not batch.alpha and batch.nodata is None
 
 
-def stencil(
-    batch: Batch, kernel: Kernel, anchor: Sequence[int], border: Border, fill: Sequence[float]
-) -> Stencil:
+def stencil(batch: Batch, kernel: Kernel, anchor: Sequence[int], border: Border, fill: Numbers) -> Stencil:
     """One kernel over every sample, keeping their sizes."""
     return Stencil(
         kernels=(kernel,),

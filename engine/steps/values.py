@@ -5,11 +5,12 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, get_args
+from typing import Any, Generic, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
 from ...kernels.geometry import Border
+from ...kernels.levels import PIXEL_TYPES
 from ...kernels.resampling import Method
 from ...kernels.weights import MAX_SIDE
 from ..batch import MAX_LENGTH
@@ -17,6 +18,9 @@ from ..errors import unknown
 
 T = TypeVar("T")
 Number = TypeVar("Number", int, float)
+
+MAX_CHANNELS = 4096
+"""That a list may name."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,14 @@ class PerSample(Generic[T]):
 
     def __init__(self, values: Sequence[T]) -> None:
         object.__setattr__(self, "values", tuple(values))
+
+
+Numbers: TypeAlias = tuple[float, ...] | PerSample[tuple[float, ...]]
+"""One for all channels, or one for each."""
+
+
+def all_values(value: T | PerSample[T]) -> tuple[T, ...]:
+    return value.values if isinstance(value, PerSample) else (value,)
 
 
 def whole(low: int, high: int) -> Value:
@@ -77,7 +89,7 @@ def size(side: Value, axes: int = 3) -> Value:
 
 
 def per_channel(item: Value) -> Value:
-    values = several(item, "one value or one per channel", most=4096)
+    values = several(item, "one value or one per channel", most=MAX_CHANNELS)
     return Value(values.allowed, values.read, is_per_channel=True)
 
 
@@ -94,7 +106,7 @@ def or_per_sample(item: Value) -> Value:
             return PerSample([item.read(one) for one in value.values])
         return item.read(value)
 
-    return Value(item.allowed, read)
+    return Value(item.allowed, read, item.is_per_channel)
 
 
 def _read_switch(value: Any) -> bool:
@@ -116,7 +128,7 @@ SIZE = size(LENGTH)
 PLANE_SIZE = size(LENGTH, axes=2)
 WINDOW = size(whole(1, MAX_SIDE))
 ANCHOR = several(whole(-1, MAX_SIDE - 1), "X,Y[,Z]")
-LEVELS = per_channel(whole(0, 255))
-NUMBERS = per_channel(number())
+NUMBERS = or_per_sample(per_channel(number()))
+PIXEL_TYPE = choice(*map(str, PIXEL_TYPES))
 BORDER = choice(*get_args(Border))
 METHOD = choice(*get_args(Method))

@@ -238,7 +238,8 @@ def test_a_pack_of_a_pack_names_its_own_copies_and_tiles(src, dst, tmp_path):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (300, 7), (600, 40)])
 def test_sharpness_is_opencvs_variance_of_the_laplacian(shape):
     grey = noise(shape=shape)
-    assert sharpness(grey[None, ..., None]) == pytest.approx(cv2.Laplacian(grey, cv2.CV_64F).var())
+    batch = Batch.of("image", Form(np.array([[1, *grey.shape]]), 1))
+    assert sharpness(grey[None, ..., None], batch) == pytest.approx(cv2.Laplacian(grey, cv2.CV_64F).var())
 
 
 def test_dropped_inputs_are_counted_explained_and_remembered(src, dst, tmp_path, device):
