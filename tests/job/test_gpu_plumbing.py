@@ -218,6 +218,14 @@ def test_frames_travel_as_420_where_they_can(src, tmp_path, service, pixel_forma
     assert tree(tmp_path / "gpu") == tree(tmp_path / "cpu")
 
 
+def test_deinterlaced_frames_travel_as_420(src, tmp_path, service):
+    make_clip(src / "a.mp4", scene(70), options={"x264-params": "tff=1"})
+    for device in ("cpu", "gpu"):
+        assert "deinterlaced" in run(src, tmp_path / device, ["flip"], device).notes
+    assert service.conversions == {(True, True)}
+    assert tree(tmp_path / "gpu") == tree(tmp_path / "cpu")
+
+
 @pytest.mark.parametrize(
     "later", [{"matrix": "ITU709"}, {"frames": scene(80, 24, 32)}], ids=["matrix", "size"]
 )

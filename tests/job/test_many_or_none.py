@@ -20,6 +20,7 @@ from pixmill.engine import Pipeline, PixmillError, Tile
 from pixmill.engine.batch import Batch
 from pixmill.engine.chain import Chain
 from pixmill.engine.codecs import frames
+from pixmill.engine.codecs.formats import NPY
 from pixmill.engine.codecs.picture import ReadOptions
 from pixmill.engine.codecs.video.reading import Clip
 from pixmill.engine.job.pools.machine import Budget
@@ -169,7 +170,7 @@ def test_damage_that_one_reading_of_shared_frames_met_fails_the_next(src, monkey
     worker = SimpleNamespace(
         options=Options(), reading=lambda _: ReadOptions(), source=open_source(src), timers=Timers()
     )
-    source = clip_source.ClipSource(worker, SimpleNamespace(name="a.mp4"))
+    source = clip_source.ClipSource(worker, SimpleNamespace(name="a.mp4", format=NPY))
     assert source.share_frames(2)
     for _ in range(2):
         with pytest.raises(PixmillError, match="damaged"):

@@ -11,7 +11,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from ....kernels.geometry import Array
-from ....kernels.levels import DType
+from ....kernels.levels import UINT8, DType
 from ....kernels.ops import Mixing
 from ..picture import ReadOptions
 from . import packed, yuv
@@ -107,10 +107,10 @@ class View:
     stretched: tuple[int, int]
     """Height and width before turning."""
     channels: int
-    dtype: DType
     is_transposed: bool
     flipped: tuple[int, ...]
-    tones: Tones | None
+    dtype: DType = UINT8
+    tones: Tones | None = None
     """Those that are converted to sRGB."""
 
     @classmethod
@@ -133,7 +133,7 @@ class View:
         # Sixteen bits of grey are measurements, such as a depth camera's millimetres.
         is_deep = frame.format.name.startswith("gray16") and not (tones or options.depth)
         dtype = np.dtype(np.uint16 if is_deep else np.uint8)
-        return cls((frame.height, width), channels, dtype, is_transposed, flipped, tones)
+        return cls((frame.height, width), channels, is_transposed, flipped, dtype, tones)
 
     @property
     def shape(self) -> tuple[int, ...]:
