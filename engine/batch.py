@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.geometry import Array, Integers, Region, Triples, Z
-from ..kernels.levels import PIXEL_TYPES, DType, full_white
+from ..kernels.levels import DType, full_white
 from ..kernels.ops import Form, Layout, Op
 from ..kernels.plan import Plan, plan
 from .errors import PixmillError
@@ -225,24 +225,6 @@ class Batch:
     def motions(self) -> list[Motion]:
         """Where each row takes the positions of its input."""
         return motions(self.ops, self.forms, self.rows.copies.tolist(), self.rows.tiles.tolist())
-
-
-def interpret_array(shape: tuple[int, ...], dtype: Any, volume: bool) -> tuple[Kind, tuple[int, ...]]:
-    """What a plain array holds, and its shape as `[D, H, W, C]`."""
-    if dtype in PIXEL_TYPES and 0 not in shape:
-        match len(shape), volume:
-            case 2, False:
-                return "image", (1, *shape, 1)
-            case 3, False:
-                return "image", (1, *shape)
-            case 3, True:
-                return "volume", (*shape, 1)
-            case 4, _:
-                return "volume" if volume else "frames", shape
-    forms = "[D,H,W] or [D,H,W,C] for a volume" if volume else "[H,W], [H,W,C] or [F,H,W,C]"
-    if dtype not in PIXEL_TYPES:
-        raise PixmillError(f"pixels must be {', '.join(map(str, PIXEL_TYPES))}; got {dtype}")
-    raise PixmillError(f"pixels must be {forms}, with no empty axis; got {dtype}{list(shape)}")
 
 
 def sample_seeds(seed: int, names: Iterable[str], copies: Iterable[int] = (0,)) -> Seeds:

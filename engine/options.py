@@ -26,7 +26,7 @@ Scope: TypeAlias = Literal[
 """The inputs whose outputs an option changes, and which a rerun with another value does again."""
 
 MAX_PIXELS = 500_000_000
-LAYOUTS = ("hwc", "chw", "fhwc", "fchw", "dhwc", "cdhw", "fdhwc")
+LAYOUTS = ("hwc", "chw", "fhwc", "fchw", "cfhw", "dhwc", "cdhw", "fdhwc", "fcdhw", "cfdhw")
 _DEVICES = ("auto", "cpu", "gpu", "cuda")
 
 
@@ -171,7 +171,9 @@ class Options:
                 raise unknown("option", name, OPTIONS)
         if given.get("every") and given.get("fps"):
             raise PixmillError("give --every or --fps, not both")
-        return cls(**{name: _read(name, value) for name, value in given.items() if value is not None})
+        values = {name: _read(name, value) for name, value in given.items() if value is not None}
+        values["volume"] = means_volumes(values.get("layout"), values.get("volume", False))
+        return cls(**values)
 
     def __post_init__(self) -> None:
         if self.pack == "npy" and self.names_labels:
@@ -216,6 +218,13 @@ class Options:
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Options)}
+
+
+def means_volumes(layout: str | None, volume: bool) -> bool:
+    """A layout with a depth says so by itself."""
+    if volume and layout and "d" not in layout:
+        raise PixmillError(f"the layout {layout} has no depth; volumes are dhwc, cdhw or fdhwc")
+    return volume or "d" in (layout or "")
 
 
 def spelled(name: str) -> str:

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
+from oracles import TYPES
 
 from pixmill.engine import (
+    Bands,
     Blur,
     Crop,
     CropMirrorNormalize,
@@ -17,6 +19,7 @@ from pixmill.engine import (
     Normalize,
     PerSample,
     Pipeline,
+    Rescale,
     Resize,
 )
 from pixmill.engine.batch import AXIS_LETTERS, Batch, Rows, sample_seeds
@@ -65,7 +68,7 @@ class Case:
         return samples
 
 
-def random_case(seed, longest_side=48, most_steps=5):
+def random_case(seed, longest_side=48, most_steps=5, any_type=False):
     """The same case for the same arguments. The chain never fails on its batch."""
     rng = np.random.default_rng(seed)
     kind = pick(rng, ["image", "image", "frames", "volume"])
@@ -76,9 +79,13 @@ def random_case(seed, longest_side=48, most_steps=5):
         plane = [rng.integers(1, pick(rng, [4, longest_side, longest_side, longest_side]) + 1) for _ in "yx"]
         samples.append(random_pixels(rng, (*depth, *plane, channels)))
 
-    case = Case((), samples, kind)
+    if any_type:
+        dtype = pick(rng, TYPES)
+        samples = [sample.astype(dtype) for sample in samples]
+
+    case, maker = Case((), samples, kind), AnyTypeStepMaker if any_type else StepMaker
     for left in reversed(range(rng.integers(1, most_steps + 1))):
-        step = StepMaker(rng, case.applied(), longest_side, is_last=not left).any_step()
+        step = maker(rng, case.applied(), longest_side, is_last=not left).any_step()
         case = replace(case, steps=(*case.steps, step))
     return case
 
@@ -153,8 +160,10 @@ class StepMaker:
             kernels.append(np.stack(frames) if per_frame else frames[0])
             anchors.append(self.anchor(extent))
         given = (PerSample(values) if per_sample else values[0] for values in (kernels, anchors))
-        dtype = self.pick("uint8", "uint8", "float32") if self.is_last else "uint8"
-        return Filter(*given, mode=mode, dtype=dtype, per_frame=per_frame, **self.border())
+        return Filter(*given, mode=mode, dtype=self.filter_type(), per_frame=per_frame, **self.border())
+
+    def filter_type(self):
+        return self.pick(None, "uint8", "float32") if self.is_last else None
 
     def flip(self):
         return Flip(self.rng.permutation(list("xyz"[: self.axes]))[: self.pick(1, 2, 3)], self.pick(1, 0.5))
@@ -237,3 +246,27 @@ class StepMaker:
 
     def pick(self, *options):
         return pick(self.rng, options)
+
+
+class AnyTypeStepMaker(StepMaker):
+    """The type and the channels may change at any step."""
+
+    def any_step(self):
+        step = self.pick(super().any_step, super().any_step, super().any_step, self.rescale, self.bands)()
+        has_levels = self.batch.form.dtype.name in ("uint8", "int8", "uint16", "int16")
+        return self.rescale() if isinstance(step, Equalize) and not has_levels else step
+
+    def rescale(self):
+        return Rescale(self.pick("0,200", "-50.5,90", "p0,p100", "p10,p70"), self.pick(*TYPES))
+
+    def bands(self):
+        return Bands(self.rng.integers(0, self.batch.channels, self.pick(1, 2, 3, 6)))
+
+    def filter_type(self):
+        return self.pick(None, "float32")
+
+    def tensor(self):
+        return {**super().tensor(), "unit": "own", "dtype": self.pick(*TYPES)}
+
+    def per_channel(self, low, high):
+        return super().per_channel(low, min(high, 128))

@@ -6,7 +6,7 @@ import numpy as np
 import oracles
 import pytest
 from chains import assert_same
-from oracles import noise, ragged
+from oracles import TYPES, noise, ragged, typed_noise
 
 from pixmill.engine import Blur, Equalize, Filter, PerSample, Pipeline, PixmillError
 
@@ -101,13 +101,56 @@ def test_one_pipeline_from_several_threads_and_streams():
             assert_same(results, list(map(expected_of, batch)))
 
 
+class Foreign:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_host_arrays_may_come_through_dlpack_or_in_the_other_byte_order(device):
+    image = typed_noise("uint16", 5, 7, 3)
+    pipeline = Pipeline(["flip:y"], device)
+    assert_same(pipeline([Foreign(image), image.astype(">u2")]), [image[::-1]] * 2)
+    assert_same(pipeline(Foreign(image[None])), [image[::-1]])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", TYPES)
+def test_gpu_arrays_of_any_type_and_layout_stay_there(dtype):
+    import cupy
+
+    stack = typed_noise(dtype, 2, 3, 2, 4, 9, 11)
+    on_gpu, on_cpu = (Pipeline(["flip:y"], device, layout="cfdhw") for device in ("gpu", "cpu"))
+    assert_same(on_gpu(Foreign(cupy.asarray(stack))).get(), on_cpu(stack))
+    assert_same([result.get() for result in on_gpu(list(cupy.asarray(stack)))], on_cpu(stack))
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((48, 64, 3), {}),
+        ((48, 64, 1), {}),
+        ((64, 64, 13), {}),
+        ((48, 64), {}),
+        ((48, 64, 3), {"layout": "hwc"}),
+        ((3, 48, 64), {"layout": "chw"}),
+        ((5, 48, 64, 3), {"layout": "fhwc"}),
+        ((5, 48, 64, 3), {"volume": True}),
+        ((5, 48, 64), {"volume": True}),
+    ],
+)
+def test_one_sample_is_not_taken_for_a_batch(shape, options):
+    with pytest.raises(PixmillError, match=r"pass one sample as \[sample\]"):
+        Pipeline(["flip"], "cpu", **options)(noise(*shape))
+
+
+@pytest.mark.parametrize("shape", [(3, 48, 64), (100, 28, 28), (100, 8, 8), (9, 4, 4), (48, 64, 3, 1)])
+def test_a_stack_of_grey_pictures_is_a_batch(shape):
+    assert_same(Pipeline(["flip"], "cpu")(noise(*shape)), noise(*shape)[:, :, ::-1])
+
+
 @pytest.mark.gpu
 def test_dlpack_arrays_stay_on_the_gpu():
     import cupy
-
-    class Foreign:
-        def __init__(self, array):
-            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
     image = noise(19, 23, 3)
     samples = [Foreign(cupy.asarray(image))]
@@ -122,9 +165,10 @@ def test_dlpack_arrays_stay_on_the_gpu():
         (STEPS, [np.zeros((4, 4, 3), np.float32)], r"float32 has too many levels"),
         (STEPS, [np.zeros((4, 0, 3), np.uint8)], "no empty axis"),
         (STEPS, None, "samples must be a list of arrays, or one array; got NoneType"),
-        (STEPS, [np.zeros(4, np.uint8)], r"got uint8\[4\]"),
+        (STEPS, [np.zeros(4, np.uint8)], r"must be \[H,W\] or .* got \[4\]"),
         (STEPS, np.zeros((0, 4, 4, 3), np.uint8), "the batch is empty"),
-        (STEPS, ["photo.jpg"], "must be uint8, int8"),
+        (STEPS, ["photo.jpg"], "pixels must be"),
+        (STEPS, [np.zeros((4, 4))], "must be uint8, int8, .* got float64"),
         (["coord-flip"], [np.zeros((4, 2))], r"float32 points .* got float64\[4, 2\]"),
         (["coord-flip"], [np.zeros((4, 4), np.float32)], r"got float32\[4, 4\]"),
         (

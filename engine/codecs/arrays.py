@@ -12,13 +12,18 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ...kernels.geometry import Array
-from ..batch import Kind, interpret_array
+from ...kernels.levels import PIXEL_TYPES
+from ..batch import SEQUENCE_LETTERS, Kind
 from ..errors import PixmillError
+from ..layouts import channels_last, kind_of, letters_of
 from .colors import CHANNELS
-from .picture import Picture, ReadOptions, damaged, truncated
+from .narrowing import held_type, narrowed, narrowing_notes
+from .picture import Picture, Planes, ReadOptions, damaged, truncated
 
 SIGNATURE = b"\x93NUMPY"
 _LONGEST_HEADER = 1 << 14
+_MOST_LIKELY_BANDS = 16
+"""A longer last axis may as well be a width or a depth."""
 
 
 @lru_cache(maxsize=1024)
@@ -64,15 +69,57 @@ def _read_header(head: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any], int
         raise (truncated(".npy") if is_cut else damaged(".npy", "its header cannot be read")) from None
 
 
-def read(data: bytes | mmap.mmap, options: ReadOptions) -> Picture:
+def read(data: bytes | mmap.mmap, options: ReadOptions) -> Picture[Any]:
     array = view_array(data)
-    kind, shape = interpret_array(array.shape, array.dtype, options.volume)
-    options.check_size(shape[2], shape[1], shape[0])
-    if options.admit:  # the pixels are the file's own bytes, unless they must be reordered or converted
-        channels = CHANNELS.get(options.color, shape[3])
-        converted = 0 if channels == shape[3] and options.color != "rgba" else math.prod(shape[:3]) * channels
-        options.admit(converted if array.flags.c_contiguous else converted + array.nbytes)
-    return Picture(np.ascontiguousarray(array).reshape(shape), kind, may_be_alpha=True)
+    if array.dtype.kind not in "biuf" or (dtype := held_type(array.dtype)) not in PIXEL_TYPES:
+        raise PixmillError(f"pixels must be integers or floats of up to 64 bits; got {array.dtype}")
+    if not options.layout:
+        _check_channels_last(array.shape, options.volume)
+    letters = letters_of(array.shape, options.layout, options.volume)
+    view = channels_last(array, letters)
+    times = len(view) if view.ndim == len(SEQUENCE_LETTERS) else 1
+    if view.ndim == len(SEQUENCE_LETTERS):
+        view = np.moveaxis(view, 0, -2)
+    depth, height, width = view.shape[:3]
+    options.check_size(width, height, depth * times)
+    shape = depth, height, width, math.prod(view.shape[3:])
+
+    def held(part: Array) -> Array:
+        return np.ascontiguousarray(narrowed(part))
+
+    # The pixels are the file's own bytes, unless they must be reordered or converted.
+    copied = 0 if view.flags.c_contiguous and view.dtype == dtype else view.size * dtype.itemsize
+    pixels: Array | Planes
+    if options.lazy_bytes and copied > options.lazy_bytes and depth > 1:
+        pixels = Planes(shape, lambda: (held(plane).reshape(shape[1:]) for plane in view), dtype)
+    else:
+        if options.admit:
+            channels = CHANNELS.get(options.color, shape[3])
+            is_converted = channels != shape[3] or options.color == "rgba"
+            options.admit(
+                copied + (depth * height * width * channels * dtype.itemsize if is_converted else 0)
+            )
+        pixels = held(view).reshape(shape)
+    notes = tuple(narrowing_notes(array.dtype))
+    return Picture(pixels, kind_of(letters), may_be_alpha=True, times=times, notes=notes)
+
+
+def _check_channels_last(shape: tuple[int, ...], volume: bool) -> None:
+    """Refuse an array whose last axis does not look like channels."""
+    match len(shape), volume:
+        case 3, False:
+            mend = "--layout chw if its channels come first, --volume for a volume, or --layout hwc"
+        case 4, False:
+            mend = "--layout fchw or cdhw if its channels come first, or --layout fhwc or dhwc"
+        case 4, True:
+            mend = "--layout cdhw if its channels come first, fdhwc for several volumes, or --layout dhwc"
+        case 5, _:
+            raise PixmillError(f"an array of {list(shape)} needs --layout, such as fdhwc for several volumes")
+        case _:
+            return
+    height, width, last = shape[-3:]
+    if 0 not in shape and last > 4 and (last > _MOST_LIKELY_BANDS or last >= min(height, width)):
+        raise PixmillError(f"the axes of {list(shape)} are unclear; add {mend} if it has {last} channels")
 
 
 def map_file(path: Path | str) -> bytes | mmap.mmap:

@@ -41,6 +41,14 @@ def widened(levels: Array, highest: int) -> Array:
     return np.asarray(table.astype(np.uint8)[levels])
 
 
+def with_nan_as_nodata(picture: Picture[Any]) -> Picture[Any]:
+    """Floats need not declare that NaN is no measurement."""
+    if picture.nodata is not None or picture.pixels.dtype.kind != "f":
+        return picture
+    has_nan = any(np.isnan(plane.min()) for plane in picture.pixels)
+    return replace(picture, nodata=np.nan) if has_nan else picture
+
+
 def with_extremes(picture: Picture[Any]) -> Picture[Any]:
     if picture.pixels.dtype == np.uint8:
         return picture

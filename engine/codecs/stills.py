@@ -16,7 +16,7 @@ from .colors import in_color
 from .contents import holds_video, unreadable
 from .fitting import fitted
 from .formats import HEAD_BYTES, Format, format_of, signed_format
-from .levels import at_8_bits, with_extremes
+from .levels import at_8_bits, with_extremes, with_nan_as_nodata
 from .picture import Data, Frame, Picture, ReadOptions, Subsampling, WriteOptions
 from .profiles import tone_mapped_to_8_bits
 
@@ -59,6 +59,7 @@ def read_picture(data: Data, options: ReadOptions, name: str = "") -> Picture[Ar
         picture = read_as_animation(data[:], options)
     else:
         raise unreadable(head) or PixmillError("not an image in any format that pixmill reads")
+    picture = with_nan_as_nodata(picture)
     if options.depth:
         picture = at_8_bits(picture if options.as_stored else tone_mapped_to_8_bits(picture))
     return with_extremes(in_color(picture, options))

@@ -45,7 +45,7 @@ class CpuArrays(Device):
         return np.stack(self.run(plan, batch))
 
     def reflect(self, points: Any, reflection: Reflection) -> Any:
-        return reflection.formula(points, 0)
+        return reflection.on_stack(points)
 
 
 class GpuArrays(Device):
@@ -75,7 +75,7 @@ class GpuArrays(Device):
             raise PixmillError(
                 f"a sample is on gpu:{array.device.id}, but the pipeline on gpu:{self._gpu.index}"
             )
-        return self._cupy.ascontiguousarray(array)
+        return array
 
     def hand_back(self, result: Any, given: Any) -> Any:
         return result if _is_on_gpu(given) else result.get()
@@ -83,20 +83,25 @@ class GpuArrays(Device):
     def run(
         self, plan: Plan, samples: Sequence[Any], wanted: Wanted = "pixels", origins: Triples | None = None
     ) -> list[Any]:
+        samples = list(map(self._cupy.ascontiguousarray, samples))
         return self._passes.run(plan, self._batch.of(samples, origins)).arrays()
 
     def run_stacked(self, plan: Plan, batch: Any) -> Any:
-        return self._passes.run(plan, self._batch.of_stack(batch), alignment=1).stack()
+        stack = self._batch.of_stack(self._cupy.ascontiguousarray(batch))
+        return self._passes.run(plan, stack, alignment=1).stack()
 
     def reflect(self, points: Any, reflection: Reflection) -> Any:
-        return self._passes.reflect(points, reflection)
+        return self._passes.reflect(self._cupy.ascontiguousarray(points), reflection)
 
 
 def _on_host(array: Any) -> Any:
+    if hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
+        return np.from_dlpack(array)
     try:
-        return np.asarray(array)
+        array = np.asarray(array)
     except ValueError:
         raise PixmillError("a sample's rows differ in length; each sample must be one array") from None
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def _is_on_gpu(array: Any) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from av import VideoFrame
 
 from ...kernels.geometry import Array, Z
-from ...kernels.ops import INTERLEAVED, UINT8, Mixing
+from ...kernels.ops import INTERLEAVED, UINT8, Mixing, Resample
 from ..batch import Batch
 from ..codecs.picture import damaged
 from ..codecs.video import packed
@@ -68,7 +68,8 @@ class ClipStream:
     def _first_plane(self) -> int:
         """The source frame whose time the result's first takes. Time runs forward after `flip:z` too."""
         ops = zip(self._single.ops, self._single.forms, strict=False)
-        return sum(int(op.picks(0, Z, given.sizes[0, Z]).min()) for op, given in ops)
+        cuts = ((op, given) for op, given in ops if not isinstance(op, Resample))
+        return sum(int(op.picks(0, Z, given.sizes[0, Z]).min()) for op, given in cuts)
 
     @property
     def _gpu_can_pack(self) -> bool:

@@ -12,7 +12,7 @@ from ...kernels.geometry import Array
 from ...kernels.levels import DType
 from ...kernels.ops import ColorTable, Form, Recolor
 from ..batch import Batch, Pixels, Rows, sample_seeds
-from ..codecs.formats import GATHERING
+from ..codecs.formats import GATHERING, NPY, format_of
 from ..codecs.picture import Picture
 from ..errors import PixmillError
 from ..labels.mask_names import first_channel
@@ -45,11 +45,15 @@ class Decoded:
         return dtype
 
     @property
+    def is_array(self) -> bool:
+        return format_of(self.item.name) == NPY
+
+    @property
     def likeness(self) -> tuple[object, ...]:
         """What all the inputs of a group have in common."""
         picture = self.picture
         levels = self.dtype, picture.alpha, picture.white, repr(picture.nodata), picture.times
-        return picture.kind, self.shape[3], self.item.format.name, levels
+        return picture.kind, self.is_array, self.shape[3], self.item.format.name, levels
 
     def picture_of(self, batch: Batch, row: int) -> Picture[Any]:
         """With what travels beside the pixels of that result."""
@@ -97,6 +101,7 @@ class Group(ABC):
             white=first.picture.white,
             nodata=first.picture.nodata,
             times=first.picture.times,
+            layout=self._layout(),
             compute=self.pixels if self.context.sink.wants != "sizes" or chain.needs_pixels else None,
             is_streamed=self.is_streamed,
             is_for_video=first.item.format.video,
@@ -129,6 +134,12 @@ class Group(ABC):
     def retries(self, error: Exception) -> list["Group"]:
         """Groups of the same inputs that may get past the error."""
         return []
+
+    def _layout(self) -> str | None:
+        """An array that is written as one keeps the axes that it came in."""
+        first = self.inputs[0]
+        is_written = first.item.format == NPY and self.context.sink.wants in ("files", "plan")
+        return self.context.options.layout if first.is_array and is_written else None
 
     def _gathered_bytes(self, batch: Batch, frames: int) -> int:
         """What the encoder of a streamed result holds of so many frames."""

@@ -16,6 +16,7 @@ from ..codecs.formats import Format
 from ..codecs.picture import DEFAULT_DELAY, Picture
 from ..codecs.video.timing import Timed
 from ..labels.base import Label, Ticket
+from ..layouts import array_shape
 from ..motion import NO_TURN, Turn
 from ..settings import Settings
 from ..storage.destination import Output
@@ -132,6 +133,10 @@ class Result:
         """In the order in which its axes are stored."""
         sides = [*self.batch.sizes[self.row].tolist(), self.batch.channels]
         return tuple(sides[axis] for axis in self.batch.form.axes)
+
+    @property
+    def array_shape(self) -> tuple[int, ...]:
+        return array_shape(self.shape, self.batch)
 
     def delays(self) -> tuple[int, ...] | None:
         return kept_delays(self.picture.delays, self.batch, self.row)

@@ -12,13 +12,14 @@ import numpy as np
 
 from ...kernels.geometry import Array, Z
 from ..codecs import jpeg
-from ..codecs.arrays import npy_header, stored_shape
+from ..codecs.arrays import npy_header
 from ..codecs.colors import fitting_icc
 from ..codecs.fitting import conversion
 from ..codecs.formats import NPY
 from ..codecs.metadata import put_right
 from ..codecs.picture import Frame, Picture, WriteOptions
 from ..codecs.stills import encode_picture, write_planes
+from ..layouts import with_time_axis
 from ..settings import Settings
 from ..timers import Timers
 from .base import Frames, Result, seconds_shown
@@ -44,7 +45,9 @@ class Encoder:
             return [jpeg.with_metadata(jpeg.with_icc(bytes(content), icc), metadata)]
         assert isinstance(content, np.ndarray)
         if result.item.format == NPY:
-            header = npy_header(stored_shape(content.shape, picture.kind), content.dtype)
+            header = npy_header(result.array_shape, content.dtype)
+            if result.batch.is_sequence:
+                content = with_time_axis(content, result.batch)
             return [header, np.ascontiguousarray(content).reshape(-1).view(np.uint8)]
         return [self._picture(result, replace(picture, pixels=content, delays=result.delays()))]
 
@@ -61,11 +64,7 @@ class Encoder:
             return
         with closing(frames.each(np.ndarray.copy)) as each:
             if result.item.format == NPY:
-                from ..codecs.video.frame_arrays import write_frames
-
-                axis = result.batch.form.axes.index(Z)
-                shape = result.shape[:axis] + result.shape[axis + 1 :]
-                write_frames(path, (frame.content for frame in each), shape, result.batch.form.dtype, axis)
+                _write_array(path, (frame.content for frame in each), result)
                 return
             planes: Iterator[Frame] = ((frame.content, frame.delay) for frame in each)
             if not frames.timeline:  # the file's own delays, of which 0 is one
@@ -123,6 +122,17 @@ class Encoder:
             with self._timers("encode"):
                 writer.finish()
         result.item.notes |= writer.notes
+
+
+def _write_array(path: Path, planes: Iterator[Array], result: Result) -> None:
+    from ..codecs.video.frame_arrays import write_frames
+
+    batch, shape = result.batch, result.array_shape
+    axis = stored = batch.form.axes.index(Z)
+    if batch.is_sequence:
+        axis = batch.axis_letters.index("d")
+        planes = (with_time_axis(np.expand_dims(plane, stored), batch).copy() for plane in planes)
+    write_frames(path, planes, shape[:axis] + shape[axis + 1 :], batch.form.dtype, axis)
 
 
 def _frames(result: Result) -> Frames:

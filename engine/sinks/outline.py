@@ -8,7 +8,6 @@ import numpy as np
 from ...kernels.ops import INTERLEAVED, Resample, Stencil
 from ...kernels.plan import Pass
 from ..batch import AXIS_LETTERS, Batch, Kind, describe_size
-from ..codecs.arrays import stored_shape
 from .base import Result
 from .tree import Described
 
@@ -36,9 +35,7 @@ class Outlining(Described):
         name, batch = result.item.name, result.batch
         if len(names := self._written[name].names) == 1:
             passes = [] if batch.kind == "points" else _passes(name, batch.take(np.array([result.row])))
-            self._outlines[name] = Outline(
-                names, stored_shape(result.shape, batch.kind), batch.form.dtype, passes
-            )
+            self._outlines[name] = Outline(names, result.array_shape, batch.form.dtype, passes)
 
     def close(self) -> dict[str, Any]:
         outlines, self._outlines = self._outlines, {}

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
-from ..codecs.arrays import stored_shape
 from ..settings import Settings
 from ..sources.base import Spread
 from ..storage.files import blocks, checksum, create, read_range, write_all
@@ -101,7 +100,7 @@ class Spooling(Sink):
 
     def write(self, result: Result) -> None:
         batch = result.batch
-        shape, seed = stored_shape(result.shape, batch.kind), int(batch.rows.seeds[result.row])
+        shape, seed = result.array_shape, int(batch.rows.seeds[result.row])
         spooled = Spooled(result.copy, result.tile, seed, shape, batch.form.dtype.str, [])
         spooled.extents.extend(self._extents(result, spooled))
         self._spooled.setdefault(result.item.index, []).append(spooled)

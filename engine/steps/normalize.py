@@ -181,6 +181,8 @@ class Normalize(Step):
 
 def _for_all_channels(batch: Batch, own: Array, added: Array) -> Array:
     """Rows for the channels of one set and for those added to it, repeated for each set."""
+    if batch.times == 1 and not added.size:
+        return own
     samples = np.broadcast_shapes(own.shape[:-2], added.shape[:-2])
     parts = [np.broadcast_to(part, (*samples, *part.shape[-2:])) for part in (own, added)]
     return np.tile(np.concatenate(parts, axis=-2), (batch.times, 1))

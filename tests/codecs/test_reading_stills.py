@@ -112,7 +112,7 @@ def test_fallback_picture_of_an_animated_png_is_no_frame():
     ("shape", "volume", "kind", "as_read"),
     [
         ((4, 5), False, "image", (1, 4, 5, 1)),
-        ((4, 5, 7), False, "image", (1, 4, 5, 7)),
+        ((8, 9, 7), False, "image", (1, 8, 9, 7)),
         ((4, 5, 7), True, "volume", (4, 5, 7, 1)),
         ((2, 4, 5, 4), False, "frames", (2, 4, 5, 4)),
     ],

@@ -119,7 +119,7 @@ def test_pillows_own_limit_holds_only_for_its_other_users(monkeypatch):
         (saved(STILL, "ICO"), "icon is not read"),
         (b"BMW service notes, 2019", "not an image"),
         (npy(np.array([{}])), "pickled"),
-        (npy(np.zeros((3, 3))), "must be uint8"),
+        (npy(np.zeros((3, 3), complex)), "must be integers or floats"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,
 )
