@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 _SHOWN = 10
 
 
-@takes("max_pixels")
+@takes("depth", "as_stored", "max_pixels")
 def diff(
     a: Annotated[str, typer.Argument(metavar="A", help="A folder tree, one file, or a URL.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
-    tolerance: Annotated[float, value("N", "How far a value may differ. 0 by default.")] = 0,
+    tolerance: Annotated[float, value("N", "By how many levels a value may differ. 0 by default.")] = 0,
     as_json: shared.Json = False,
     labels: Annotated[
         bool, typer.Option("--labels", help="Label files and masks must be equal too.")
@@ -39,8 +39,9 @@ def diff(
     from ..engine.inspect.diff import compare_trees
     from ..engine.options import Options
 
-    limit = Options.of(options).max_pixels
-    found = compare_trees(a, b, tolerance, ReadOptions(max_pixels=limit), labels)
+    given = Options.of(options)
+    reading = ReadOptions(max_pixels=given.max_pixels, depth=given.depth, as_stored=given.as_stored)
+    found = compare_trees(a, b, tolerance, reading, labels)
     print(json.dumps(_fields(found)) if as_json else "\n".join(map(printable, _lines(found))))
     raise typer.Exit(0 if found.agrees else SOME_FAILED)
 

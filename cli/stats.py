@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +17,7 @@ from .terminal import printable
 
 if TYPE_CHECKING:
     from ..engine.inspect.stats import Stats
+    from ..engine.sinks.counts import Counts
 
 _COMMONEST = 5
 
@@ -24,6 +26,9 @@ _COMMONEST = 5
     "device",
     "color",
     "volume",
+    "layout",
+    "depth",
+    "as_stored",
     "every",
     "fps",
     "include",
@@ -66,7 +71,11 @@ def stats(
 
 
 def _fields(found: Stats) -> dict[str, Any]:
-    summary, counts = found.summary, found.counts
+    summary, counts, (channels, white, _) = found.summary, found.counts, found.figures
+    figures = {
+        name: [getattr(each, name) if each.count else None for each in channels]
+        for name in ("mean", "std", "least", "most")
+    }
     return {
         "done": summary.done,
         "dropped": summary.dropped,
@@ -76,12 +85,14 @@ def _fields(found: Stats) -> dict[str, Any]:
         "bytes": found.bytes,
         "formats": dict(_ranked(found.formats)),
         "channels": dict(_ranked(counts.channels)),
+        "types": dict(_types(counts)),
         "folders": dict(found.folders),
         "sizes": dict(_sizes(counts.sizes)),
         "result_sizes": dict(_sizes(counts.result_sizes)),
-        "pixels": int(found.levels[:1].sum()),
-        "mean": found.mean,
-        "std": found.std,
+        "pixels": channels[0].count + channels[0].missing if channels else 0,
+        **figures,
+        "missing": [each.missing for each in channels],
+        "white": white,
         "failures": [failure._asdict() for failure in summary.failures],
         "device": summary.device,
         "seconds": summary.seconds,
@@ -89,20 +100,26 @@ def _fields(found: Stats) -> dict[str, Any]:
 
 
 def _lines(found: Stats) -> Iterator[str]:
-    summary, counts = found.summary, found.counts
+    summary, counts, (channels, white, _) = found.summary, found.counts, found.figures
+    is_deep = any(levels.dtype != "uint8" for levels in counts.types)
+    missing = [f"{each.missing:,}" for each in channels]
     rows = {
         "inputs": f"{summary.done:,} read, {summary.failed:,} unreadable, {summary.ignored:,} ignored; "
         f"{counts.frames:,} frames in {found.bytes / 1e6:,.1f} MB",
         "formats": _tally(_ranked(found.formats)),
         "channels": _tally(_ranked(counts.channels)),
+        "types": _tally(_types(counts)) if is_deep else "",
         "folders": _tally(_ranked(found.folders)),
         "sizes": _tally(_sizes(counts.sizes)),
         "width": _spread(counts.sizes, 0),
         "height": _spread(counts.sizes, 1),
         "results": _tally(_sizes(counts.result_sizes)) if counts.result_sizes != counts.sizes else "",
         "dropped": f"{summary.dropped:,}" if summary.dropped else "",
-        "mean": _per_channel(found.mean),
-        "std": _per_channel(found.std),
+        "mean": _per_channel([each.mean for each in channels], white),
+        "std": _per_channel([each.std for each in channels], white),
+        "least": _numbers([each.least for each in channels], ".7g") if is_deep else "",
+        "most": _numbers([each.most for each in channels], ".7g") if is_deep else "",
+        "no data": f"{'; '.join(missing)} values are left out" if set(missing) - {"0"} else "",
     }
     return (f"{name:9} {text}" for name, text in rows.items() if text)
 
@@ -113,6 +130,10 @@ def _ranked(counts: Counter[Any]) -> list[tuple[Any, int]]:
 
 def _sizes(counts: Counter[tuple[int, int]]) -> list[tuple[str, int]]:
     return [(f"{width}x{height}", count) for (width, height), count in _ranked(counts)]
+
+
+def _types(counts: Counts) -> list[tuple[str, int]]:
+    return _ranked(Counter({str(levels): count for levels, count in counts.types.items()}))
 
 
 def _tally(ranked: list[tuple[Any, int]]) -> str:
@@ -127,9 +148,16 @@ def _spread(sizes: Counter[tuple[int, int]], side: int) -> str:
     return f"{lengths[0]} to {lengths[-1]}, median {lengths[len(lengths) // 2]}" if lengths else ""
 
 
-def _per_channel(values: list[float]) -> str:
+def _per_channel(values: list[float], white: int | None) -> str:
     """Ready to paste into a step, in either unit."""
-    levels, shares = (
-        ",".join(f"{each / white:.{digits}f}" for each in values) for white, digits in ((1, 3), (255, 5))
-    )
-    return levels and f"{levels}  (with unit=1: {shares})"
+    if white is None or not values:
+        return _numbers(values, ".7g")
+    shares = _numbers([each / white for each in values], ".5f" if white == 255 else ".7f")
+    if white == 1:
+        return f"{shares}  (shares of each input's white: use unit=1)"
+    own = "" if white == 255 else " with unit=own"
+    return f"{_numbers(values, '.3f')}{own}  (with unit=1: {shares})"
+
+
+def _numbers(values: list[float], spec: str) -> str:
+    return ",".join(format(each, spec) if math.isfinite(each) else "none" for each in values)

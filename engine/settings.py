@@ -147,8 +147,6 @@ class Settings:
         ):
             steps = [*steps[:-1], *last.prelude()]
         chain = Chain(steps, self.options.volume)
-        if not chain.yields_pictures:
-            raise PixmillError(f"{chain.steps[-1].name} yields no levels from 0 to 255 to count")
         options = replace(self.options, format="npy", pack=None, classes=None, fail_fast=False)
         return Settings(chain, options, keeps_alpha=self.color == "rgba", needs_rgb=self.color == "rgb")
 

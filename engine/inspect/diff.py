@@ -13,7 +13,7 @@ import numpy as np
 
 from ...kernels.geometry import Array
 from ..codecs import arrays
-from ..codecs.colors import with_channels
+from ..codecs.colors import has_bands, with_channels
 from ..codecs.contents import is_clip
 from ..codecs.formats import CSV, NPY, format_of
 from ..codecs.picture import ReadOptions
@@ -29,10 +29,19 @@ from ..storage.urls import redacted
 from .label_files import LabelFile, check_same_labels, find_label_files, is_label_member, take_mask_files
 from .reading import clip_frames
 
-Sample: TypeAlias = Array | LabelFile
-
 _BLOCK = 1 << 20
 """Values compared at a time."""
+
+
+class _Values(NamedTuple):
+    array: Array
+    is_image: bool = False
+    """Whether it comes from an image file or a clip, whose type says what its values mean."""
+    has_bands: bool = False
+    white: int | None = None
+
+
+Sample: TypeAlias = _Values | LabelFile
 
 
 class Difference(NamedTuple):
@@ -81,15 +90,18 @@ class _Tree:
         if _is_shard(name):
             yield from self._members(self.source.file(name))
         elif _is_named_video(name) and is_clip(path := self.source.file(name)):
-            yield from clip_frames(path, self._options)
+            yield from (_Values(frame, is_image=True) for frame in clip_frames(path, self._options))
         elif name in self._labels:
             yield LabelFile(name, self.source.read(name), self._options.max_pixels)
         else:
             is_array = format_of(name) == NPY
-            array = self._decoded(
+            values = self._decoded(
                 arrays.map_file(self.source.file(name)) if is_array else self.source.read(name), name
             )
-            yield from array if by_frame and array.ndim == 4 else [array]
+            if by_frame and values.array.ndim == 4:
+                yield from (values._replace(array=frame) for frame in values.array)
+            else:
+                yield values
 
     def _members(self, path: str) -> Iterator[Sample]:
         with tarfile.open(path) as shard:
@@ -102,15 +114,16 @@ class _Tree:
                 if self._with_labels and is_label_member(member.name):
                     yield LabelFile(member.name, file.read(), self._options.max_pixels)
                 elif member.name.endswith(".cls"):
-                    yield np.array(int(file.read()))
+                    yield _Values(np.array(int(file.read())))
                 elif format_of(member.name):
                     yield self._decoded(file.read(), member.name)
 
-    def _decoded(self, data: bytes | mmap.mmap, name: str) -> Array:
+    def _decoded(self, data: bytes | mmap.mmap, name: str) -> _Values:
         if data[: len(arrays.SIGNATURE)] == arrays.SIGNATURE:
-            return arrays.view_array(data)
+            return _Values(arrays.view_array(data))
         picture = read_picture(data, self._options, name)
-        return picture.pixels.reshape(arrays.stored_shape(picture.pixels.shape, picture.kind))
+        array = picture.pixels.reshape(arrays.stored_shape(picture.pixels.shape, picture.kind))
+        return _Values(array, True, has_bands(picture, array.shape[-1]), picture.white)
 
 
 def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions, labels: bool = False) -> Comparison:
@@ -193,13 +206,20 @@ def _compare(name: str, first: Iterator[Sample], second: Iterator[Sample], toler
     return Difference(name, largest, total / max(count, 1), over / max(count, 1))
 
 
-def _alike(a: Array, b: Array) -> tuple[Array, Array]:
+def _alike(first: _Values, second: _Values) -> tuple[Array, Array]:
     """Grey is the same as RGB with three equal channels, and no alpha the same as opaque."""
+    a, b = first.array, second.array
+    if first.is_image and second.is_image and a.dtype != b.dtype:
+        raise PixmillError(f"is {a.dtype} in A and {b.dtype} in B; --depth 8 compares them at 8 bits")
     a, b = (each[..., None] if each.ndim == 2 and max(a.ndim, b.ndim) == 3 else each for each in (a, b))
-    if a.dtype == b.dtype == np.uint8 and a.ndim > 2 and a.shape[:-1] == b.shape[:-1]:
+    # Of two arrays, only bytes are taken for colours.
+    are_colours = a.dtype == np.uint8 or first.is_image or second.is_image
+    are_colours &= a.dtype == b.dtype and not first.has_bands and not second.has_bands
+    if are_colours and a.ndim > 2 and a.shape[:-1] == b.shape[:-1]:
         counts = {a.shape[-1], b.shape[-1]}
         if len(counts) == 2 and max(counts) <= 4:
-            return with_channels(a, 4), with_channels(b, 4)
+            white = first.white or second.white
+            return with_channels(a, 4, white), with_channels(b, 4, white)
     if a.shape != b.shape:
         raise PixmillError(f"is {list(a.shape)} in A and {list(b.shape)} in B")
     return a, b

@@ -3,13 +3,18 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from ...kernels.geometry import Array
 from ..labels.shapes import Box, Point
+from ..sinks.counts import BYTES
+from ..sinks.tally import BINS, Tally
 from .canvas import FAINT, INK, PANEL, RULE, Canvas, Colour, class_colour
 from .stats import Stats
 
 _WIDTH, _HEIGHT = 1100, 470
 _SIZES, _TONES = Box(76, 56, 456, 410), Box(550, 56, 1070, 410)
-_MOST_DOTS = 5000
+_MOST_DOTS, _MOST_NAMED = 5000, 12
 _CHANNELS: dict[str, Colour] = {
     "red": (255, 99, 99),
     "green": (88, 214, 126),
@@ -19,33 +24,35 @@ _CHANNELS: dict[str, Colour] = {
 
 
 class _Axes(NamedTuple):
-    """From 0 to `right` and `top`."""
+    """From `start` to `end` across, and from 0 up to `top`."""
 
     box: Box
-    right: float
+    start: float
+    end: float
     top: float
 
     def place(self, x: float, y: float) -> Point:
         left, top, right, bottom = self.box
-        return left + (right - left) * x / self.right, bottom - (bottom - top) * y / self.top
+        across = (x - self.start) / (self.end - self.start)
+        return left + (right - left) * across, bottom - (bottom - top) * y / self.top
 
     def draw(self, canvas: Canvas, title: str, across: str, y_unit: str = "") -> None:
         left, top, right, bottom = self.box
         canvas.rectangle(self.box, PANEL)
         canvas.text((left, top - 18), title, 17)
         canvas.text(((left + right) / 2, bottom + 42), across, 13, FAINT, "ms")
-        for tick in _ticks(self.right):
+        for tick in _ticks(self.start, self.end):
             canvas.line([at := self.place(tick, 0), (at[0], top)], RULE, 0.5)
-            canvas.text((at[0], bottom + 19), f"{tick:g}", 12, FAINT, "ms")
-        for tick in _ticks(self.top):
-            canvas.line([at := self.place(0, tick), (right, at[1])], RULE, 0.5)
+            canvas.text((at[0], bottom + 19), f"{tick:.10g}", 12, FAINT, "ms")
+        for tick in _ticks(0, self.top):
+            canvas.line([at := self.place(self.start, tick), (right, at[1])], RULE, 0.5)
             canvas.text((left - 8, at[1]), f"{tick:g}{y_unit}", 12, FAINT, "rm")
 
 
 def draw_plot(stats: Stats) -> Canvas:
     canvas = Canvas(_WIDTH, _HEIGHT)
     _draw_sizes(canvas, stats)
-    if len(stats.levels):
+    if any(each.count for each in stats.figures.channels):
         _draw_tones(canvas, stats)
     return canvas
 
@@ -53,7 +60,7 @@ def draw_plot(stats: Stats) -> Canvas:
 def _draw_sizes(canvas: Canvas, stats: Stats) -> None:
     sizes = stats.counts.sizes
     reach, most = 1.08 * max(map(max, sizes)), max(sizes.values())
-    axes = _Axes(_SIZES, reach, reach)
+    axes = _Axes(_SIZES, 0, reach, reach)
     axes.draw(canvas, f"Sizes of {stats.summary.done:,} inputs: height against width", "pixels")
     ranked = sorted(sizes, key=lambda size: (-sizes[size], size))
     extremes = [pick(ranked, key=lambda size: size[side]) for pick in (min, max) for side in (0, 1)]
@@ -62,28 +69,56 @@ def _draw_sizes(canvas: Canvas, stats: Stats) -> None:
 
 
 def _draw_tones(canvas: Canvas, stats: Stats) -> None:
-    """Black and white often tower over the rest, and are cut off at the top."""
-    shares = 100 * stats.levels / stats.levels.sum(axis=1, keepdims=True)
-    axes = _Axes(_TONES, 255, 1.1 * (shares[:, 1:-1].max() or 100))
-    axes.draw(canvas, "Tones after the steps: share of pixels at each level", "level", "%")
-    for number, (name, colour) in enumerate(_channels(len(shares))):
-        curve = [
-            axes.place(level, min(share, axes.top)) for level, share in enumerate(shares[number].tolist())
-        ]
-        canvas.area([axes.place(0, 0), *curve, axes.place(255, 0)], (*colour, 36))
+    """The first and last bin often tower over the rest, and are cut off at the top."""
+    channels, white, is_mixed = stats.figures
+    whole = sum(channels, Tally())
+    assert whole.bins
+    edges, width = whole.bins.edges, 2.0**whole.bins.power
+    if list(stats.counts.types) == [BYTES]:
+        edges = np.arange(BINS + 1.0)
+    elif whole.least == whole.most:
+        width = 1 if width == 1 else abs(whole.least) / BINS or 1
+        edges = whole.least + width * np.arange(-5, 6)
+    else:
+        edges = edges[: np.flatnonzero(whole.bins.counts)[-1] + 2]
+    shares = np.array([_shares(each, edges) for each in channels])
+    levels = edges[:-1].tolist()
+    end = max(levels[-1], edges[1])
+    axes = _Axes(_TONES, levels[0], end, 1.1 * (shares[:, 1:-1].max(initial=0) or 100))
+    where = "at each level" if width == 1 else f"in each bin of {width:.3g}"
+    across = "share of white" if is_mixed else f"level ({', '.join(sorted(map(str, stats.counts.types)))})"
+    axes.draw(canvas, f"Tones after the steps: share of pixels {where}", across, "%")
+    named = _channels(len(channels), stats.counts.has_bands)
+    for row, (_, colour) in zip(np.minimum(shares, axes.top).tolist(), named, strict=True):
+        curve = list(map(axes.place, levels, row))
+        if len(channels) <= _MOST_NAMED:
+            canvas.area([axes.place(axes.start, 0), *curve, axes.place(end, 0)], (*colour, 36))
         canvas.line(curve, colour, 1.5)
-        legend = f"{name}: mean {stats.mean[number]:.2f}, std {stats.std[number]:.2f}"
-        canvas.text((_TONES.right - 12, _TONES.top + 22 + 19 * number), legend, 13, colour, "rs")
+    spec = ".2f" if (white or 1) > 1 else ".6g"
+    for number, (tally, (name, colour)) in enumerate(zip(channels[:_MOST_NAMED], named, strict=False)):
+        figures = f"mean {tally.mean:{spec}}, std {tally.std:{spec}}" if tally.count else "no data"
+        at = _TONES.right - 12, _TONES.top + 22 + 19 * number
+        canvas.text(at, f"{name}: {figures}", 13, colour, "rs")
 
 
-def _channels(count: int) -> list[tuple[str, Colour]]:
-    if count in (3, 4):
+def _shares(tally: Tally, edges: Array) -> Array:
+    """In per cent, between these edges, which are no closer than its own."""
+    if not tally.bins:
+        return np.zeros(len(edges) - 1)
+    used = np.flatnonzero(tally.bins.counts)
+    counts, _ = np.histogram(tally.bins.edges[used], edges, weights=tally.bins.counts[used])
+    return np.asarray(100 * counts / tally.count)
+
+
+def _channels(count: int, are_bands: bool) -> list[tuple[str, Colour]]:
+    if count in (3, 4) and not are_bands:
         return list(_CHANNELS.items())[:count]
-    return [("grey", INK)] if count == 1 else [(f"channel {n}", class_colour(n)) for n in range(count)]
+    return [("grey", INK)] if count == 1 else [(f"band {n}", class_colour(n)) for n in range(count)]
 
 
-def _ticks(end: float) -> list[float]:
-    """At most seven round numbers from 0."""
-    power = 10 ** math.floor(math.log10(end / 6))
-    step = next(power * factor for factor in (1, 2, 5, 10) if end / (power * factor) < 7)
-    return [step * number for number in range(int(end / step) + 1)]
+def _ticks(start: float, end: float) -> list[float]:
+    """At most seven round numbers."""
+    span = end - start
+    power = 10.0 ** math.floor(math.log10(span / 6))
+    step = next(power * factor for factor in (1, 2, 5, 10) if span / (power * factor) < 7)
+    return [step * number for number in range(math.ceil(start / step), math.floor(end / step) + 1)]

@@ -1,11 +1,15 @@
 """A few inputs before and after a chain, with their labels. They are computed here, on the CPU."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...kernels.levels import DType
+from ..batch import Batch
 from ..chain import Chain
 from ..errors import PixmillError
 from ..inputs import Inputs, find_inputs
@@ -16,15 +20,25 @@ from ..options import Options
 from ..settings import Settings
 from ..sinks.base import Frames, Item, Result, Sink
 from ..sources import Source, open_source
-from ..steps import Filter, Normalize, Step
+from ..steps import Bands, CropMirrorNormalize, Equalize, Filter, Normalize, Rescale, Step
 from ..storage.urls import redacted
 from .canvas import check_name
+from .display import Span, shown
 from .reading import pixel_chain, spare_drawing
 from .sheet import Cell, Pair, draw_cell, draw_sheet
 
 MOST_SHOWN = 60
 _TRIES = 5
 """For each place on the sheet, how many neighbours are tried if inputs fail or are dropped."""
+_PLACING = ("size", "pos", "at", "rounding", "outside", "mirror")
+_NEW_LEVELS = (Bands, CropMirrorNormalize, Equalize, Filter, Normalize, Rescale)
+"""After these steps a value means something else, so the result is not shown on its input's scale."""
+
+
+class _Drawn(NamedTuple):
+    cell: Cell
+    dtype: DType
+    span: Span | None
 
 
 class _Drawing(Sink):
@@ -32,13 +46,16 @@ class _Drawing(Sink):
 
     wants = "pixels"
 
-    def __init__(self) -> None:
-        self._cell: Cell | None = None
+    def __init__(self, like: _Drawn | None = None) -> None:
+        self._like = like
+        """A drawing whose black and white are used, if it is of the same type."""
+        self._drawn: _Drawn | None = None
 
     def write(self, result: Result) -> None:
-        if self._cell:
+        if self._drawn:
             return
-        number = result.depth // 2 if result.batch.kind == "volume" else 0
+        batch, like = result.batch, self._like
+        number = result.depth // 2 if batch.kind == "volume" else 0
         if isinstance(result.content, Frames):
             with closing(result.content.each(np.copy)) as frames:
                 plane = next(islice(frames, number, None)).content
@@ -46,13 +63,14 @@ class _Drawing(Sink):
             plane = np.asarray(result.content)[number]
         height, width, _ = plane.shape
         figures = [figure for label in result.labels() for figure in label.figures(width, height)]
-        self._cell = draw_cell(np.ascontiguousarray(plane), figures)
+        display = shown(plane, batch, like.span if like and like.dtype == plane.dtype else None)
+        self._drawn = _Drawn(draw_cell(display, figures), plane.dtype, display.span)
 
     def discard(self, item: Item) -> None:
-        self._cell = None
+        self._drawn = None
 
-    def close(self) -> Cell | None:
-        return self._cell
+    def close(self) -> _Drawn | None:
+        return self._drawn
 
 
 def write_preview(
@@ -63,22 +81,24 @@ def write_preview(
     if not 1 <= count <= MOST_SHOWN:
         raise PixmillError(f"--count must be from 1 to {MOST_SHOWN}; got {count}")
     chain = pixel_chain(steps, options.volume)
-    options = replace(options, color=Settings(chain, options).color, format="npy", copies=1)
-    after = Settings(
-        Chain([_as_levels(step, options.volume) for step in chain.steps], options.volume), options
+    needs_rgb, options = Settings(chain, options).color == "rgb", replace(options, format="npy", copies=1)
+    before, after = (
+        Settings(Chain(each, options.volume), options, needs_rgb=needs_rgb)
+        for each in (list[Step](), _as_levels(chain))
     )
+    keeps_levels = not any(type(step) in _NEW_LEVELS for step in after.chain.steps)
     source = open_source(src, max_pixels=options.max_pixels)
     inputs = _find_with_labels(redacted(src), source, after)
     spare_drawing(path, source, inputs.listing)
     for warning in inputs.warnings:
         observer.warned(warning)
-    plan, before = JobPlan(source, inputs, after), Settings(Chain([], options.volume), options)
-    pairs, failures = [], []
+    plan, pairs, failures = JobPlan(source, inputs, after), [], []
     for neighbours in np.array_split(np.array(plan.chosen, int), count):
         for index in neighbours[:_TRIES].tolist():
-            outcome = run_here(after, _Drawing(), plan.chunk([index]))
-            if outcome.findings and (given := run_here(before, _Drawing(), plan.chunk([index])).findings):
-                pairs.append(Pair(plan.names[index], given, outcome.findings))
+            given = run_here(before, _Drawing(), plan.chunk([index])).findings
+            outcome = run_here(after, _Drawing(given if keeps_levels else None), plan.chunk([index]))
+            if given and outcome.findings:
+                pairs.append(Pair(plan.names[index], given.cell, outcome.findings.cell))
                 break
             for name, error, _ in outcome.failed:
                 failures.append(Failure(name, error))
@@ -89,16 +109,26 @@ def write_preview(
     return len(pairs), failures
 
 
-def _as_levels(step: Step, volume: bool) -> Step:
+class _Unnormalized(CropMirrorNormalize):
+    """Crops and mirrors with the same random choices, and leaves the levels alone."""
+
+    def apply(self, batch: Batch) -> Batch:
+        return CropMirrorNormalize.apply(replace(self, dtype=batch.form.dtype.name), batch)
+
+    def normalized(self, batch: Batch, added: Any = 0) -> Batch:
+        return batch
+
+
+def _as_levels(chain: Chain) -> Iterator[Step]:
     """A tensor is shown as the pixels that it stands for."""
-    if isinstance(step, Filter) and step.yields == "tensor":
-        return replace(step, dtype=None)
-    if not isinstance(step, Normalize):
-        return step
-    if step.yields == "tensor" or step.mean == "auto":
-        plain = {each.attribute: each.default for each in Normalize.arguments()}
-        step = replace(step, **{**plain, "dtype": "uint8", "layout": "dhwc" if volume else "hwc"})
-    return step
+    for step in chain.steps:
+        if isinstance(step, Normalize) and (
+            step is chain.tensor_step is chain.steps[-1] or step.mean == "auto"
+        ):
+            placing = {key: getattr(step, key) for key in _PLACING if hasattr(step, key)}
+            yield _Unnormalized(layout="dhwc" if chain.volume else "hwc", **placing)
+        else:
+            yield step
 
 
 def _find_with_labels(src: str, source: Source, settings: Settings) -> Inputs:

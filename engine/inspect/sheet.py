@@ -7,18 +7,20 @@ import numpy as np
 from PIL import Image
 
 from ...kernels.geometry import Array
-from ..codecs.colors import with_channels
 from ..labels.base import Figure
 from ..labels.shapes import Box, Point
 from .canvas import FAINT, INK, PANEL, PAPER, ZOOM, Canvas, Colour, class_colour, shortened, text_width
+from .display import Shown
 
 _CELL, _GAP, _CAPTION, _TITLE, _COLUMNS = 280, 16, 30, 52, 6
+_NOTE = 16
 _TINT, _TAG_SIZE, _TAG_HEIGHT = 45, 12, 17
 
 
 class Cell(NamedTuple):
     image: Image.Image
     size: str
+    notes: list[str]
 
 
 class Pair(NamedTuple):
@@ -36,11 +38,12 @@ def draw_sheet(title: str, pairs: list[Pair]) -> Canvas:
         for row in ([(each.name, each.before) for each in band], [("after", each.after) for each in band])
     ]
     heights = [max(cell.image.height for _, cell in row) / ZOOM for row in rows]
+    captions = [_CAPTION + 4 + _NOTE * max(len(cell.notes) for _, cell in row) for row in rows]
     width = _GAP + columns * (_CELL + _GAP)
-    canvas, top = Canvas(width, _TITLE + sum(heights) + len(rows) * (_CAPTION + 4)), float(_TITLE)
+    canvas, top = Canvas(width, _TITLE + sum(heights) + sum(captions)), float(_TITLE)
     canvas.text((_GAP, 34), shortened(title, 19, width - 2 * _GAP), 19)
-    for row, height in zip(rows, heights, strict=True):
-        for column, (name, (image, size)) in enumerate(row):
+    for row, height, caption in zip(rows, heights, captions, strict=True):
+        for column, (name, (image, size, notes)) in enumerate(row):
             left, line = _GAP + column * (_CELL + _GAP), top + height + 19
             canvas.rectangle(Box(left, top, left + _CELL - 0.5, top + height - 0.5), PANEL)
             canvas.paste(
@@ -48,15 +51,17 @@ def draw_sheet(title: str, pairs: list[Pair]) -> Canvas:
             )
             canvas.text((left, line), shortened(name, 13, _CELL - text_width(size, 13) - 12), 13, FAINT)
             canvas.text((left + _CELL, line), size, 13, FAINT, "rs")
-        top += height + _CAPTION + 4
+            for number, note in enumerate(notes, 1):
+                canvas.text((left, line + _NOTE * number), shortened(note, 12, _CELL), 12, FAINT)
+        top += height + caption
     return canvas
 
 
-def draw_cell(pixels: Array, figures: list[Figure]) -> Cell:
-    height, width, channels = pixels.shape
+def draw_cell(shown: Shown, figures: list[Figure]) -> Cell:
+    height, width, _ = shown.pixels.shape
     scale = _CELL / max(width, height)
     canvas = Canvas(max(width * scale, 1), max(height * scale, 1))
-    photo = Image.fromarray(with_channels(pixels if channels <= 4 else pixels[..., :3], 3))
+    photo = Image.fromarray(shown.pixels)
     method = Image.Resampling.NEAREST if scale > 2 else Image.Resampling.LANCZOS
     canvas.paste(photo.resize(canvas.image.size, method), (0, 0))
     for figure in figures:
@@ -66,7 +71,7 @@ def draw_cell(pixels: Array, figures: list[Figure]) -> Cell:
         _outline(canvas, figure, scale)
     for figure in figures:
         _tag(canvas, figure, scale)
-    return Cell(canvas.image, f"{width}x{height}")
+    return Cell(canvas.image, f"{width}x{height}", shown.notes)
 
 
 def _tint(canvas: Canvas, region: Array, colour: Colour) -> None:

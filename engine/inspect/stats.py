@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from ...kernels.geometry import Array
 from ..codecs.formats import format_of
 from ..errors import PixmillError
 from ..inputs import find_inputs
@@ -16,7 +15,7 @@ from ..job.pools import open_pool
 from ..job.summary import Observer, Summary
 from ..options import Options
 from ..settings import Settings
-from ..sinks.counts import Counts, mean_and_std
+from ..sinks.counts import Counts, Figures
 from ..sources import open_source
 from ..steps import Normalize
 from ..storage.urls import redacted
@@ -28,10 +27,7 @@ from .reading import pixel_chain, spare_drawing
 class Stats:
     summary: Summary
     counts: Counts
-    levels: Array
-    """`[C, 256]`, over all results."""
-    mean: list[float]
-    std: list[float]
+    figures: Figures
     formats: Counter[str]
     """By their suffixes. This and the next two are of the inputs that could be read."""
     folders: Counter[str]
@@ -55,22 +51,20 @@ def take_stats(
         if plot:
             spare_drawing(plot, source, inputs.listing)
         if settings.chain.steps != chain.steps and isinstance(chain.steps[-1], Normalize):
-            observer.warned(
-                f"the figures are of the levels from 0 to 255 that {chain.steps[-1].name} is given"
-            )
+            observer.warned(f"the figures are of the levels that {chain.steps[-1].name} is given")
         plan = JobPlan(source, inputs, settings, has_labels=needs_labels)
         counts = survey(plan, dispatcher, ledger)
     try:
-        levels = counts.joined_levels()
+        figures = counts.figures()
     except PixmillError as error:
         observer.warned(str(error))
-        levels = Counts().joined_levels()
+        figures = Counts().figures()
     ledger.summary.ignored = inputs.listing.ignored
     failed = {failure.name for failure in ledger.failures}
     read = {plan.names[n]: inputs.listing.sizes[n] for n in plan.chosen if plan.names[n] not in failed}
     formats = Counter(format.name for format in map(format_of, read) if format)
     folders = Counter(name.partition("/")[0] for name in read if "/" in name)
-    stats = Stats(ledger.summary, counts, levels, *mean_and_std(levels), formats, folders, sum(read.values()))
+    stats = Stats(ledger.summary, counts, figures, formats, folders, sum(read.values()))
     if plot and read:
         from .plot import draw_plot
 

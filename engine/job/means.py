@@ -10,7 +10,7 @@ from ..inputs import Inputs
 from ..process.loop import Failed, Outcome
 from ..record.record import Record
 from ..settings import RECIPE_MARK, Settings, digest
-from ..sinks.counts import Counting, Counts, mean_and_std
+from ..sinks.counts import BYTES, Counting, Counts
 from ..sources import Source
 from ..sources.base import ANYONE
 from ..steps import Normalize
@@ -23,8 +23,6 @@ from .whole import WholeFiles
 
 FILE_NAME, VERSION = ".pixmill-mean.json", 2
 """Version 1 has the same fields, but its numbers may be of only some inputs, so they are measured again."""
-_DIGITS = 7
-"""As many as float32 tells apart. The run uses them as printed, so typing them gives the same bytes."""
 
 
 def survey(plan: JobPlan, dispatcher: Dispatcher, ledger: Ledger) -> Counts:
@@ -69,7 +67,7 @@ class Means:
     def _resolve(self, step: Normalize, plan: JobPlan) -> Normalize:
         _check_reach(plan.faults)
         options, self._mode = plan.settings.options, plan.common_mode(plan.chosen)
-        key = digest(plan.whole_fingerprint(plan.chosen), step.unit or 255, options.exact)
+        key = digest(plan.whole_fingerprint(plan.chosen), step.unit, options.exact)
         if not (measured := self._recall(key, step)):
             if options.dry_run:
                 return replace(step, mean=(0,))
@@ -106,14 +104,15 @@ def _measure(step: Normalize, plan: JobPlan, dispatcher: Dispatcher) -> Normaliz
     if not ledger.summary.done:
         causes = [f"the first, {source}: {error}" for source, error in ledger.summary.failures]
         raise PixmillError(f"mean=auto has no input to measure; {causes[0] if causes else 'all are dropped'}")
-    means, stds = mean_and_std(counts.joined_levels())
-    white = 255 / step.unit if isinstance(step.unit, int) else 1
-
-    def printed(values: list[float]) -> tuple[float, ...]:
-        return tuple(float(f"{value / white:.{_DIGITS}g}") for value in values)
-
-    # A channel that never varies becomes 0, whatever it is divided by.
-    return replace(step, mean=printed(means), std=printed([std or white for std in stds]))
+    channels, white, is_mixed = counts.figures()
+    unit = step.unit
+    if is_mixed and not isinstance(unit, int):
+        unit = 1
+    elif unit is None and white != 255:
+        unit = "own"
+    size, is_deep = white / unit if white and isinstance(unit, int) else 1, list(counts.types) != [BYTES]
+    means, stds = zip(*(each.printed(size, is_deep) for each in channels), strict=True)
+    return replace(step, mean=means, std=stds, unit=unit)
 
 
 def _check_reach(failures: list[Failed]) -> None:

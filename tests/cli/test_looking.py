@@ -46,7 +46,7 @@ def test_stats_in_words_leave_out_masks_and_a_last_normalize(pixmill):
     save(Path("in/masks/a.png"), np.zeros((20, 30), np.uint8))
     code, out, err = pixmill("stats in normalize:preset=imagenet --masks in/masks --device cpu")
     assert code == 0 and ",".join(f"{each:.3f}" for each in noise().mean(axis=(0, 1))) in out
-    assert "levels from 0 to 255" in err
+    assert "the levels that normalize is given" in err
 
 
 def has_colour(pixels, shade):
