@@ -30,7 +30,8 @@ class _Header(NamedTuple):
     alpha: bool = False
 
 
-def read(data: Data, options: ReadOptions) -> Picture[Any]:
+def read(data: Data, options: ReadOptions, as_values: bool = False) -> Picture[Any]:
+    """`as_values` is for a mask, whose few levels are not spread from black to white."""
     kind = data[1]
     try:
         header = _pam_header(data) if kind == ord("7") else _header(data, kind)
@@ -51,6 +52,8 @@ def read(data: Data, options: ReadOptions) -> Picture[Any]:
         raise damaged("PNM", f"it holds values beyond its stated maximum of {highest}")
     if highest > 255:
         return still(samples.astype(np.uint16), options, alpha=header.alpha, white=highest)
+    if as_values and kind not in _BITMAPS:
+        return still(samples.astype(np.uint8), options)
     shown = 1 - samples if kind in _BITMAPS else samples
     return still(widened(shown, highest), options, alpha=header.alpha)
 

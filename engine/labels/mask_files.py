@@ -11,13 +11,30 @@ from PIL import Image, ImageSequence
 from zlib_ng import zlib_ng
 
 from ...kernels.geometry import Array
+from ..codecs import pnm
 from ..codecs.arrays import encode_array, view_array
 from ..codecs.containers import PNG_SIGNATURE, png_chunk
-from ..codecs.formats import HEAD_BYTES, NIFTI, NIFTI_GZ, NPY, PNG, TIFF, Format, signed_format
+from ..codecs.formats import (
+    BMP,
+    GIF,
+    HEAD_BYTES,
+    JPG,
+    NIFTI,
+    NIFTI_GZ,
+    NPY,
+    PAM,
+    PNG,
+    PNM,
+    TIFF,
+    WEBP,
+    Format,
+    signed_format,
+)
 from ..codecs.orientation import exif_orientation, upright
 from ..codecs.picture import Picture, ReadOptions, WriteOptions
 from ..codecs.pillow_setup import size_limit
-from ..codecs.stills import codec_of
+from ..codecs.stills import codec_of, encode_picture, read_picture
+from ..errors import PixmillError
 from ..motion import Motion
 
 
@@ -61,11 +78,20 @@ def decode_mask(data: bytes, format: Format, max_pixels: int, volume: bool = Fal
         from ..codecs.tiff import reading
 
         picture, tiff = reading.read_values(data, options)
+    elif (signed := signed_format(data[:HEAD_BYTES])) in (PNM, PAM):
+        picture, tiff = pnm.read(data, options, as_values=True), {}
+    elif (signed or format) not in (PNG, GIF, BMP, WEBP, JPG) or _is_deep_colour_png(data):
+        picture, tiff = read_picture(data, options, f"mask{format.suffix}"), {}
     else:
         return _decode_with_pillow(data, options)
     values = picture.pixels[..., 0] if picture.pixels.shape[3] == 1 else picture.pixels
     like = replace(picture, pixels=np.empty(0), is_compressed=True)
     return values, Looks(tiff=tiff, picture=like, orientation=picture.orientation)
+
+
+def _is_deep_colour_png(data: bytes) -> bool:
+    """Pillow would keep only 8 of its 16 bits."""
+    return data.startswith(PNG_SIGNATURE) and data[24:26] in (b"\x10\2", b"\x10\4", b"\x10\6")
 
 
 def _decode_with_pillow(data: bytes, limits: ReadOptions) -> tuple[Array, Looks]:
@@ -112,6 +138,10 @@ def _tiff_palette(values: Array, looks: Looks) -> dict[str, Any]:
 
 
 def _encode_png(values: Array, looks: Looks) -> bytes:
+    if values.dtype.kind in "if" and looks.picture:
+        raise PixmillError(f"a mask of {values.dtype} cannot be written as PNG; save it as TIFF or .npy")
+    if values.dtype == np.uint16 and values.ndim == 4:
+        return encode_picture(Picture(values, alpha=values.shape[3] in (2, 4)), PNG)
     if palette := looks.palette:  # it must reach the class of the padding
         palette = palette.ljust(3 * (int(values.max()) + 1), b"\0")
     if values.dtype == np.uint8 and values.ndim == 3 and len(values) == 1 and looks.transparency is None:

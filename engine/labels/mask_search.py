@@ -9,7 +9,22 @@ from functools import cache
 from itertools import islice
 from typing import TypeAlias
 
-from ..codecs.formats import BMP, GIF, NIFTI, NIFTI_GZ, NPY, PNG, TIFF, WEBP, format_of
+from ..codecs.formats import (
+    BMP,
+    GIF,
+    NIFTI,
+    NIFTI_GZ,
+    NPY,
+    PBM,
+    PGM,
+    PNG,
+    PNM,
+    PPM,
+    TGA,
+    TIFF,
+    WEBP,
+    format_of,
+)
 from ..errors import PixmillError
 from ..sources import Listing, Source
 from .base import ONLY_PICTURES, base_stem, evenly, is_still, stamps, stem
@@ -29,9 +44,8 @@ from .mask_names import (
 Looker: TypeAlias = Callable[[str, bool], Look | None]
 """Takes a name, and whether it is called a mask."""
 
-_LOSSLESS = tuple(
-    suffix for format in (PNG, TIFF, BMP, GIF, WEBP, NPY, NIFTI, NIFTI_GZ) for suffix in format.suffixes
-)
+_MASK_FORMATS = (PNG, TIFF, BMP, GIF, WEBP, NPY, NIFTI, NIFTI_GZ, PBM, PGM, PNM, PPM, TGA)
+_LOSSLESS = tuple(suffix for format in _MASK_FORMATS for suffix in format.suffixes)
 _SAMPLE, _MOST_TRAITS, _SUSPECTS_A_TRAIT = 1000, 24, 3
 _RULES_TRIED, _PAIRS_SEEN, _STRAYS_SEEN = 8, 4, 32
 _MANY = 20
