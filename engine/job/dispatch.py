@@ -53,14 +53,19 @@ class Dispatcher:
         return _in_rounds(chunks, jpeg_engines(choice.gpu))
 
     def process(
-        self, plan: JobPlan, chunks: Iterator[list[int]], sink: Sink, collect: Callable[[Outcome], None]
+        self,
+        plan: JobPlan,
+        chunks: Iterator[list[int]],
+        sink: Sink,
+        collect: Callable[[Outcome], None],
+        task: type[Chunk] = Chunk,
     ) -> str | None:
         """Returns why the work stopped early, if it did."""
         settings = plan.settings
 
         def send(indices: list[int]) -> Chunk:
             self.sent += indices
-            return plan.chunk(indices)
+            return plan.chunk(indices, task)
 
         def finish(chunk: Chunk, outcome: Outcome | WorkerDied) -> None:
             if isinstance(outcome, WorkerDied):

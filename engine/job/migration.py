@@ -1,37 +1,32 @@
 """The fingerprints of version 1 of the record, frozen, so that its sound work is not done again."""
 
-from functools import lru_cache
-
-from ..codecs.formats import JPG
-from ..codecs.jpeg import DEFAULT_QUALITY
-from ..settings import RECIPE_MARK, Route, Settings, digest
+from ..errors import PixmillError
+from ..process.loop import Outcome
+from ..record.first_recipe import first_recipe
+from ..settings import RECIPE_MARK, digest
+from ..sinks.tree import Described
+from .dispatch import Dispatcher
 from .plan import JobPlan
-
-_LOSSLESS = ("png", "tiff", "bmp", "gif", "npy", "csv")
 
 
 def is_first_version(fingerprint: str) -> bool:
     return not fingerprint.startswith(RECIPE_MARK)
 
 
-@lru_cache(maxsize=64)
-def first_recipe(settings: Settings, route: Route) -> str:
-    chain, options = settings.chain, settings.options
-    if chain.is_on_points:
-        return digest(*chain.steps, options.copies)
-    quality = options.quality or (DEFAULT_QUALITY if route.format == JPG else None)
-    return digest(
-        *chain.steps,
-        route.format.name,
-        settings.color,
-        options.volume,
-        options.copies,
-        None if route.format.name in _LOSSLESS else quality,
-        options.full_chroma and route.format == JPG,
-        options.seed if chain.is_random else None,
-        options.draft and route.given == JPG,
-        (options.every, float(options.fps or 0)) if route.given.video else None,
-    )
+def changed_since_first(plan: JobPlan, dispatcher: Dispatcher, indices: list[int]) -> set[int]:
+    """Those of these inputs that are now read or written differently. The workers look at them."""
+    changed = set(indices)
+
+    def collect(outcome: Outcome) -> None:
+        changed.difference_update(outcome.findings or ())
+
+    if changed:
+        from ..process.first_release import Review
+
+        chunks = dispatcher.start(plan, indices, "look at")
+        if stopped := dispatcher.process(plan, chunks, Described(), collect, Review):
+            raise PixmillError(f"the inputs could not be looked at: {stopped}")
+    return changed
 
 
 def first_fingerprint(plan: JobPlan, index: int) -> str:

@@ -3,10 +3,12 @@
 import json
 import posixpath
 from collections import Counter, defaultdict
+from contextlib import suppress
 
 from ..classes import find_classes
 from ..errors import PixmillError, explain
 from ..process.loop import Failed, Finished, Outcome
+from ..record.entries import Entry
 from ..settings import GPU_DECODED
 from ..sinks.npy import ArrayPacker, Row
 from ..sinks.outline import Outlining
@@ -15,7 +17,7 @@ from ..sinks.tar import TarPacker
 from ..sinks.workspace import Receipt, Workspace
 from ..storage.destination import Change
 from .job import Job, Product
-from .migration import first_of_pack
+from .migration import changed_since_first, first_of_pack, is_first_version
 from .plan import recipe_in
 from .pools.inline import run_here
 from .stale import set_aside
@@ -56,7 +58,7 @@ class PackProduct(Product):
             entries = [entry for index in plan.chosen if (entry := record.entries.get(plan.names[index]))]
             inexact = (each for each in entries if each.fingerprint.endswith(GPU_DECODED))
             is_whole = sum(self._is_held(each.source) for each in entries) == len(plan.chosen)
-            if is_whole and not (self.options.exact and any(inexact)):
+            if is_whole and not (self.options.exact and any(inexact)) and self._still_holds(entries):
                 self.unchanged = entries
                 return
         if kept := self._why_kept(self.refused):
@@ -68,6 +70,25 @@ class PackProduct(Product):
             for name in (*self._kind.names, INDEX):
                 record.destination.check(posixpath.join(split, name))
         self.todo = plan.chosen
+
+    def _still_holds(self, entries: list[Entry]) -> bool:
+        """If version 1 made the pack, its inputs are looked at, and then recorded as they would be now."""
+        (plan, record, _, dispatcher), whole = self.job, self._whole.entry
+        if not whole or not is_first_version(whole.fingerprint):
+            return True
+        if changed_since_first(plan, dispatcher, plan.chosen):
+            return False
+        renewed = [whole._replace(fingerprint=self._fingerprint)]
+        for index, entry in zip(plan.chosen, entries, strict=True):
+            mark = GPU_DECODED if entry.fingerprint.endswith(GPU_DECODED) else ""
+            renewed.append(entry._replace(fingerprint=self._fingerprint_of(index) + mark))
+        if not self.options.dry_run:
+            with suppress(OSError):  # a full disk; they will be looked at again
+                record.add(renewed)
+        return True
+
+    def _fingerprint_of(self, index: int) -> str:
+        return self._fingerprint.replace(".", f".{self.job.plan.count_labels(index)}.")
 
     def _first_version(self) -> str:
         """Version 1 took every top folder for a class, and every input."""
@@ -147,7 +168,7 @@ class PackProduct(Product):
         for index in self.todo:
             for name, outline in run_here(plan.settings, Outlining(), plan.chunk([index])).findings.items():
                 counts = {split: count * self.options.copies for split, count in self._counts.items()}
-                return packer.reserve(name, Row(outline.shape, outline.dtype.str), counts)
+                return packer.reserve(name, Row(outline.shape, outline.dtype.str, outline.channels), counts)
         return None
 
     def _finish(self, packer: Packer, resumed: set[str]) -> None:
@@ -166,8 +187,7 @@ class PackProduct(Product):
         entries = []
         for index, reason, on_gpu, _ in self._receipts.values():
             files = [outputs[name] for name in holders.get(plan.names[index], ())]
-            fingerprint = self._fingerprint.replace(".", f".{plan.count_labels(index)}.")
-            entries.append(plan.entry(Finished(index, files, reason, on_gpu), fingerprint))
+            entries.append(plan.entry(Finished(index, files, reason, on_gpu), self._fingerprint_of(index)))
         ledger.unchanged([entry for entry in entries if entry.source in resumed])
         ledger.done([entry for entry in entries if entry.source not in resumed])
         record.add(entries)

@@ -153,7 +153,7 @@ class JobPlan:
         chunks = (list(chunk) for _, chunk in groupby(others, lambda _: next(numbers)))
         return [*([clip] for clip in clips), *chunks]
 
-    def chunk(self, indices: list[int]) -> Chunk:
+    def chunk(self, indices: list[int], task: type[Chunk] = Chunk) -> Chunk:
         rows, files, (targets, folders, _) = [], list[str](), self.outputs
         for index in indices:
             name, route, tickets = self.names[index], self.routes[index], self.tickets[index]
@@ -163,7 +163,7 @@ class JobPlan:
             files.append(name)
             if tickets:
                 files += (ticket.file[0] for ticket in tickets if ticket.file)
-        return Chunk(self.source.narrowed(files), rows)
+        return task(self.source.narrowed(files), rows)
 
 
 def recipe_in(fingerprint: str) -> str:

@@ -10,7 +10,7 @@ from ..sinks.tree import Tree, Written
 from ..storage.guard import folded
 from .job import Job, Product
 from .label_files import LabelFiles
-from .migration import first_fingerprint, is_first_version
+from .migration import changed_since_first, first_fingerprint, is_first_version
 
 
 class TreeProduct(Product):
@@ -46,18 +46,24 @@ class TreeProduct(Product):
     def _compare(self, indices: Iterable[int]) -> tuple[list[Entry], list[int]]:
         """The entries that still hold, and the inputs that are left."""
         plan, record = self.job.plan, self.job.record
-        unchanged, todo, doubtful = [], [], {}
+        unchanged, todo, doubtful, old = [], [], {}, []
         for index in indices:
             entry = record.entries.get(plan.names[index])
             verdict = look_at(record.destination, entry) if entry else "unsound"
             if not entry or verdict == "unsound" or not self._is_same_work(index, entry):
                 todo.append(index)
-            elif verdict == "sound" and entry.mode == plan.mode(index):
+                continue
+            if is_old := is_first_version(entry.fingerprint):
+                old.append(index)
+            if verdict == "sound" and entry.mode == plan.mode(index) and not is_old:
                 unchanged.append(entry)
             else:
                 mark = GPU_DECODED if entry.fingerprint.endswith(GPU_DECODED) else ""
                 fingerprint = plan.fingerprint(index) + mark
                 doubtful[index] = entry._replace(fingerprint=fingerprint, mode=plan.mode(index))
+        for index in changed_since_first(plan, self.job.dispatcher, old):
+            todo.append(index)
+            del doubtful[index]
         sound = confirm(record, list(doubtful.values()), not self.options.dry_run)
         unchanged += (entry for entry in doubtful.values() if entry.source in sound)
         todo += (index for index, entry in doubtful.items() if entry.source not in sound)

@@ -73,7 +73,7 @@ def process(context: Context, items: list[Item]) -> Outcome:
     context.timers.clear()
     outcome = Outcome()
     try:
-        with context.attempt(*items), context.source.fetching(*_files_of(items)):
+        with context.attempt(*items), context.source.fetching(*files_of(items)):
             for group in read_groups(context, items):
                 _run(context, group)
     except Halt as cause:
@@ -163,7 +163,7 @@ def _settle(context: Context, item: Item, outcome: Outcome) -> None:
         outcome.tally.update(item.tally)
 
 
-def _files_of(items: list[Item]) -> tuple[list[str], list[int]]:
+def files_of(items: list[Item]) -> tuple[list[str], list[int]]:
     """The names and sizes of the inputs, and of their label files."""
     files = {item.name: item.size for item in items}
     files.update(ticket.file for item in items for ticket in item.tickets if ticket.file)

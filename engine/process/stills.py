@@ -42,7 +42,7 @@ def decode_still(context: Context, item: Item, may_defer: bool) -> Decoded:
         with context.timers("decode"):
             picture = read_picture(data, options, item.name)
     item.is_gpu_decoded = False
-    picture, table = _described(context, item, picture, picture.pixels.shape[3])
+    picture, table = described(context, item, picture, picture.pixels.shape[3])
     return Decoded(item, picture, picture.pixels.shape, picture.pixels, table)
 
 
@@ -67,12 +67,12 @@ def _defer(context: Context, item: Item, data: bytes, options: ReadOptions) -> D
         orientation=header.orientation,
         metadata=carried(options, header.exif, header.xmp),
     )
-    picture, table = _described(context, item, picture, channels)
+    picture, table = described(context, item, picture, channels)
     staged = StagedJpeg(offset, len(data), (1, height, width), header.turn(options))
     return Decoded(item, picture, (1, height, width, channels), staged, table)
 
 
-def _described(
+def described(
     context: Context, item: Item, picture: Picture[Any], channels: int
 ) -> tuple[Picture[Any], ColorTable | None]:
     """The picture as the steps will see it, and the table that makes it so. The item learns of both."""

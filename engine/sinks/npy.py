@@ -29,10 +29,11 @@ _COPIED_TOGETHER = 128 << 20
 class Row(NamedTuple):
     shape: tuple[int, ...]
     dtype: str
+    channels: int
 
     @classmethod
     def of(cls, result: Spooled) -> "Row":
-        return cls(tuple(result.shape), result.dtype)
+        return cls(tuple(result.shape), result.dtype, result.channels)
 
     @property
     def size(self) -> int:
@@ -126,10 +127,18 @@ class ArrayPacker(Packer):
 
     def check(self, source: str, result: Spooled) -> None:
         first, row = self._first = self._first or (source, Row.of(result))
-        if (tuple(result.shape), result.dtype) != row:
+        if result.dtype != row.dtype:
+            raise PixmillError(
+                f"--pack npy needs results of one type, but {first} gives {np.dtype(row.dtype)} and "
+                f"{source} gives {np.dtype(result.dtype)}; add --depth 8, a step such as rescale:p1,p99 or "
+                "normalize, or use --pack tar"
+            )
+        if tuple(result.shape) != row.shape:
             mend = "add a step such as resize:224, crop:224 or letterbox:224"
             if len(result.shape) != len(row.shape):
                 mend = "keep animations and stacks apart from single images"
+            elif result.channels != row.channels:
+                mend = "pick as many channels of each with bands"
             raise PixmillError(
                 f"--pack npy needs results of one size, but {first} gives {list(row.shape)} and "
                 f"{source} gives {list(result.shape)}; {mend}, or use --pack tar"
@@ -160,6 +169,11 @@ class ArrayPacker(Packer):
         index: dict[str, Any] = {"files": [sample.source for sample in samples]}
         if samples[0].result.tile:
             index["tiles"] = [sample.result.corner for sample in samples]
+        if layout := samples[0].result.meaning.get("layout"):
+            index["layout"] = layout
+        for key in ("white", "nodata"):
+            if any(key in sample.result.meaning for sample in samples):
+                index[key] = [sample.result.meaning.get(key) for sample in samples]
         holders = {sample.source: {IMAGES: None} for sample in samples}
         return Assembled({IMAGES: (images, crc), LABELS: (labels, checksum([classes]))}, index, holders)
 

@@ -5,11 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.ops import INTERLEAVED, Resample, Stencil
+from ...kernels.ops import INTERLEAVED, Alpha, Bands, Linear, Op, Recolor, Resample, Stencil, Stretch
 from ...kernels.plan import Pass
 from ..batch import AXIS_LETTERS, Batch, Kind, describe_size
 from .base import Result
 from .tree import Described
+
+_ALPHA = {
+    "multiply": "multiply by alpha",
+    "divide": "divide by alpha",
+    "hide": "mark transparent pixels",
+}
 
 
 @dataclass
@@ -18,6 +24,7 @@ class Outline:
     """Of all its results."""
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    channels: int
     """Of the first, as an array would hold it."""
     passes: list[str]
     """The first one's plan in words."""
@@ -35,11 +42,35 @@ class Outlining(Described):
         name, batch = result.item.name, result.batch
         if len(names := self._written[name].names) == 1:
             passes = [] if batch.kind == "points" else _passes(name, batch.take(np.array([result.row])))
-            self._outlines[name] = Outline(names, result.array_shape, batch.form.dtype, passes)
+            self._outlines[name] = Outline(
+                names, result.array_shape, batch.form.dtype, batch.channels, passes
+            )
 
     def close(self) -> dict[str, Any]:
         outlines, self._outlines = self._outlines, {}
         return {name: outlines[name] for name in super().close()}
+
+
+def _operation(op: Op, kind: Kind) -> str:
+    match op:
+        case Stencil():
+            kernel = op.kernels[op.choice[0]]
+            return f"{'box' if kernel.is_box else 'stencil'} {describe_size(np.array(kernel.extent), kind)}"
+        case Resample():
+            return f"resample to {describe_size(op.size[0], kind)} ({op.method})"
+        case Bands():
+            return f"pick bands {','.join(map(str, op.channels))}"
+        case Stretch():
+            return "stretch from p{:g} to p{:g}".format(*op.percentiles)
+        case Alpha():
+            return _ALPHA[op.way]
+        case Recolor():
+            return "convert to sRGB"
+        case Linear() if (op.terms == (0, 1, 0)).all():
+            return "convert" if op.nodata is None else "mark no-data"
+        case Linear():
+            return "scale and shift"
+    return type(op).__name__.lower()
 
 
 def _passes(name: str, batch: Batch) -> list[str]:
@@ -51,16 +82,8 @@ def _describe(current: Pass, kind: Kind) -> str:
     store, words = current.store, [f"load {describe_size(current.loaded.size[0], kind)}"]
     if current.load.equalize:
         words.append("equalize")
-    match current.operation:
-        case Stencil() as op:
-            kernel = op.kernels[op.choice[0]]
-            words.append(
-                f"{'box' if kernel.is_box else 'stencil'} {describe_size(np.array(kernel.extent), kind)}"
-            )
-        case Resample() as op:
-            words.append(f"resample to {describe_size(op.size[0], kind)} ({op.method})")
-        case op if op:
-            words.append(type(op).__name__.lower())
+    if current.operation:
+        words.append(_operation(current.operation, kind))
     layout = "".join(AXIS_LETTERS[kind].rjust(4)[axis] for axis in store.axes).strip()
     fused = {
         "pad": store.fill is not None,

@@ -1,5 +1,6 @@
 """What the packs share. Results wait in a workspace, in any order, until all are known."""
 
+import math
 import os
 import secrets
 from abc import ABC, abstractmethod
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
+from ..codecs.formats import NPY
 from ..settings import Settings
 from ..sources.base import Spread
 from ..storage.files import blocks, checksum, create, read_range, write_all
@@ -58,6 +60,9 @@ class Spooled(NamedTuple):
     seed: int
     shape: Sequence[int]
     dtype: str
+    channels: int
+    meaning: dict[str, float | str]
+    """What its file may not say: a stated `white` and `nodata`, and an unusual `layout`."""
     extents: list[Extent]
 
     @property
@@ -101,9 +106,20 @@ class Spooling(Sink):
     def write(self, result: Result) -> None:
         batch = result.batch
         shape, seed = result.array_shape, int(batch.rows.seeds[result.row])
-        spooled = Spooled(result.copy, result.tile, seed, shape, batch.form.dtype.str, [])
+        values = batch.form.dtype.str, batch.channels, self._meaning(result)
+        spooled = Spooled(result.copy, result.tile, seed, shape, *values, [])
         spooled.extents.extend(self._extents(result, spooled))
         self._spooled.setdefault(result.item.index, []).append(spooled)
+
+    def _meaning(self, result: Result) -> dict[str, float | str]:
+        batch, format, meaning = result.batch, result.item.format, dict[str, float | str]()
+        for key, level in (("white", batch.white), ("nodata", batch.nodata)):
+            # NaN says by itself that it is no value, and JSON cannot hold it.
+            if level is not None and math.isfinite(level) and batch.form.dtype.name in format.types:
+                meaning[key] = level
+        if format == NPY and (self.settings.options.layout or batch.is_sequence):
+            meaning["layout"] = batch.axis_letters
+        return meaning
 
     @abstractmethod
     def _extents(self, result: Result, spooled: Spooled) -> list[Extent]:

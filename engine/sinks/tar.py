@@ -43,12 +43,15 @@ class _Members(Spooling):
 
 
 def _facts(source: str, spooled: Spooled, fields: dict[str, Any]) -> dict[str, Any]:
-    """The input's own fields stay, except where an earlier pack's would misname this copy or tile."""
-    made: dict[str, Any] = {"copy": spooled.copy}
+    """The input's own fields stay, except where an earlier pack's would misdescribe this result."""
+    made: dict[str, Any] = {"copy": spooled.copy, **spooled.meaning}
     if spooled.tile:
         made["tile"] = spooled.corner
-    is_repacked = "source" in fields and "copy" in fields
-    return {"source": source} | (fields | made if is_repacked else made | fields)
+    if "source" in fields and "copy" in fields:
+        return {
+            key: value for key, value in fields.items() if key not in ("white", "nodata", "layout")
+        } | made
+    return {"source": source} | made | fields
 
 
 def _fields(text: bytes) -> dict[str, Any]:

@@ -1,8 +1,11 @@
 """Folders to run on, and ways to look at what came out."""
 
+import base64
 import os
 import sys
 import textwrap
+import zlib
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -52,6 +55,14 @@ def tree(folder):
     """Every file's bytes by name, but for the record."""
     files = (path for path in folder.rglob("*") if path.is_file() and not path.match(".pixmill*.jsonl"))
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def restore(snapshot):
+    """Into the current folder: each file's time, and its bytes deflated."""
+    for name, (mtime, data) in snapshot["files"].items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(zlib.decompress(base64.b64decode(data)))
+        os.utime(name, ns=(mtime, mtime))
 
 
 def counts(summary):

@@ -1,13 +1,11 @@
 """Folders as pixmill 0.1.0 left them: each file's time, and its bytes deflated, in written_by_0.1.0.json."""
 
-import base64
 import json
 import os
-import zlib
 from pathlib import Path
 
 import pytest
-from job.folders import counts, fill, noise, run_here, save, tree
+from job.folders import counts, fill, noise, restore, run_here, save, tree
 
 SNAPSHOT = json.loads(Path(__file__).with_name("written_by_0.1.0.json").read_text())
 
@@ -15,10 +13,7 @@ SNAPSHOT = json.loads(Path(__file__).with_name("written_by_0.1.0.json").read_tex
 @pytest.fixture(autouse=True)
 def restored(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, (mtime, data) in SNAPSHOT["files"].items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(zlib.decompress(base64.b64decode(data)))
-        os.utime(name, ns=(mtime, mtime))
+    restore(SNAPSHOT)
 
 
 def again(job, dst=None, **more):

@@ -5,8 +5,9 @@ import tarfile
 
 import numpy as np
 import pytest
+import tifffile
 import webdataset
-from job.folders import COMMAND, counts, fill, in_every_process, noise, numbered, save, tree
+from job.folders import COMMAND, counts, fill, in_every_process, noise, numbered, run_here, save, tree
 from labels.sets import coco_file, images, put
 from PIL import Image
 
@@ -158,3 +159,49 @@ def test_a_members_header_is_tarfiles(name, size):
     info = tarfile.TarInfo(name)
     info.size = size
     assert tar._header(name, size) == info.tobuf()
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int16", "int32", "float16", "float32"])
+def test_both_packs_keep_types_and_bands_and_say_what_is_no_data(src, tmp_path, dtype):
+    arrays = [(noise(seed, (20, 30, 6)) // 2).astype(dtype) for seed in range(2)]
+    save(src / "a.npy", arrays[0])
+    tags = [(42113, "s", 0, "7"), (281, "H", 1, 4095)]
+    tifffile.imwrite(
+        src / "b.tif", arrays[1], photometric="minisblack", planarconfig="contig", extratags=tags
+    )
+    stated = {"nodata": 7, "white": 4095} if dtype == "uint16" else {"nodata": 7}
+    run_here(src, tmp_path / "npy", ["flip:x"], pack="npy")
+    packed, index = (
+        np.load(tmp_path / "npy/images.npy"),
+        json.loads((tmp_path / "npy/index.json").read_text()),
+    )
+    assert packed.dtype == dtype and np.array_equal(packed, np.flip(arrays, 2))
+    assert {key: index[key] for key in ("nodata", "white") if key in index} == {
+        key: [None, value] for key, value in stated.items()
+    }
+    run_here(src, tmp_path / "tar", pack="tar")
+    first, second = sorted(samples_in(tmp_path / "tar"), key=lambda sample: sample["json"])
+    assert json.loads(second["json"]) == {"source": "b.tif", "copy": 0, **stated}
+    found = np.stack([np.load(io.BytesIO(first["npy"])), tifffile.imread(io.BytesIO(second["tiff"]))])
+    assert found.dtype == dtype and np.array_equal(found, arrays)
+
+
+@pytest.mark.parametrize(
+    ("other", "message", "mend"),
+    [
+        (noise().astype(np.uint16), "a.png gives uint8 and b.npy gives uint16; .*rescale", "rescale:0,255"),
+        (noise(shape=(20, 30, 6)), r"\[20, 30, 6\]; pick .* with bands", "bands:0,1,2"),
+    ],
+)
+def test_an_array_of_mixed_types_or_bands_names_the_mend(src, dst, other, message, mend):
+    save(fill(src, "a.png") / "b.npy", other)
+    with pytest.raises(PixmillError, match=message):
+        run_here(src, dst, pack="npy")
+    assert counts(run_here(src, dst, [mend], pack="npy")) == (2, 0, 0)
+
+
+def test_the_index_names_the_axes_of_arrays_that_have_a_layout(src, dst):
+    save(src / "a.npy", array := noise(shape=(5, 20, 30)))
+    run_here(src, dst, pack="npy", layout="chw")
+    assert json.loads((dst / "index.json").read_text())["layout"] == "chw"
+    assert np.array_equal(np.load(dst / "images.npy"), [array])
