@@ -5,11 +5,12 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..record.entries import WHOLE, Entry
+from ..record.first_recipe import first_recipe
 from ..settings import GPU_DECODED, digest
 from ..storage.destination import Output
 from ..storage.places import is_clutter
 from .job import Job
-from .migration import first_fingerprint, first_recipe, is_first_version
+from .migration import first_fingerprint, is_first_version
 from .plan import recipe_in
 
 _LONGEST_NAME = 200
