@@ -12,7 +12,7 @@ import numpy as np
 from pixmill.kernels.cuda.probe import Gpu
 
 TURING, HOPPER = Gpu(0, "T4", 75, 64 << 10), Gpu(0, "H100", 90, 227 << 10)
-_LAUNCHERS = re.compile(r"pixmill\.kernels\.(cuda\.(?!compiler|probe).+|ops\.\w+\.(\w*cuda|footprints))")
+_LAUNCHERS = re.compile(r"pixmill\.kernels\.(cuda\.(?!compiler|probe).+|ops\.\w+\.(\w*cuda|tables))")
 
 
 def _memory(*_):

@@ -6,7 +6,7 @@ from ...cuda.work import Work
 from ...geometry import Region, Triples, X, Y
 from ...resampling import is_vertical_first
 from . import Resample
-from .footprints import tables_of
+from .tables import tables_of
 
 ROWS, RESIDENT = 64, 4
 

@@ -6,7 +6,7 @@ from ...cuda.work import Work
 from ...geometry import Region, Triples, X, Y, Z
 from ...levels import real_type
 from . import Resample
-from .footprints import most_taps, tables_of
+from .tables import most_taps, tables_of
 
 ROWS, SPAN_BYTES = 4, 6144
 """Of the source's rows that a block of planes.cu holds, once they are mixed."""
