@@ -16,7 +16,7 @@ from ..errors import Outage, explain
 from ..settings import Settings
 from ..sinks.base import Item, Sink
 from ..sources import Source
-from ..steps import Keep, Letterbox, Normalize, Resize
+from ..steps import Bands, Keep, Letterbox, Normalize, Resize
 from ..timers import Timers
 
 FAIL_FAST = "--fail-fast stops at the first failure"
@@ -66,7 +66,7 @@ class Context:
         self.threads = threads
         """How many cores this worker may keep busy: more than one when there are few inputs."""
         self.reserved = 0
-        self.carries_colors = not any(isinstance(step, Normalize) for step in settings.chain.steps)
+        self.carries_colors = not any(isinstance(step, Normalize | Bands) for step in settings.chain.steps)
         """Whether a profile still describes the results. Means and deviations are those of sRGB."""
         self._reading = {keeps_alpha: self._read_options(keeps_alpha) for keeps_alpha in (False, True)}
         sink.open(settings, timers)

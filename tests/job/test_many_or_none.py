@@ -19,9 +19,8 @@ from video.clips import make_clip, scene
 from pixmill.engine import Pipeline, PixmillError, Tile
 from pixmill.engine.batch import Batch
 from pixmill.engine.chain import Chain
-from pixmill.engine.codecs import frames
 from pixmill.engine.codecs.formats import NPY
-from pixmill.engine.codecs.picture import ReadOptions
+from pixmill.engine.codecs.picture import Planes, ReadOptions
 from pixmill.engine.codecs.video.reading import Clip
 from pixmill.engine.job.pools.machine import Budget
 from pixmill.engine.options import Options
@@ -179,24 +178,26 @@ def test_damage_that_one_reading_of_shared_frames_met_fails_the_next(src, monkey
 
 @pytest.fixture
 def long_stack(src, monkeypatch):
-    """Pages that count as too large to hold, and the decodings that follow the first."""
+    """Pages that count as too large to hold, and their decodings."""
     pages = noise(shape=(12, 20, 30, 3))
     first, *rest = map(Image.fromarray, pages)
     src.mkdir()
     first.save(src / "a.tiff", save_all=True, append_images=rest)
     for module, name in [(context, "LARGE_BYTES"), (reading, "LARGE_BYTES"), (context, "_SLAB_BYTES")]:
         monkeypatch.setattr(module, name, 5000)
-    decodings, planes = [], frames.Planes
-    monkeypatch.setattr(
-        frames, "Planes", lambda shape, decode: planes(shape, lambda: decodings.append(1) or decode())
-    )
+    decodings = []
+
+    def counted(shape, decode, dtype):
+        return Planes(shape, lambda: decodings.append(1) or decode(), dtype)
+
+    monkeypatch.setattr("pixmill.engine.codecs.tiff.reading.Planes", counted)
     return pages, decodings
 
 
 def test_a_streamed_stack_that_fits_is_decoded_once_for_its_copies(src, dst, long_stack):
     pages, decodings = long_stack
     run_here(src, dst, copies=3, format="npy")
-    assert not decodings and np.array_equal(np.load(dst / "a_2.npy"), pages)
+    assert len(decodings) == 1 and np.array_equal(np.load(dst / "a_2.npy"), pages)
 
 
 def test_a_streamed_volume_is_not_decoded_again_for_each_slab_backwards(src, dst, long_stack):

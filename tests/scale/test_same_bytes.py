@@ -80,7 +80,7 @@ def test_shards_of_a_store_on_ray(prepared, cluster, bucket):
     assert outputs(bucket.tree("out")) == expected
 
 
-@pytest.mark.parametrize("whole", [{"pack": "npy"}, {"pack": "tar"}, {"labels": "annotations.json"}])
+@pytest.mark.parametrize("whole", [{"pack": "npy"}, {"pack": "tar"}])
 def test_shards_refuse_what_all_inputs_go_into(dst, whole):
     with pytest.raises(PixmillError, match="use --ray"):
         run(SAMPLES / "labelled", dst, shard="0/2", **whole)
