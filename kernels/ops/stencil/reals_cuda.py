@@ -58,14 +58,12 @@ def _in_passes(op: Stencil, work: Work, kernels: list[Kernel], picks: Integers, 
 
 
 def _rollable(passes: tuple[Taps, ...], channels: int) -> int:
-    """How many of these passes rolling.cu can take at once."""
-    planar = [taps.weights for taps in passes if taps.weights.shape[Z] == 1]
-    while planar:
-        halo = (planar[0].shape[X] - 1) * channels
-        if sum(each.size for each in planar) <= MOST_ROLLED_WEIGHTS and halo <= THREADS:
-            break
-        planar.pop()
-    return len(planar)
+    """How many of these passes rolling.cu can take at once: one in a plane, or one across and one down."""
+    first, *rest = (taps.weights for taps in passes)
+    if first.shape[Z] > 1 or first.size > MOST_ROLLED_WEIGHTS or (first.shape[X] - 1) * channels > THREADS:
+        return 0
+    is_pair = rest and first.size == first.shape[X] and rest[0].size == rest[0].shape[Y]
+    return 2 if is_pair and first.size + rest[0].size <= MOST_ROLLED_WEIGHTS else 1
 
 
 def _weights(stage: Kernel, real: DType) -> Array:
