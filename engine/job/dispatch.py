@@ -41,8 +41,7 @@ class Dispatcher:
         chunks = plan.cut(indices, pool.size)
         pool.start(workers=len(chunks))
         for worker, chunk in zip(pool.workers, chunks, strict=False):
-            if plan.is_clip(chunk[0]):
-                worker.expect_clips()
+            worker.expect(plan.routes[chunk[0]].given)
         inputs = plan.names[:: max(len(plan.names) // _LANDMARK_INPUTS, 1)]
         masks = [str(Path(each).absolute()) for each in plan.settings.options.masks if os.path.isdir(each)]
         choice = pool.wait(Landmarks(plan.source.narrowed(inputs), inputs, masks, self.lock))

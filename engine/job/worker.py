@@ -10,11 +10,13 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
+from ..codecs.formats import Format
 from ..devices.gpu.arena import Arena
 from ..process import loop  # noqa: F401  # nearly always needed, and the parent is still busy
+from ..process.reading import warm_up
 from ..sinks import tree  # noqa: F401
 from ..storage import scratch
-from .pools.base import CLIPS_AHEAD, Setup
+from .pools.base import Setup
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 """Loading Numba makes so many that the default of 700 slows it."""
@@ -67,10 +69,8 @@ def main() -> None:
             context = message.open(parent, arena)
             _silence(2)  # codecs print about bad files, which the run reports by name
             parent.send("result", None)
-        elif message == CLIPS_AHEAD:
-            from ..process.clips import warm_up
-
-            warm_up()
+        elif isinstance(message, Format):
+            warm_up(message)
         else:
             parent.send("result", message.run(context))
 

@@ -2,9 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ..codecs.contents import is_clip
+from ..codecs.formats import Format
+from ..codecs.stills import codec_of
 from ..devices.base import StagedJpeg
+from ..errors import PixmillError
 from ..sinks.base import Item
 from .context import LARGE_BYTES, Context
 from .group import Decoded, Group
@@ -13,6 +17,17 @@ from .stills import Stills, decode_still
 
 _MOST_ROWS = 16_384
 """Of a batch, with its copies."""
+
+
+def warm_up(format: Format) -> None:
+    """Load the code that such inputs need."""
+    if format.video:
+        from . import clips
+
+        clips.warm_up()
+    elif format.codec:
+        with suppress(PixmillError):  # each input will say which extra it lacks
+            codec_of(format)
 
 
 def read_groups(context: Context, items: list[Item]) -> Iterator[Group]:

@@ -22,7 +22,7 @@ from pixmill.engine.codecs.stills import encode_picture, read_picture
 
 def values(dtype, channels, height=37, width=21):
     if np.dtype(dtype).kind == "f":
-        return (noise(height, width, channels) / 8 - 3).astype(dtype)
+        return (noise(height, width, channels) / 8 + 0.125).astype(dtype)
     return noise(height, width, channels, dtype=np.dtype(dtype).str.replace("i", "u")).view(dtype)
 
 

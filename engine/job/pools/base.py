@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
+from ...codecs.formats import Format
 from ...devices.base import Abilities, Device
 from ...devices.choice import Choice
 from ...devices.cpu import Cpu
@@ -22,7 +23,6 @@ from ...timers import Timers
 Advance: TypeAlias = Callable[[int, int], None]
 """So many frames are finished, and so many more are found to be coming."""
 
-CLIPS_AHEAD = "clips ahead"
 """May come before a Setup, so that a worker loads its video code while the GPU starts."""
 
 
@@ -63,8 +63,8 @@ class WorkerDied(Exception):
 class Worker(ABC):
     """As the scheduler's thread for it sees it. `set_up` and `do` raise WorkerDied."""
 
-    def expect_clips(self) -> None:  # noqa: B027
-        """Its first task will be a clip."""
+    def expect(self, format: Format) -> None:  # noqa: B027
+        """Load the code for such inputs while the device starts."""
 
     def has_arrived(self) -> bool:
         """False, after a short wait, while a cluster has no room for it."""

@@ -8,13 +8,16 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from ...codecs.formats import Format
 from ...storage import scratch
-from .base import CLIPS_AHEAD, Setup, Task, WorkerDied
+from .base import Setup, Task, WorkerDied
 from .local import LocalPool, LocalWorker
 from .machine import Budget
 
 _MAIN = "pixmill.engine.job.worker"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+"""Or glibc would hand each batch's memory back, and the next would wait for fresh pages."""
 
 
 class ProcessWorker(LocalWorker):
@@ -31,12 +34,18 @@ class ProcessWorker(LocalWorker):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pass_fds=[self._arena.descriptor],
-            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": search_path, scratch.VARIABLE: self._scratch},
+            env={
+                **_KEEP_MEMORY,
+                **os.environ,
+                **_ONE_THREAD,
+                "PYTHONPATH": search_path,
+                scratch.VARIABLE: self._scratch,
+            },
             start_new_session=True,  # Ctrl-C is for the parent to act on
         )
 
-    def expect_clips(self) -> None:
-        self._send(CLIPS_AHEAD)
+    def expect(self, format: Format) -> None:
+        self._send(format)
 
     def _open(self, setup: Setup) -> None:
         self._run(setup)
