@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.geometry import FILL, Array, Integers, X, Y, Z
-from ..kernels.ops import Form, Op, Resample, Stencil, Window
+from ..kernels.ops import Form, Op
 from .errors import PixmillError
 
+_IN_PLANE = [0, 1, 3]
+"""Where x, y and 1 are in an operation's transform."""
 _UNDONE_BY = {6: 8, 8: 6}
 """The other orientations undo themselves."""
 
@@ -57,6 +59,8 @@ class Motion(NamedTuple):
     ops: Sequence[Op]
     row: int
     """The sample's, in the operations."""
+    along_depth: Sequence[float] = (1, 0)
+    """The scale and the shift that take z as `matrix` takes x and y."""
     copy: int = 0
     tile: str = ""
     """What a tile adds to its input's name, such as `_640_0`."""
@@ -67,23 +71,6 @@ class Motion(NamedTuple):
         """Whether left and right change places. Two flips make a half turn, which is no mirror."""
         (a, b, _), (c, d, _), _ = self.matrix
         return a * d - b * c < 0
-
-    def along_depth(self) -> tuple[float, float]:
-        """The scale and the shift that take z as `matrix` takes x and y."""
-        scale, shift, depth = 1.0, 0.0, self.before[Z]
-        for op in self.ops:
-            result = len(op.picks(self.row, Z, depth))
-            match op:
-                case Resample():
-                    scale, shift = scale * result / depth, shift * result / depth
-                case Stencil():
-                    shift -= int(op.shift[self.row, Z])
-                case Window():
-                    shift -= int(op.start[self.row, Z])
-                    if op.flip[self.row, Z]:
-                        scale, shift = -scale, result - shift
-            depth = result
-        return scale, shift
 
     def sources(self, axis: int) -> Integers:
         """The input pixel that each result pixel takes by nearest neighbour, or FILL."""
@@ -107,19 +94,20 @@ class Motion(NamedTuple):
 def motions(ops: Sequence[Op], forms: Sequence[Form], copies: list[int], tiles: list[str]) -> list[Motion]:
     """For each sample. `forms` are the batch's before the first operation, and after each."""
     count = len(forms[0].sizes)
-    matrices = np.broadcast_to(np.eye(3), (count, 3, 3))
+    matrices = np.broadcast_to(np.eye(4), (count, 4, 4))
     low, high = np.zeros((count, 2)), forms[0].sizes[:, :Z:-1]
     for op, before, after in zip(ops, forms, forms[1:], strict=False):
         transforms = op.transform(before.sizes)
         matrices = transforms @ matrices
-        corners = transforms[:, :2] @ _corners(low, high)
+        corners = transforms[:, :2, _IN_PLANE] @ _corners(low, high)
         low, high = np.maximum(corners.min(axis=2), 0), np.minimum(corners.max(axis=2), after.sizes[:, :Z:-1])
         high = np.maximum(low, high)
-    columns = forms[0].sizes, forms[-1].sizes, matrices, np.hstack([low, high])
+    in_plane = matrices[:, _IN_PLANE][:, :, _IN_PLANE]
+    columns = forms[0].sizes, forms[-1].sizes, in_plane, np.hstack([low, high]), matrices[:, 2, 2:]
     rows = enumerate(zip(*(column.tolist() for column in columns), strict=True))
     return [
-        Motion(before, after, matrix, view, ops, row, copies[row], tiles[row])
-        for row, (before, after, matrix, view) in rows
+        Motion(before, after, matrix, view, ops, row, along_depth, copies[row], tiles[row])
+        for row, (before, after, matrix, view, along_depth) in rows
     ]
 
 

@@ -65,6 +65,12 @@ class Kernel:
     def is_box(self) -> bool:
         return self.is_exact and all((taps.weights == 1).all() for taps in self.passes)
 
+    @cached_property
+    def is_average(self) -> bool:
+        """Whether its weights add up to 1, so that a flat picture stays as it is."""
+        total = math.prod(taps.weights.sum() / taps.divisor for taps in self.passes)
+        return math.isclose(total, 1, rel_tol=1e-3)
+
     @property
     def is_exact(self) -> bool:
         """Whether nothing is rounded before the end, so that the passes can be regrouped."""

@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any, Literal, NamedTuple
 
 from ...kernels.geometry import Z
-from ...kernels.ops import Bands, Equalize, Linear, Lookup, Op, Stretch
+from ...kernels.ops import Op
 from ..motion import Motion
 from .picture import Picture, Space
 
@@ -36,14 +36,10 @@ class Channels:
     gdal: tuple[Item, ...] = ()
 
     def after(self, op: Op) -> "Channels":
-        match op:
-            case Bands():
-                return self._picked([channel for channel in op.channels if channel < self.count])
-            case Linear() if (op.terms == (0, 1, 0)).all():  # only the type changes
-                return self
-            case Linear() | Lookup() | Equalize() | Stretch():
-                return self.uncalibrated()
-        return self
+        channels = self if op.keeps_levels else self.uncalibrated()
+        if op.picked_channels is None:
+            return channels
+        return channels._picked([channel for channel in op.picked_channels if channel < self.count])
 
     def uncalibrated(self) -> "Channels":
         """Without what turns the levels into measurements."""
@@ -89,11 +85,11 @@ class Axes:
     def moved(self, motion: Motion) -> "Axes":
         channels = self.channels and reduce(Channels.after, motion.ops, self.channels)
         times, interval, depth = self.times, self.interval, motion.before[Z] // self.times
-        scale, shift = motion.along_depth()
+        scale, shift = motion.along_depth
         if times > 1 and (scale, shift, motion.after[Z]) != (1, 0, motion.before[Z]):
             # The frames were cut or turned with no regard to volumes, so they are a mere sequence now.
             times, interval = motion.after[Z], interval / abs(scale) if interval and depth == 1 else None
-            motion, scale = motion._replace(ops=()), 1
+            motion, scale = motion._replace(along_depth=(1, 0)), 1
         (a, b, _), (c, d, _), _ = motion.matrix
         area = abs(a * d - b * c)
         z, y, x = self.spacing

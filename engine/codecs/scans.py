@@ -20,7 +20,7 @@ class Pose:
     def moved(self, motion: Motion) -> "Pose":
         matrix = np.eye(4)
         matrix[np.ix_([0, 1, 3], [0, 1, 3])] = motion.matrix
-        matrix[2, 2:] = motion.along_depth()
+        matrix[2, 2:] = motion.along_depth
         matrix[:3, 3] += matrix[:3, :3].sum(axis=1) / 2 - 0.5  # from corners to middles
         sform, qform = (
             None if form is None else form @ np.linalg.inv(matrix) for form in (self.sform, self.qform)

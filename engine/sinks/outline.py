@@ -66,7 +66,7 @@ def _operation(op: Op, kind: Kind) -> str:
             return _ALPHA[op.way]
         case Recolor():
             return "convert to sRGB"
-        case Linear() if (op.terms == (0, 1, 0)).all():
+        case Linear() if op.keeps_levels:
             return "convert" if op.nodata is None else "mark no-data"
         case Linear():
             return "scale and shift"

@@ -48,7 +48,7 @@ class Op(ABC):
 
     @abstractmethod
     def transform(self, sizes: Triples) -> Array:
-        """`[N, 3, 3]`: where `(x, y, 1)` of a source goes. Pixel `i` spans `i` to `i + 1`."""
+        """`[N, 4, 4]`: where `(x, y, z, 1)` of a source goes. Pixel `i` spans `i` to `i + 1`."""
 
     @abstractmethod
     def picks(self, row: int, axis: int, length: int) -> Integers:
@@ -57,6 +57,16 @@ class Op(ABC):
     @abstractmethod
     def take(self, rows: Integers) -> Self:
         """The same work for those samples, which may repeat."""
+
+    @property
+    def keeps_levels(self) -> bool:
+        """Whether a value means what it did, so that a file's calibration still holds for it."""
+        return False
+
+    @property
+    def picked_channels(self) -> tuple[int, ...] | None:
+        """The source's channel behind each of the result's, if they change places."""
+        return None
 
     @property
     def has_byte_kernel(self) -> bool:
@@ -82,7 +92,7 @@ class InPlace(Op):
     """An operation that moves no pixel, and is the same for every sample."""
 
     def transform(self, sizes: Triples) -> Array:
-        return np.broadcast_to(np.eye(3), (len(sizes), 3, 3))
+        return np.broadcast_to(np.eye(4), (len(sizes), 4, 4))
 
     def picks(self, row: int, axis: int, length: int) -> Integers:
         return np.arange(length)
@@ -151,8 +161,8 @@ def of_rows(values: Array, rows: Any, axes: int) -> Array:
 
 def scaled_and_shifted(scales: Array, shifts: Array) -> Array:
     """The transforms for a `(z, y, x)` row of each."""
-    matrices = np.zeros((len(scales), 3, 3))
-    matrices[:, (0, 1), (0, 1)] = scales[:, :0:-1]
-    matrices[:, :2, 2] = shifts[:, :0:-1]
-    matrices[:, 2, 2] = 1
+    matrices = np.zeros((len(scales), 4, 4))
+    matrices[:, (0, 1, 2), (0, 1, 2)] = scales[:, ::-1]
+    matrices[:, :3, 3] = shifts[:, ::-1]
+    matrices[:, 3, 3] = 1
     return matrices

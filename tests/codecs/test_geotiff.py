@@ -91,6 +91,8 @@ def test_what_is_said_of_a_band_follows_it():
     assert items.replace('"1"', '"0"') in after(Bands((1, 0)))
     rescaled = after(Linear(np.tile([0, 2, 0], (2, 1)), picture.pixels.dtype))
     assert "red" in rescaled and "scale" not in rescaled
+    for step, is_calibrated in ("gaussian:1", True), ("blur:3", True), ("filter:sobel-x", False):
+        assert ("scale" in rewritten(moved(picture, step)).pages[0].tags[42112].value) == is_calibrated
 
 
 @pytest.mark.parametrize(

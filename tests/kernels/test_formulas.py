@@ -80,10 +80,10 @@ def test_picks_and_transform_tell_where_the_formula_puts_each_pixel(maker):
             assert np.array_equal(came_from, np.where(is_inside[..., None], picked, 255))
 
             # The centre of each result pixel, taken back, lies in the pixel that it came from.
-            _, y, x = np.nonzero(is_inside)
-            back = np.linalg.solve(op.transform(sizes)[row], [x + 0.5, y + 0.5, np.ones(len(x))])
+            z, y, x = np.nonzero(is_inside)
+            back = np.linalg.solve(op.transform(sizes)[row], [x + 0.5, y + 0.5, z + 0.5, np.ones(len(x))])
             slack = 0.5 if maker is resample else 0
-            assert (abs(back[:2].T - (came_from[is_inside][:, [X, Y]] + 0.5)) <= slack + 1e-9).all()
+            assert (abs(back[:3].T - (came_from[is_inside][:, [X, Y, Z]] + 0.5)) <= slack + 1e-9).all()
 
 
 @pytest.mark.parametrize("border", BORDERS)

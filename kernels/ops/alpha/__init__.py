@@ -22,6 +22,10 @@ class Alpha(Pointwise):
     opaque: float
     dtype: DType
 
+    @property
+    def keeps_levels(self) -> bool:
+        return True
+
     def formula(self, sample: Array, row: int) -> Array:
         values = sample.astype(real_type(sample.dtype))
         colours, share = values[..., :-1], values[..., -1:] / values.dtype.type(self.opaque)

@@ -16,6 +16,14 @@ class Bands(Pointwise):
 
     channels: tuple[int, ...]
 
+    @property
+    def keeps_levels(self) -> bool:
+        return True
+
+    @property
+    def picked_channels(self) -> tuple[int, ...]:
+        return self.channels
+
     def formula(self, sample: Array, row: int) -> Array:
         return sample.take(self.channels, axis=-1)
 

@@ -13,6 +13,10 @@ class Layout(Pointwise):
 
     axes: tuple[int, ...]
 
+    @property
+    def keeps_levels(self) -> bool:
+        return True
+
     def formula(self, sample: Array, row: int) -> Array:
         return sample.transpose(self.axes)
 

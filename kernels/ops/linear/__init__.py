@@ -36,6 +36,10 @@ class Linear(Pointwise):
     def conversion(cls, channels: int, dtype: DType) -> Self:
         return cls(np.tile([0.0, 1.0, 0.0], (channels, 1)), dtype)
 
+    @property
+    def keeps_levels(self) -> bool:
+        return bool((self.terms == (0, 1, 0)).all())
+
     def formula(self, sample: Array, row: int) -> Array:
         offset, gain, shift = of_rows(self.terms, row, axes=2).T
         sample = sample.take(np.arange(len(gain)), axis=-1, mode="clip")

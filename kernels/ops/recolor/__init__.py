@@ -66,6 +66,10 @@ class Recolor(Pointwise):
     tables: tuple[ColorTable | None, ...]
     """For each row; None leaves it alone. They give the type that they take."""
 
+    @property
+    def keeps_levels(self) -> bool:
+        return True
+
     def formula(self, sample: Array, row: int) -> Array:
         result = sample.copy()
         if table := self.tables[row]:

@@ -31,6 +31,10 @@ class Resample(Op):
     def has_byte_kernel(self) -> bool:
         return not self.along_depth
 
+    @property
+    def keeps_levels(self) -> bool:
+        return True
+
     def formula(self, sample: Array, row: int) -> Array:
         if sample.dtype == UINT8 and self.has_byte_kernel:
             return self._on_bytes(sample, row)

@@ -43,6 +43,10 @@ class Stencil(Op):
     def has_byte_kernel(self) -> bool:
         return True
 
+    @property
+    def keeps_levels(self) -> bool:
+        return all(kernel.is_average for kernel in self.kernels)
+
     def formula(self, sample: Array, row: int) -> Array:
         depth, height, width = self.size[row]
         out = np.empty((depth, height, width, sample.shape[-1]), self.dtype)

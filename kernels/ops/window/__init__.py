@@ -20,6 +20,10 @@ class Window(Op):
     flip: NDArray[np.bool_]
     fill: Array | None = None
 
+    @property
+    def keeps_levels(self) -> bool:
+        return True
+
     def formula(self, sample: Array, row: int) -> Array:
         box = Region(self.start, self.start + self.size)[row]
         fill = None if self.fill is None else of_rows(self.fill, row, axes=1)
