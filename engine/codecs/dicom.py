@@ -18,6 +18,7 @@ from pydicom.encaps import generate_frames
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .axes import Axes
+from .coded_sizes import coded_shape
 from .colors import CHANNELS
 from .narrowing import narrowed, narrowing_notes
 from .picture import Data, Picture, ReadOptions, damaged, truncated, zeroed
@@ -119,13 +120,9 @@ def _stored(file: Any, shape: tuple[int, ...]) -> Array:
 def _decode(frame: bytes, file: Any, shape: tuple[int, ...]) -> Array:
     """With imagecodecs, as pydicom's choice among its plug-ins would depend on what is installed."""
     syntax = file.file_meta.TransferSyntaxUID
-    if syntax in uid.JPEG2000TransferSyntaxes:
-        size = re.search(rb"\xff\x4f\xff\x51.{4}(?P<width>.{4})(?P<height>.{4})", frame, re.DOTALL)
-    elif syntax in (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes):
-        size = re.search(rb"\xff[\xc0-\xc3\xf7]\0[\x0b\x11].(?P<height>..)(?P<width>..)", frame, re.DOTALL)
-    else:
+    if syntax not in (*uid.JPEG2000TransferSyntaxes, *uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes):
         raise PixmillError(f"DICOM in {syntax.name} is not supported; save it uncompressed")
-    if not size or (int.from_bytes(size["height"]), int.from_bytes(size["width"])) != shape[:2]:
+    if coded_shape(frame) != shape[:2]:
         raise damaged("DICOM", "a frame has another size than the header says")
     if not frame.rstrip(b"\0\xff").endswith(_JPEG_END) and frame.endswith(bytes(16)):
         raise zeroed("DICOM")

@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 import tifffile
 from made_files import gradient, image_of, mean_error, noise, opened, profile, read, saved
+from made_profiles import PRESS, by_little_cms, largest_error
 from made_tiffs import ramp, rewritten, tiff
 from PIL import Image
 
 from pixmill.engine import PixmillError
+from pixmill.engine.codecs.coded_sizes import coded_shape
 from pixmill.engine.codecs.formats import ALL_TYPES, TIFF
 from pixmill.engine.codecs.picture import Picture
 from pixmill.engine.codecs.stills import encode_picture
@@ -164,6 +166,10 @@ def test_tiles_left_out_of_a_sparse_file_hold_no_data():
     tiles = iter([np.ones((16, 16), np.int16), None])
     settings = {"shape": (16, 32), "dtype": "int16", "tile": (16, 16), "extratags": [(42113, "s", 0, "-9")]}
     assert read(tiff(tiles, **settings)).pixels[0, 0, ::16, 0].tolist() == [1, -9]
+    lowest = float(np.finfo("float32").min)
+    settings |= {"dtype": "float32", "extratags": [(42113, "s", 0, repr(lowest))]}
+    tiles = iter([np.ones((16, 16), np.float32), None])
+    assert read(tiff(tiles, **settings)).pixels[0, 0, ::16, 0].tolist() == [1, lowest]
 
 
 def test_sizes_are_judged_from_the_header():
@@ -177,6 +183,36 @@ def test_sizes_are_judged_from_the_header():
     jpeg = tiff(noise(16, 24), compression="jpeg").replace(b"\x08\0\x10\0\x18", b"\x08\xf0\0\xf0\0")
     with pytest.raises(PixmillError, match="larger than its place"):
         read(jpeg)
+
+
+@pytest.mark.parametrize(
+    ("compression", "channels", "settings"),
+    [
+        *((name, 3, {}) for name in ("png", "jpeg2k", "jpegxl", "jpeg8", "jpegls")),
+        ("jpeg2k", 1, {"codecformat": "j2k"}),
+        ("jpegxl", 3, {"usecontainer": True}),
+        ("webp", 3, {"lossless": True}),
+        ("webp", 3, {"lossless": False}),
+        ("webp", 4, {"lossless": False}),
+    ],
+)
+def test_a_tiles_own_size_is_known_before_it_is_decoded(compression, channels, settings):
+    code = getattr(imagecodecs, f"{compression}_encode")(noise(37, 300, channels) // 16, **settings)
+    assert coded_shape(bytes(code)) == (37, 300)
+
+
+def test_a_png_that_is_larger_than_its_tile_fails():
+    data = tiff(noise(16, 16), compression="png", tile=(16, 16))
+    with pytest.raises(PixmillError, match="larger than its place"):
+        read(data.replace(b"IHDR\0\0\0\x10\0\0\0\x10", b"IHDR\0\1\0\0\0\1\0\0"))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_cmyk_goes_through_its_profile(dtype):
+    inks, factor = noise(24, 32, 4), np.iinfo(dtype).max // 255
+    picture = read(tiff(inks.astype(dtype) * factor, photometric="separated", iccprofile=PRESS))
+    assert picture.icc is None and picture.pixels.dtype == dtype
+    assert largest_error(picture.pixels[0] / factor, by_little_cms(inks, PRESS, flags=0)) <= 1
 
 
 def test_damage_gives_pixels_or_a_plain_error(capfd):

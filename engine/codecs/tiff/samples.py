@@ -12,6 +12,7 @@ from ..inks import inks_to_rgb
 from ..levels import white_level
 from ..orientation import known_orientation, upright
 from ..picture import Data
+from .geo import read_nodata
 
 _ORIENTATION, _INK_SET, _MAX_SAMPLE_VALUE = 274, 332, 281
 _LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB)
@@ -49,6 +50,7 @@ def stored_samples(page: TiffPage, data: Data, skip: int = 0) -> Array:
     elif page.compression == COMPRESSION.LERC:  # tifffile ignores its masks, which stand for NaN or alpha
         samples = imagecodecs.tiff_decode(data, index=page.index).reshape(page.shaped)
     else:
+        page.nodata = read_nodata(page) or 0  # for absent tiles; tifffile has 0 for float32's lowest value
         samples = _without_conversion(page).asarray(squeeze=False, maxworkers=1, buffersize=1 << 22)
     return samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)
 

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, cast
 
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFile, TiffPage
 
 from ...errors import PixmillError
+from ..coded_sizes import coded_shape
 from ..picture import Data, ReadOptions, damaged, truncated, unread, zeroed
 
 _NEEDED_TAGS = frozenset(
@@ -21,7 +22,6 @@ _NEEDED_TAGS = frozenset(
 _STRIP_OFFSETS, _TILE_OFFSETS = 273, 324
 _TYPE_SIZES = {1: 1, 2: 1, 3: 2, 4: 4, 7: 1, 12: 8, 16: 8}
 _ZEROS_TO_END = re.compile(rb"\0*+\Z")
-_JPEG_SIZE = re.compile(rb"\xff[\xc0-\xc3]\0[\x0b\x0e\x11\x14].(..)(..)", re.DOTALL)
 _JPEG_END = b"\xff\xd9"
 _UNCHECKED = (COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.CCITT_T4, COMPRESSION.CCITT_T6)
 """These decode zeros to something, though no encoder ends on a run of them."""
@@ -99,11 +99,11 @@ def check_page(page: TiffPage, data: Data, options: ReadOptions) -> None:
         raise truncated("TIFF")
     if _is_zeroed(page, data, *max(extents)):
         raise zeroed("TIFF")
-    if page.compression == COMPRESSION.JPEG:
+    if page.compression in TIFF.IMAGE_COMPRESSIONS:
         most = max(_USUAL_TILE, 2 * math.prod(page.chunks))
-        sizes = (_JPEG_SIZE.search(data, start, start + length) for start, length in extents)
-        if any(size and int.from_bytes(size[1]) * int.from_bytes(size[2]) > most for size in sizes):
-            raise damaged("TIFF", "it holds a JPEG that is larger than its place")
+        shapes = (coded_shape(data[start : start + length]) for start, length in extents)
+        if any(shape and math.prod(shape) > most for shape in shapes):
+            raise damaged("TIFF", "a strip or tile holds a picture that is larger than its place")
 
 
 def _is_zeroed(page: TiffPage, data: Data, start: int, length: int) -> bool:
