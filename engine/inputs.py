@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from .choosing import choose
 from .errors import PixmillError
-from .labels.finding import find_labelling
-from .labels.kinds import is_text
+from .labels.finding import find_labelling, may_follow
 from .labels.labelling import Labelling
 from .settings import Settings
 from .sources import Listing, Source
@@ -53,15 +52,15 @@ def find_inputs(
 
 
 def _scan(source: Source, settings: Settings, dst: str | None, spread: Spread) -> tuple[Listing, Listing]:
-    """The inputs and masks, and the text files that may follow them."""
+    """The inputs and masks, and the files that may follow them."""
     route, has_texts = settings.route, False
 
     def is_wanted(name: str) -> bool:
         nonlocal has_texts
         if route(name):
             return True
-        has_texts |= is_text(name)
-        return is_text(name)
+        has_texts |= (is_found := may_follow(name))
+        return is_found
 
     listing = source.scan(is_wanted, dst, spread)
-    return listing, listing.take(is_text) if has_texts else Listing()
+    return listing, listing.take(may_follow) if has_texts else Listing()

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 from ...kernels.geometry import Z
 from ...kernels.ops import Op
 from ..motion import Motion
-from .picture import Picture, Space
+from .formats import Format
+from .picture import Picture
 
 MILLIMETRES = {"m": 1e3, "inch": 25.4, "cm": 10.0, "mm": 1.0, "µm": 1e-3, "nm": 1e-6}
 SECONDS = {"h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "µs": 1e-6}
@@ -65,6 +66,12 @@ class Channels:
         )
 
 
+class World(Protocol):
+    def moved(self, motion: Motion) -> "World": ...
+
+    def is_held_by(self, format: Format) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Axes:
     dialect: Literal["plain", "imagej", "ome"] = "plain"
@@ -79,7 +86,7 @@ class Axes:
     interval: float | None = None
     time_unit: str = "s"
     channels: Channels | None = None
-    world: Space | None = None
+    world: World | None = None
     """The position on a map, or in a scanner."""
 
     def moved(self, motion: Motion) -> "Axes":

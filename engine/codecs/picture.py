@@ -169,6 +169,9 @@ class ReadOptions:
     keep_metadata: bool = False
     keep_bands: bool = False
     """Whether `color` is only for grey and colour pictures, as the user has not asked for it."""
+    nodata: str | None = None
+    mask: bytes | None = None
+    """What files beside a TIFF mark its missing pixels with: a value as text, and another TIFF."""
 
     def check_size(self, width: int, height: int, frames: int = 1) -> None:
         """Refuse what a header announces, before any memory is spent on it."""

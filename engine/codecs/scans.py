@@ -6,6 +6,7 @@ import numpy as np
 
 from ...kernels.geometry import Array
 from ..motion import Motion
+from .formats import NIFTI, NIFTI_GZ, Format
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,9 @@ class Pose:
     qform: Array | None
     codes: tuple[int, int]
     """Of the spaces that they lead to."""
+
+    def is_held_by(self, format: Format) -> bool:
+        return format in (NIFTI, NIFTI_GZ) or (self.sform is None and self.qform is None)
 
     def moved(self, motion: Motion) -> "Pose":
         matrix = np.eye(4)

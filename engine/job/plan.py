@@ -78,9 +78,11 @@ class JobPlan:
     def fingerprint(self, index: int) -> str:
         """`RECIPE`, or with labels `RECIPE.N.VERSIONS`, where N of them hold positions and have a file."""
         recipe, tickets = self.routes[index].recipe, self.tickets[index]
-        if not tickets:
+        gaps = self.labelling.gaps.get(self.names[index])
+        if not tickets and not gaps:
             return recipe
-        return f"{recipe}.{self.count_labels(index)}.{digest(*(ticket.version for ticket in tickets))}"
+        versions = (each.version for each in (*tickets, gaps) if each)
+        return f"{recipe}.{self.count_labels(index)}.{digest(*versions)}"
 
     def count_labels(self, index: int) -> int:
         tickets = self.tickets[index]
@@ -159,8 +161,11 @@ class JobPlan:
             name, route, tickets = self.names[index], self.routes[index], self.tickets[index]
             given = index, name, self.listing.sizes[index], self.mode(index), route.given.video
             wanted = route.format, targets[index], folders[index], tickets, self.places.get(index)
-            rows.append(given + wanted)
+            gaps = self.labelling.gaps.get(name)
+            rows.append((*given, *wanted, gaps))
             files.append(name)
+            if gaps and gaps.mask:
+                files.append(gaps.mask)
             if tickets:
                 files += (ticket.file[0] for ticket in tickets if ticket.file)
         return task(self.source.narrowed(files), rows)

@@ -3,7 +3,7 @@
 import posixpath
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -18,6 +18,7 @@ from .shapes import Box, Point, Polygon
 KEPT, CLIPPED, DROPPED, HIDDEN = "kept", "clipped", "dropped", "keypoints_unlabelled"
 """The keys of a tally. What is clipped also counts as kept."""
 ONLY_PICTURES = "add --labels none to take SRC as plain pictures"
+_READ_TOGETHER = 256
 
 
 @dataclass
@@ -132,6 +133,16 @@ def read_file(source: Source, name: str, shown: str = "") -> bytes:
     except PixmillError as error:  # a damaged member of an archive
         error.args = (f"{shown or name}: {error}",)
         raise
+
+
+def fetched(source: Source, sizes: dict[str, int]) -> Iterator[str]:
+    """The names of these small files, each when it is cheapest to read."""
+    names = list(sizes)
+    names = [names[index] for index in source.order(names)]
+    for start in range(0, len(names), _READ_TOGETHER):
+        batch = names[start : start + _READ_TOGETHER]
+        with source.fetching(batch, [sizes[name] for name in batch]):
+            yield from batch
 
 
 def read_text(source: Source, name: str) -> str:

@@ -1,6 +1,7 @@
 """Text that lies beside a picture or a clip under its name, and is copied as it is."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,11 @@ from ..motion import Motion
 from ..settings import Settings
 from ..sources import Listing, Source
 from ..sources.base import Fault
-from .base import Figure, LabelSet, Stamp, Ticket, read_file, read_text, stamps, stem
+from .base import Figure, LabelSet, Stamp, Ticket, fetched, read_file, read_text, stamps, stem
 from .kinds import CAPTIONS, holds_positions, is_metadata
 
 NO_CLASS = -1
-_READ_TOGETHER, _MOST_DIGITS = 256, 7
+_MOST_DIGITS = 7
 
 
 class Text(NamedTuple):
@@ -67,15 +68,15 @@ class CaptionTicket(Ticket):
 
 
 class CaptionSet(LabelSet):
-    """The captions of one kind, such as all `.txt` files."""
+    """The files of one kind that lie beside the inputs, such as all `.txt` files."""
 
     has_positions = False
 
-    def __init__(self, tickets: dict[str, CaptionTicket]) -> None:
+    def __init__(self, tickets: Mapping[str, Ticket]) -> None:
         super().__init__()
         self._tickets = tickets
 
-    def ticket(self, name: str) -> CaptionTicket | None:
+    def ticket(self, name: str) -> Ticket | None:
         return self._tickets.get(name)
 
 
@@ -124,19 +125,20 @@ def _part_ways(settings: Settings, names: list[str]) -> bool:
 
 def read_classes(source: Source, images: Listing, tickets: dict[str, CaptionTicket]) -> dict[str, int | str]:
     """What each input's `.cls` file says. An input whose file is damaged becomes unreadable in `images`."""
-    classes, faults, inputs = {}, {}, list(tickets)
-    inputs = [inputs[index] for index in source.order([each.name for each in tickets.values()])]
-    for start in range(0, len(inputs), _READ_TOGETHER):
-        batch = inputs[start : start + _READ_TOGETHER]
-        sizes = {tickets[name].name: tickets[name].size for name in batch}
-        with source.fetching(list(sizes), list(sizes.values())):
-            for name in batch:
-                try:
-                    classes[name] = _read_class(source, tickets[name].name)
-                except Outage:  # the numbers of other classes may depend on it
-                    raise
-                except PixmillError as error:
-                    faults[name] = Fault(str(error), is_outage=False)
+    said: dict[str, int | str | Fault] = {}
+    for file in fetched(source, {each.name: each.size for each in tickets.values()}):
+        try:
+            said[file] = _read_class(source, file)
+        except Outage:  # the numbers of other classes may depend on it
+            raise
+        except PixmillError as error:
+            said[file] = Fault(str(error), is_outage=False)
+    classes, faults = {}, {}
+    for name, ticket in tickets.items():
+        if isinstance(found := said[ticket.name], Fault):
+            faults[name] = found
+        else:
+            classes[name] = found
     if faults:
         images.take(faults.__contains__)
         images.unreadable |= faults

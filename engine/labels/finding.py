@@ -1,21 +1,27 @@
 """Sorting SRC's files into the inputs, what follows them, and the rest."""
 
 import posixpath
+from collections.abc import Sequence
 from functools import cached_property
 
 from ..errors import Outage, PixmillError
 from ..settings import Settings
 from ..sources import Listing, Source
-from .base import ONLY_PICTURES, files_of, in_labels_folder, is_still, leave_behind, some
+from .base import ONLY_PICTURES, LabelSet, files_of, in_labels_folder, is_still, leave_behind, some
 from .box_sets import AUTO, NONE, BoxSets
 from .captions import CaptionSet, CaptionTicket, find_captions, read_classes
-from .kinds import Kinds, is_metadata
+from .kinds import Kinds, is_metadata, is_text
 from .labelling import Labelling
 from .mask_names import Masks, speaks_of_masks
 from .mask_search import find_masks
 from .metadata import MetadataSet, has_file_names
 from .named_masks import take_named_masks
 from .paths import Paths
+from .sidecars import Sidecars, is_sidecar
+
+
+def may_follow(name: str) -> bool:
+    return is_text(name) or is_sidecar(name)
 
 
 def find_labelling(
@@ -25,13 +31,15 @@ def find_labelling(
 
     With `only_pixels` nothing follows, as with --pack npy.
     """
+    sidecars = Sidecars(source, texts.take(is_sidecar), images.names)
     finder = _Finder(Paths(source, dst), settings, images, texts)
     masks = finder.take_masks()
+    finder.found.gaps = sidecars.gaps(images)
     if images.names and (only_pixels or settings.options.pack == "npy"):
         finder.leave_out(masks)
     elif images.names:
-        finder.add_all(masks)
-    for name in files_of(texts):
+        finder.add_all(masks, sidecars)
+    for name in *files_of(texts), *sorted(sidecars.unused):
         images.ignore(name)
     return finder.found
 
@@ -67,7 +75,7 @@ class _Finder:
         self.found.mask_folders = {name.partition("/")[0] for part in parts for name in part.stamps}
         return parts
 
-    def add_all(self, masks: list[Masks]) -> None:
+    def add_all(self, masks: list[Masks], sidecars: Sidecars) -> None:
         found = self.found
         asked = [each for each in self._options.labels if each.lower() not in (AUTO, NONE)]
         boxes = BoxSets(self._paths, self._settings, self._images, self._texts, found)
@@ -75,10 +83,12 @@ class _Finder:
         self._check_reach(has_labels=any(not each.has_pieces for each in found.sets))
         if found.unasked:
             found.clips = {name for name in self._images.names if not is_still(name)}
-        if masks:
-            self._add_masks(masks)
+        mask_sets = self._mask_sets(masks) if masks else []
+        found.sets += mask_sets
         if self._has_texts:
             self._add_texts()
+        if not self._is_off:
+            found.sets += map(CaptionSet, sidecars.tickets(self._images.names, mask_sets))
         found.warnings += (warning for each in found.sets for warning in each.warnings)
 
     def leave_out(self, masks: list[Masks]) -> None:
@@ -119,7 +129,7 @@ class _Finder:
             if is_ours and fault.is_outage and not self._is_off:
                 raise Outage(f"{name}: {fault.cause}. It may hold labels or masks; {ONLY_PICTURES}")
 
-    def _add_masks(self, parts: list[Masks]) -> None:
+    def _mask_sets(self, parts: list[Masks]) -> Sequence[LabelSet]:
         from .masks import mask_sets
 
         stills = list(filter(is_still, self._images.names))
@@ -130,7 +140,7 @@ class _Finder:
         for name, part in unused.items():
             if not part.outside:
                 self._images.ignore(name)
-        self.found.sets += mask_sets(parts, stills, self._options)
+        return mask_sets(parts, stills, self._options)
 
     def _add_texts(self) -> None:
         found, source = self.found, self._paths.source

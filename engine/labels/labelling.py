@@ -7,12 +7,13 @@ from operator import and_
 
 from ..sources.base import ANYONE
 from .base import LabelSet, Outputs, Ticket
+from .sidecars import Gaps
 
 
 @dataclass
 class Labelling:
     sets: list[LabelSet] = field(default_factory=list)
-    """In the order of their tickets: YOLO and COCO, masks, captions, metadata."""
+    """In the order of their tickets: YOLO and COCO, masks, captions, metadata, positions on a map."""
     unasked: list[LabelSet] = field(default_factory=list)
     """Those with positions that were found in SRC. They say nothing of its `clips`."""
     clips: Collection[str] = ()
@@ -20,6 +21,8 @@ class Labelling:
     """For a pack, the number or name in each input's `.cls` file."""
     mask_folders: set[str] = field(default_factory=set)
     """SRC's top folders that held masks, and so are no classes."""
+    gaps: dict[str, Gaps] = field(default_factory=dict)
+    """They bear on the pixels, and so count where no label follows."""
     warnings: list[str] = field(default_factory=list)
 
     @property

@@ -78,7 +78,8 @@ class Context:
         return min(_SLAB_BYTES, 2 * gpu.request_bytes) if gpu else _SLAB_BYTES
 
     def reading(self, item: Item) -> ReadOptions:
-        return self._reading[item.format.alpha and self.settings.keeps_alpha]
+        options = self._reading[item.format.alpha and self.settings.keeps_alpha]
+        return item.gaps.added_to(options, self.source) if item.gaps else options
 
     def admit(self, size: int) -> None:
         """Wait until the machine has room for so many bytes of pixels."""

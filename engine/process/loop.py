@@ -167,4 +167,5 @@ def files_of(items: list[Item]) -> tuple[list[str], list[int]]:
     """The names and sizes of the inputs, and of their label files."""
     files = {item.name: item.size for item in items}
     files.update(ticket.file for item in items for ticket in item.tickets if ticket.file)
+    files.update((item.gaps.mask, item.gaps.stamp.size) for item in items if item.gaps and item.gaps.mask)
     return list(files), list(files.values())

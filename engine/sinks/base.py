@@ -16,6 +16,7 @@ from ..codecs.formats import Format
 from ..codecs.picture import DEFAULT_DELAY, Picture
 from ..codecs.video.timing import Timed
 from ..labels.base import Label, Ticket
+from ..labels.sidecars import Gaps
 from ..layouts import array_shape
 from ..motion import NO_TURN, Turn
 from ..settings import Settings
@@ -54,6 +55,7 @@ class Item:
     tickets: tuple[Ticket, ...]
     place: tuple[str, int] | None
     """In a pack: its split, and its number in that."""
+    gaps: Gaps | None = None
 
     labels: Sequence[Label] = ()
     turn: Turn = NO_TURN

@@ -1,8 +1,12 @@
 """A file in DST for each result, with its labels beside it. All of one input's appear together."""
 
+import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ..codecs.axes import Axes
+from ..codecs.formats import TIFF
 from ..errors import PixmillError
 from ..settings import Settings
 from ..storage.destination import Change, Destination
@@ -87,6 +91,7 @@ class Tree(Described):
             if file := ticket.output(name):
                 with self.timers("write"):
                     change.write(file, label)
+        item.notes.update(_unstated(result))
         if self._is_described:
             self._note(result, name, labels)
 
@@ -101,6 +106,16 @@ class Tree(Described):
         super().discard(item)
         if change := self._changes.pop(item, None):
             change.discard()
+
+
+def _unstated(result: Result) -> Iterator[str]:
+    """What its input said of the pixels, and its file cannot."""
+    format, picture = result.item.format, result.picture
+    if picture.nodata is not None and not math.isnan(picture.nodata) and format != TIFF:
+        yield f"no-data written as a plain value, as {format.name} cannot mark it"
+    world = picture.space.world if isinstance(picture.space, Axes) else None
+    if world and not world.is_held_by(format):
+        yield f"position in the world left out, as {format.name} cannot hold it"
 
 
 def _is_folder(result: Result) -> bool:

@@ -10,6 +10,7 @@ from tifffile import TiffPage
 from ....kernels.geometry import Array
 from ...motion import Motion
 from ..axes import Item
+from ..formats import TIFF, Format
 
 Tag: TypeAlias = tuple[int, str, int, Any, bool]
 """For tifffile: a code, a type, a count, the value, and whether it is for the first page alone."""
@@ -18,6 +19,7 @@ NODATA = 42113
 _SCALE, _TIEPOINTS, _TRANSFORMATION, _RPC, _METADATA = 33550, 33922, 34264, 50844, 42112
 _KEYS, _KEY_DOUBLES, _KEY_TEXTS = 34735, 34736, 34737
 _RASTER_TYPE, _PIXEL_IS_POINT = 1025, 2
+_PALETTE = "colorinterp", "Palette"
 _RPC_OFFSETS, _RPC_SCALES = [3, 2], [8, 7]
 """Where those of x and y are among the coefficients."""
 
@@ -35,6 +37,9 @@ class GeoReference:
     keys: tuple[Tag, ...]
     items: tuple[Item, ...]
     """GDAL's metadata of the whole file."""
+
+    def is_held_by(self, format: Format) -> bool:
+        return format == TIFF or all(each is None for each in (self.affine, self.control_points, self.rpc))
 
     def moved(self, motion: Motion) -> "GeoReference":
         matrix = np.array(motion.matrix)
@@ -109,16 +114,16 @@ def read_metadata(page: TiffPage, notes: list[str]) -> tuple[tuple[Item, ...], t
     for item in items:
         if item.get("name", "").startswith("STATISTICS_"):
             notes.append("GDAL's statistics left out, as steps change them")
-        elif item.get("domain") != "IMAGE_STRUCTURE":
+        elif item.get("domain") != "IMAGE_STRUCTURE" and (item.get("role"), item.text) != _PALETTE:
             (of_bands if "sample" in item.attrib else whole).append(Item(item.attrib, item.text or ""))
     return tuple(whole), tuple(of_bands)
 
 
-def read_nodata(page: TiffPage) -> float | None:
-    """As its samples hold it. None also where they cannot."""
+def read_nodata(page: TiffPage, stated: str | None = None) -> float | None:
+    """As its samples hold it. None also where they cannot. As for GDAL, one `stated` beside the file wins."""
     assert page.dtype
     try:
-        value = float(page.tags.valueof(NODATA, "").replace(",", "."))
+        value = float((stated or page.tags.valueof(NODATA, "")).replace(",", "."))
     except ValueError:
         return None
     with np.errstate(all="ignore"):

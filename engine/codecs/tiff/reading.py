@@ -77,7 +77,8 @@ class _Tiff:
         check_readable(self.first)
         self._icc = icc if isinstance(icc := self.first.iccprofile, bytes) else None
         self._notes = list[str]()
-        self._stored_nodata = None if as_values else geo.read_nodata(self.first)
+        self._stored_nodata = None if as_values else geo.read_nodata(self.first, options.nodata)
+        self._outer_mask = self._read_mask(options.mask) if options.mask is not None else None
         self._form = self._common_form(numbers, examples)
         form, count = self._form, self._stack.planes.size
         options.check_size(form.width, form.height, count * math.ceil(form.channels / 4))
@@ -88,6 +89,17 @@ class _Tiff:
             return self._file.pages.first
         self._file.filehandle.seek(self._directories[number])
         return TiffPage(self._file, number)
+
+    def _read_mask(self, data: bytes) -> Array:
+        try:
+            with decoding():
+                page = open_tiff(data)[0].pages.first
+                check_page(page, data, self._options)
+                if page.shaped[2:4] != self.first.shaped[2:4]:
+                    raise PixmillError("it has another size")
+                return np.asarray(stored_samples(page, data)[0].any(axis=2))
+        except PixmillError as error:
+            raise PixmillError(f"the .msk file beside it cannot be used: {error}") from None
 
     def _survey(self) -> tuple[list[int], list[int]]:
         """The pages that are no preview or mask, and for every page the first that is stored as it is."""
@@ -129,7 +141,8 @@ class _Tiff:
             raise PixmillError("its pages are volumes; save each as a file of its own")
         size = page.imagelength, page.imagewidth
         blank, mask = np.zeros((1, 1, page.samplesperpixel), page.dtype), np.ones((1, 1), bool)
-        pixel, alpha = self._shown(page, blank, mask if number in self._masks else None)
+        is_masked = number in self._masks or self._outer_mask is not None
+        pixel, alpha = self._shown(page, blank, mask if is_masked else None)
         height, width = size[::-1] if self._orientation(page) >= 5 else size
         return _Form(height, width, pixel.shape[2], pixel.dtype, alpha)
 
@@ -170,12 +183,12 @@ class _Tiff:
             pixel = np.full((1, 1, page.samplesperpixel), held_nodata(stored, page.dtype), dtype)
             is_changed = page.photometric == PHOTOMETRIC.MINISWHITE or page.bitspersample < 8
             return float((shown_samples(page, pixel, False)[0] if is_changed else pixel)[0, 0, 0])
-        if self._masks and dtype.kind != "u":
+        if (self._masks or self._outer_mask is not None) and dtype.kind != "u":
             return math.nan if dtype.kind == "f" else float(np.iinfo(dtype).min)
         return None
 
     def _plane(self, number: int) -> Array:
-        page, mask = self.first if self._stack.is_packed else self._page(number), None
+        page, mask = self.first if self._stack.is_packed else self._page(number), self._outer_mask
         if page.imagedepth > 1:
             self._whole = stored_samples(page, self._data) if self._whole is None else self._whole
             samples = self._whole[number]
