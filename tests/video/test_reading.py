@@ -157,6 +157,39 @@ def test_an_unfinished_download_fails(tmp_path, suffix):
         read(path)
 
 
+@pytest.mark.parametrize(
+    ("name", "muxer_options", "mark", "beyond"),
+    [
+        ("a.mpg", {}, b"\0\0\1\xba", 0),
+        ("a.mp4", {"movflags": "frag_every_frame+empty_moov"}, b"moof", -4),
+        ("a.mp4", {}, b"trak", -4),
+        ("a.mp4", {}, b"stco", 12),
+        ("a.webm", {"live": "1"}, b"\x1f\x43\xb6\x75", 0),
+        ("a.webm", {"live": "1"}, b"\x1f\x43\xb6\x75", 40),
+        ("a.avi", {}, b"idx1", 72),
+        ("a.wmv", {}, b"\x90\x08\x00\x33", -2000),
+    ],
+)
+def test_zeros_fail_where_a_demuxer_takes_them_for_the_end(tmp_path, name, muxer_options, mark, beyond):
+    audio = {"a.webm": "libopus", "a.wmv": "wmav2"}.get(name, "mp2")
+    path = make_clip(tmp_path / name, audio=audio, muxer_options=muxer_options, options={"g": "3"})
+    data = path.read_bytes()
+    assert len(read(path)) == len(scene())
+    path.write_bytes(data[: data.rindex(mark) + beyond].ljust(len(data), b"\0"))
+    with pytest.raises(PixmillError, match="truncated"):
+        read(path)
+
+
+def test_an_index_that_is_cut_between_its_tracks_fails(tmp_path):
+    path = make_clip(tmp_path / "a.mp4", audio="aac")
+    data = path.read_bytes()
+    path.write_bytes(data[: data.rindex(b"udta") - 4])
+    assert len(read(path)) == len(scene())
+    path.write_bytes(data[: data.rindex(b"trak") - 4])
+    with pytest.raises(PixmillError, match="truncated"):
+        read(path)
+
+
 def test_a_cut_between_two_parts_fails_where_more_is_promised(tmp_path):
     flv = make_clip(tmp_path / "a.flv", NOISE)
     with av.open(str(flv)) as file:

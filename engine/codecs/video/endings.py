@@ -3,12 +3,14 @@
 import re
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO, NamedTuple
 from uuid import UUID
 
-_ISO_BOXES = re.compile(rb"ftyp|styp|moov|moof|mdat|mfra|sidx|meta|free|skip|wide|uuid")
+from . import iso_boxes
+
 _RIFF_CHUNKS = re.compile(rb"RIFF|LIST|JUNK|idx1|ix\d\d|\d\d[a-z]{2}")
-_EBML_SEGMENT = bytes.fromhex("18538067")
+_EBML_SEGMENT, _EBML_CLUSTER = bytes.fromhex("18538067"), bytes.fromhex("1f43b675")
 _EBML_NAMES = "1a45dfa3 18538067 114d9b74 1549a966 1654ae6b 1f43b675 1c53bb6b 1941a469 1043a770 1254c367"
 _EBML_CLUSTER_NAMES = "ec bf e7 a7 ab a3 a0"
 _EBML_ELEMENTS = [bytes.fromhex(name) for name in f"{_EBML_NAMES} {_EBML_CLUSTER_NAMES}".split()]
@@ -17,7 +19,9 @@ _TS_SYNC = 0x47
 _PS_START = re.compile(rb"\0\0\x01[\xb9-\xff]")
 _PS_TAIL = 1 << 18
 """Several of the longest packets."""
+_PS_END, _SECTOR = b"\0\0\1\xb9", 2048
 _ASF_HEADER = UUID("75b22630-668e-11cf-a6d9-00aa0062ce6c").bytes_le
+_ASF_PROPERTIES = UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
 _ASF_DATA = UUID("75b22636-668e-11cf-a6d9-00aa0062ce6c").bytes_le
 _ASF_DATA_HEADER = struct.Struct("<16sQ16xQ2x")
 """Its name, its length and the number of its packets."""
@@ -31,16 +35,23 @@ class _Part(NamedTuple):
     length: int | None
     """With the header. None where the writer left it open."""
     is_parent: bool = False
+    is_list: bool = False
+    """Of so many parts that they are walked only at the end of the file."""
+    is_index: bool = False
+    """Whose entries are never zeros."""
 
 
 def is_cut_short(file: BinaryIO, demuxer: str) -> bool:
-    size = file.seek(0, 2)
-    if check := {"mpegts": _is_ts_cut, "mpeg": _is_ps_cut, "asf": _is_asf_cut, "flv": _is_flv_cut}.get(
-        demuxer
-    ):
-        return check(file, size)
-    parse = {"mov": _iso_box, "matroska": _ebml_element, "avi": _riff_chunk}.get(demuxer)
-    return parse is not None and _lacks_a_part(file, size, parse)
+    checks: dict[str, Callable[[BinaryIO, int], bool]] = {
+        "mov": iso_boxes.is_cut_short,
+        "matroska": partial(_lacks_a_part, _ebml_element),
+        "avi": partial(_lacks_a_part, _riff_chunk),
+        "mpegts": _is_ts_cut,
+        "mpeg": _is_ps_cut,
+        "asf": _is_asf_cut,
+        "flv": _is_flv_cut,
+    }
+    return demuxer in checks and checks[demuxer](file, file.seek(0, 2))
 
 
 def is_any_cut_short(file: BinaryIO) -> bool:
@@ -48,19 +59,6 @@ def is_any_cut_short(file: BinaryIO) -> bool:
     is_program = _read(file, 0, 4) == b"\0\0\1\xba"
     demuxers = ["mpeg"] if is_program else ["mov", "matroska", "avi", "asf", "flv"]
     return any(is_cut_short(file, demuxer) for demuxer in demuxers)
-
-
-def has_whole_index(file: BinaryIO) -> bool:
-    """Of an MP4 whose last box runs past its end: whether all the samples that it had are still listed."""
-    size = file.seek(0, 2)
-    position, last, is_fragmented = 0, b"", False
-    while position < size and (box := _any_iso_box(head := _read(file, position, 16))):
-        last = head[4:8]
-        is_fragmented |= last in (b"moof", b"sidx", b"styp")
-        start, position = position, position + (box.length or box.header)
-        if last == b"moov" and position > size:
-            return not _lacks_a_part(file, size, _any_iso_box, start + box.header)
-    return not is_fragmented or last in (b"mdat", b"mfra")
 
 
 def _read(file: BinaryIO, position: int, length: int) -> bytes:
@@ -77,9 +75,10 @@ def _is_ps_cut(file: BinaryIO, size: int) -> bool:
     """Packets are small and many, so only the last ones are walked."""
     start = max(size - _PS_TAIL, 0)
     tail = _read(file, start, _PS_TAIL)
-    if first := _PS_START.search(tail):
-        return _lacks_a_part(file, size, _ps_packet, start + first.start())
-    return not any(tail)
+    if not any(tail[-_SECTOR:]):  # more than fills up a disc's sector
+        return not tail.rstrip(b"\0").endswith(_PS_END)
+    first = _PS_START.search(tail)
+    return first is not None and _lacks_a_part(_ps_packet, file, size, start + first.start())
 
 
 def _is_asf_cut(file: BinaryIO, size: int) -> bool:
@@ -93,7 +92,10 @@ def _is_asf_cut(file: BinaryIO, size: int) -> bool:
     name, length, packets = _ASF_DATA_HEADER.unpack(_read(file, data, _ASF_DATA_HEADER.size))
     if name != _ASF_DATA or not packets or (stop := data + length) <= first:  # a broadcast states no length
         return False
-    return stop > size or not any(_read(file, stop - (stop - first) // packets, 16))
+    if stop > size or not any(_read(file, stop - (stop - first) // packets, 16)):
+        return True
+    stated_size = _read(file, 0, min(data, 1 << 16)).partition(_ASF_PROPERTIES)[2][24:32]
+    return int.from_bytes(stated_size, "little") > stop and _read(file, stop, 16) == bytes(16)  # its index
 
 
 def _is_flv_cut(file: BinaryIO, size: int) -> bool:
@@ -113,34 +115,21 @@ def _is_flv_cut(file: BinaryIO, size: int) -> bool:
 
 
 def _lacks_a_part(
-    file: BinaryIO, size: int, parse: Callable[[bytes], _Part | None], position: int = 0
+    parse: Callable[[bytes], _Part | None], file: BinaryIO, size: int, position: int = 0
 ) -> bool:
-    promised = 0
+    """An unfinished download has its full size, with zeros for what is missing."""
+    promised, is_live = 0, False
     while position < size and promised <= size:
         head = _read(file, position, 16)
         part = parse(head)
         if not part:
-            # An unfinished download has its full size, with zeros for what is missing.
-            return position < promised and head == bytes(16)
-        promised = max(promised, position + (part.length or part.header))
-        position += part.header if part.is_parent or not part.length else part.length
+            return (is_live or position < promised) and head == bytes(16)
+        stop = position + (part.length or part.header)
+        if part.is_index and _read(file, stop - 16, 16) == bytes(16):
+            return True
+        promised, is_live = max(promised, stop), is_live or (part.is_parent and not part.length)
+        position = position + part.header if part.is_parent or (part.is_list and stop == size) else stop
     return promised > size
-
-
-def _iso_box(head: bytes) -> _Part | None:
-    box = _any_iso_box(head) if _ISO_BOXES.fullmatch(head[4:8]) else None
-    if box and box.length and head[4:8] == b"moof":  # it is the header of the box that must follow
-        return _Part(box.length, box.length + 8, is_parent=True)
-    return box
-
-
-def _any_iso_box(head: bytes) -> _Part | None:
-    if len(head) < 8:
-        return _Part(8, None)
-    length = int.from_bytes(head[:4])
-    if length == 1:
-        length = int.from_bytes(head[8:])
-    return _Part(8, length) if length else None
 
 
 def _ps_packet(head: bytes) -> _Part | None:
@@ -161,7 +150,7 @@ def _riff_chunk(head: bytes) -> _Part | None:
     if head.startswith((b"RIFF", b"LIST")):
         is_open = length in (0, 0xFFFFFFFF)
         return _Part(12, None if is_open else 8 + length, is_parent=head.startswith(b"RIFF"))
-    return _Part(8, 8 + length + length % 2)
+    return _Part(8, 8 + length + length % 2, is_index=head.startswith(b"idx1"))
 
 
 def _ebml_element(head: bytes) -> _Part | None:
@@ -172,4 +161,5 @@ def _ebml_element(head: bytes) -> _Part | None:
     width = 9 - field[0].bit_length()
     is_open = (1 << 7 * width) - 1
     length, header = int.from_bytes(field[:width]) & is_open, len(name) + width
-    return _Part(header, None if length == is_open else header + length, is_parent=name == _EBML_SEGMENT)
+    whole = None if length == is_open else header + length
+    return _Part(header, whole, is_parent=name == _EBML_SEGMENT, is_list=name == _EBML_CLUSTER)

@@ -19,9 +19,10 @@ from ....kernels.geometry import Array
 from ...errors import PixmillError
 from ..picture import ReadOptions, damaged, truncated
 from .colour import SRGB, Colour, View, bits_of
-from .endings import has_whole_index, is_any_cut_short, is_cut_short
+from .endings import is_any_cut_short, is_cut_short
 from .fields import deinterlaced, is_interlaced
 from .foreign import encrypted, is_encrypted, other_kind
+from .iso_boxes import has_whole_index
 from .timing import Clock, Selection, T, Timed
 
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg"
@@ -148,7 +149,7 @@ class Clip:
             is_cut = is_cut_short(raw, self.demuxer)
             if self.demuxer == "mov":
                 if is_cut:
-                    is_cut = not (has_whole_index(raw) and self._has_all_samples())
+                    is_cut = not (has_whole_index(raw, raw.seek(0, 2)) and self._has_all_samples())
                 else:
                     is_cut = self._lacks_last_sample(stream)
         if is_cut:
