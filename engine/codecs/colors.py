@@ -31,8 +31,12 @@ def in_color(picture: Picture[Any], options: ReadOptions) -> Picture[Any]:
         wanted = without_alpha(wanted)
     if wanted == present:
         return picture
-    if without_alpha(wanted) != without_alpha(present) and not options.as_stored:
-        picture = in_srgb(picture)  # while its profile still fits
+    # A profile is applied while it still fits, and before white shows through, as a viewer does it.
+    is_carried = not picture.hdr and (not options.output or options.output.profile)
+    changes_colors = without_alpha(wanted) != without_alpha(present)
+    loses_alpha = present in (2, 4) and wanted in (1, 3)
+    if (changes_colors or (loses_alpha and not is_carried)) and not options.as_stored:
+        picture = in_srgb(picture)
     converted = picture.mapped(lambda pixels: with_channels(pixels, wanted, picture.white))
     return replace(converted, alpha=wanted in (2, 4), icc=fitting_icc(picture.icc, wanted))
 

@@ -6,14 +6,13 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, cast
 
 import av
 import numpy as np
 
 from ...kernels.geometry import Array
-from ..motion import Motion
+from .formats import EXR, NPY, TIFF
 from .frames import admit_frames, still
 from .picture import Data, Frame, Picture, ReadOptions, WriteOptions, damaged, truncated, unread
 
@@ -25,16 +24,6 @@ _HALF, _FLOAT = 1, 2
 _ZIP, _ZIP_ROWS, _DWA = 3, 16, (8, 9)
 _COLOR_NAMES = {1: "Y", 2: "YA", 3: "RGB", 4: "RGBA"}
 _LOG_LOCK = threading.Lock()
-
-
-@dataclass(frozen=True)
-class ChannelNames:
-    """Those of an input, for its results to keep."""
-
-    names: tuple[bytes, ...]
-
-    def moved(self, motion: Motion) -> "ChannelNames":
-        return self
 
 
 class _Channel(NamedTuple):
@@ -71,9 +60,8 @@ def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
     pixels = np.stack(_planes(data, channels, compression), axis=-1)
     has_alpha = names in ((b"Y", b"A"), (b"R", b"G", b"B", b"A"))
     alpha = has_alpha and _straighten(pixels, options)
-    return still(
-        pixels, options, alpha=alpha, may_be_alpha=has_alpha, is_linear=True, space=ChannelNames(names)
-    )
+    is_linear = names[:3] == (b"R", b"G", b"B") and not options.as_stored  # Y is as often a depth map
+    return still(pixels, options, alpha=alpha, may_be_alpha=has_alpha, is_linear=is_linear, band_names=names)
 
 
 def _attributes(data: bytes) -> tuple[dict[bytes, slice], int]:
@@ -172,7 +160,8 @@ def _straighten(pixels: Array, options: ReadOptions) -> bool:
     alpha stays a band unless the picture is opaque or is to be converted.
     """
     alpha = pixels[..., -1:]
-    if options.color == "auto" and options.keep_alpha:
+    stays_a_band = not options.depth and options.output in (None, EXR, NPY, TIFF)
+    if options.color == "auto" and options.keep_alpha and stays_a_band:
         return bool((alpha == 1).all())
     with np.errstate(over="ignore"):
         np.divide(pixels[..., :-1], alpha, out=pixels[..., :-1], where=alpha > 0)
@@ -200,9 +189,13 @@ def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options:
 
 
 def _names(like: Picture[Any], channels: int) -> list[bytes]:
-    if isinstance(like.space, ChannelNames) and len(like.space.names) == channels:
-        return list(like.space.names)
-    if channels - like.alpha in (1, 3):
+    """The input's, but that picked colours are named by their new places."""
+    names = like.band_names if len(like.band_names) == channels else ()
+    is_color = channels in (1, 3) or (channels in (2, 4) and (like.alpha or names[-1:] == (b"A",)))
+    has_other_names = not set(names) <= {b"R", b"G", b"B", b"Y", b"A"}
+    if len(set(names)) == channels and (has_other_names or not is_color):
+        return list(names)
+    if is_color:
         return [letter.encode() for letter in _COLOR_NAMES[channels]]
     return [b"band%0*d" % (len(str(channels)), number) for number in range(channels)]
 

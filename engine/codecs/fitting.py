@@ -11,7 +11,7 @@ import numpy as np
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .colors import fitting_icc, has_bands, with_channels, without_alpha
-from .formats import PNG, Format
+from .formats import EXR, PNG, Format
 from .levels import check_range, scaling
 from .metadata import put_right
 from .picture import Frame, Picture, Planes
@@ -32,16 +32,19 @@ def conversion(
     shape: tuple[int, ...], dtype: np.dtype[Any], like: Picture[Any], format: Format
 ) -> tuple[Callable[[Array], Array], Picture[Any]]:
     """The function that fits each frame of `[D, H, W, C]` pixels to the format, and what they then are."""
-    channels, held = _channels_held(shape[3], dtype, like, format), _type_held(dtype, format)
+    channels, held = _channels_held(shape[3], dtype, like, format), type_held(dtype, format)
+    fits = shape == like.pixels.shape and channels == shape[3] and dtype == like.pixels.dtype == held
+    if fits and channels in (1, 3) and not (like.alpha or like.icc or like.metadata):
+        return _contiguous, like
     is_scaled = held.kind != dtype.kind or held.itemsize < dtype.itemsize
-    scale, nodata = scaling(like, dtype, held) if is_scaled else (None, like.nodata)
+    to_linear = format == EXR and channels >= 3 and like.nodata is None and not has_bands(like, shape[3])
+    scale, nodata = scaling(like, dtype, held, to_linear) if is_scaled else (None, like.nodata)
 
     def convert(pixels: Array) -> Array:
         if scale and (dtype.kind == "i" or held.kind == "u"):
             check_range(pixels, like, format.name)
         pixels = with_channels(pixels, channels, like.white)
-        pixels = scale(pixels) if scale else pixels.astype(held, copy=False)
-        return pixels.ravel().reshape(pixels.shape)  # encoders check the stride even of an axis of length 1
+        return _contiguous(scale(pixels) if scale else pixels.astype(held, copy=False))
 
     return convert, replace(
         like,
@@ -54,8 +57,12 @@ def conversion(
     )
 
 
+def _contiguous(pixels: Array) -> Array:
+    return pixels.ravel().reshape(pixels.shape)  # encoders check the stride even of an axis of length 1
+
+
 @cache
-def _type_held(dtype: np.dtype[Any], format: Format) -> np.dtype[Any]:
+def type_held(dtype: np.dtype[Any], format: Format) -> np.dtype[Any]:
     """The type itself or a wider one of its kind; failing that, the one that keeps most of its range."""
     types = sorted(map(np.dtype, format.types), key=lambda each: (each.kind == "u", each.itemsize))
     wider = (each for each in types if each.kind == dtype.kind and each.itemsize >= dtype.itemsize)

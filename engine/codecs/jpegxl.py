@@ -52,7 +52,7 @@ def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
         options.check_size(info.xsize, info.ysize)
         dtype, channels = _sample_type(info), info.num_color_channels + info.num_extra_channels
         next(events)
-        icc, is_linear = _colors(decoder, dtype)
+        icc, is_linear = _colors(decoder, may_be_linear=dtype != np.uint8 and not options.as_stored)
         hdr = None if options.as_stored else _hdr(decoder, info)
         for count, _ in enumerate(events, 1):
             options.check_size(info.xsize, info.ysize, count)
@@ -123,11 +123,11 @@ def _sample_type(info: BasicInfo) -> np.dtype[Any]:
     return np.dtype("u1" if info.bits_per_sample <= 8 else "u2" if info.bits_per_sample <= 16 else "f4")
 
 
-def _colors(decoder: Callable[..., Any], dtype: np.dtype[Any]) -> tuple[bytes | None, bool]:
-    """The profile unless it is sRGB, and whether deep pixels are linear light, which is left as it is."""
+def _colors(decoder: Callable[..., Any], may_be_linear: bool) -> tuple[bytes | None, bool]:
+    """The profile unless it is sRGB, or else whether the pixels are linear light, which needs none."""
     encoding = _encoding(decoder, libjxl.OF_THE_PIXELS)
     if encoding and (encoding.color_space == 1 or encoding.primaries == libjxl.SRGB_PRIMARIES):
-        is_linear = encoding.transfer_function == libjxl.LINEAR and dtype != np.uint8
+        is_linear = may_be_linear and encoding.transfer_function == libjxl.LINEAR
         if is_linear or encoding.transfer_function == libjxl.SRGB_CURVE:
             return None, is_linear
     size = c_size_t()

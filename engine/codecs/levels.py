@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 
 from ...kernels.geometry import Array
+from ...kernels.levels import UINT8, full_white, is_missing
+from ...kernels.ops import Linear
 from ..errors import PixmillError
+from .color_tables import srgb_light, srgb_signal
 from .picture import Picture
 
+CURVED = "linear light converted to sRGB"
 _DIM = 8192
 """uint16 that stays below this was not meant for the full range, and would come out nearly black."""
 _SLACK = 0.5 / 255
 """So little beyond 0..1 is a rounding error."""
-_BLOCK = 1 << 16
+_BLOCK = 1 << 13
 
 
 def white_level(dtype: np.dtype[Any], stated: int | None = None) -> float:
     """Also the level of an opaque pixel."""
-    if dtype.kind == "f":
-        return 1
-    return stated if stated and dtype == np.uint16 else np.iinfo(dtype).max
+    return stated if stated and dtype == np.uint16 else full_white(dtype)
 
 
 def stated_bits(picture: Picture[Any]) -> int:
@@ -60,14 +62,10 @@ def _extremes(planes: Iterable[Array], like: Picture[Any]) -> Array:
     found = []
     for plane in planes:
         colors = plane[..., :-1] if like.alpha else plane
-        values = colors if like.nodata is None else colors[~_is_missing(colors, like.nodata)]
+        values = colors if like.nodata is None else colors[~is_missing(colors, like.nodata)]
         if values.size:
             found += [values.min(), values.max()]
     return np.array([np.min(found), np.max(found)] if found else [], plane.dtype)
-
-
-def _is_missing(values: Array, nodata: float) -> Array:
-    return np.asarray(np.isnan(values) if np.isnan(nodata) else values == nodata)
 
 
 def check_range(plane: Array, like: Picture[Any], format: str) -> None:
@@ -111,44 +109,57 @@ def at_8_bits(picture: Picture[Any]) -> Picture[Any]:
     if dtype == np.uint8:
         return picture
 
-    def scale(plane: Array) -> Array:
+    scale, nodata = scaling(picture, dtype, UINT8)
+
+    def checked(plane: Array) -> Array:
         if dtype.kind == "f" or picture.white:
             extremes = _extremes([plane], picture)
             if not _has_known_range(extremes, picture.white):
                 raise _unknown_range(extremes, "--depth 8 cannot scale", " in its place")
-        return scaled(plane)
+        return scale(plane)
 
-    scaled, nodata = scaling(picture, dtype, np.dtype(np.uint8))
-    notes = *picture.notes, f"{dtype} scaled to 8 bits"
-    return replace(picture.mapped(scale), white=None, nodata=nodata, notes=notes)
+    notes: tuple[str, ...] = (*picture.notes, f"{dtype} scaled to 8 bits")
+    if takes_curve(picture, dtype, UINT8):
+        notes += (CURVED,)
+    return replace(picture.mapped(checked), white=None, nodata=nodata, is_linear=False, notes=notes)
+
+
+def takes_curve(like: Picture[Any], dtype: np.dtype[Any], target: np.dtype[Any]) -> bool:
+    """Whether linear light becomes whole levels, which would look dark without sRGB's curve."""
+    return like.is_linear and dtype.kind == "f" and target.kind == "u"
 
 
 def scaling(
-    like: Picture[Any], dtype: np.dtype[Any], target: np.dtype[Any]
+    like: Picture[Any], dtype: np.dtype[Any], target: np.dtype[Any], to_linear: bool = False
 ) -> tuple[Callable[[Array], Array], float | None]:
-    """A function from the range of `dtype` to that of an unsigned or float `target`, and the new no-data."""
+    """A function from the range of `dtype` to that of an unsigned or float `target`, and the new no-data.
+
+    `to_linear` takes sRGB's curve out of the colours.
+    """
     black, white = np.iinfo(dtype).min if dtype.kind == "i" else 0, white_level(dtype, like.white)
-    top = white_level(target)
+    line = Linear(np.array([[black, full_white(target) / (white - black), 0]]), target)
+    nodata = None
+    if like.nodata is not None:
+        nodata = line.formula(np.array([[like.nodata]]), 0).item()
+        line = replace(line, nodata=like.nodata, blank=nodata, reserves_blank=True)
 
     def levels(values: Array) -> Array:
-        result = np.nan_to_num((values.astype(np.float64) - black) / (white - black), copy=False)
-        return np.asarray(result if target.kind == "f" else np.rint(result.clip(0, 1) * top), target)
+        return line.formula(values.reshape(-1, 1), 0).reshape(values.shape)
 
-    nodata = None if like.nodata is None else levels(np.array([like.nodata])).item()
-
-    def scale(values: Array) -> Array:
-        result = levels(values)
-        if nodata is not None and like.nodata is not None:  # a measurement must not turn into none
-            result[(result == nodata) & ~_is_missing(values, like.nodata)] = nodata + (
-                1 if nodata < top else -1
-            )
-        return result
-
-    def scale_in_blocks(plane: Array) -> Array:
-        result = np.empty(plane.shape, target)
-        given, scaled = plane.reshape(-1), result.reshape(-1)
+    def scale(pixels: Array) -> Array:
+        has_few_levels = dtype.kind == "u" and pixels.size > 256**dtype.itemsize
+        convert = levels(np.arange(256**dtype.itemsize)).take if has_few_levels else levels
+        result = np.empty(pixels.shape, target)
+        given, scaled = pixels.reshape(-1, pixels.shape[-1]), result.reshape(-1, pixels.shape[-1])
+        colors = np.s_[:, : 1 if pixels.shape[-1] < 3 else 3]
         for start in range(0, len(given), _BLOCK):
-            scaled[start : start + _BLOCK] = scale(given[start : start + _BLOCK])
+            block, out = given[start : start + _BLOCK], scaled[start : start + _BLOCK]
+            if takes_curve(like, dtype, target):
+                block = block.astype(np.float64)
+                block[colors] = srgb_signal(block[colors])
+            out[:] = convert(block)
+            if to_linear:
+                out[colors] = srgb_light(out[colors])
         return result
 
-    return scale_in_blocks, nodata
+    return scale, nodata

@@ -123,7 +123,9 @@ class Picture(Generic[Pixels]):
     hdr: Hdr | None = None
     """In place of a profile, for full-range PQ or HLG."""
     is_linear: bool = False
-    """Whether deep values are linear light, which is left as it is."""
+    """Whether deep values are linear light. Of more than three channels, the first three are."""
+    band_names: tuple[bytes, ...] = ()
+    """Those of an EXR's channels."""
     metadata: Metadata | None = None
     """Only under `keep_metadata`."""
     delays: tuple[int, ...] | None = None
@@ -138,6 +140,14 @@ class Picture(Generic[Pixels]):
     """The upright size in the file, where a draft decoded fewer pixels."""
     orientation: int = 1
     """The file's, as EXIF numbers it. The stored pixels have been turned by it, unless read `as_stored`."""
+
+    def with_bands_picked(self, bands: tuple[int, ...]) -> "Picture[Any]":
+        """As it describes pixels whose channels are these of its own."""
+        if max(bands) >= len(self.band_names):
+            return replace(self, band_names=())
+        names = tuple(self.band_names[band] for band in bands)
+        is_color = set(names[:3]) <= {b"R", b"G", b"B"}
+        return replace(self, band_names=names, is_linear=self.is_linear and is_color)
 
     def mapped(self, convert: Callable[[Array], Array]) -> "Picture[Any]":
         """With each pixel converted, now or as it is decoded. `convert` takes `[..., C]` of any size."""
@@ -172,6 +182,8 @@ class ReadOptions:
     nodata: str | None = None
     mask: bytes | None = None
     """What files beside a TIFF mark its missing pixels with: a value as text, and another TIFF."""
+    output: Format | None = None
+    """That of the results, if it is known."""
 
     def check_size(self, width: int, height: int, frames: int = 1) -> None:
         """Refuse what a header announces, before any memory is spent on it."""

@@ -3,7 +3,7 @@
 import logging
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
@@ -135,9 +135,14 @@ def _decoded(file: _File, width: int, height: int, rows: list[memoryview]) -> Ar
     ]
     head, body = (png_chunk(*chunk) for chunk in chunks), (png_chunk(b"IDAT", part) for part in rows)
     still = b"".join([PNG_SIGNATURE, *head, *body, png_chunk(b"IEND", b"")])
+    bits, color_type = file.single[b"IHDR"][8:10]
+    channels = _CHANNELS[color_type] + (b"tRNS" in file.single)
+    room = np.empty(height * width * channels * (2 if bits == 16 else 1), np.uint8)
+    decode: Callable[..., Any] = imagecodecs.spng_decode if is_long else imagecodecs.png_decode
     try:
-        return np.atleast_3d(imagecodecs.spng_decode(still) if is_long else imagecodecs.png_decode(still))
+        return np.atleast_3d(decode(still, out=room.data))
     except (RuntimeError, ValueError) as error:
+        room.resize(0, refcheck=False)  # libpng leaves by longjmp, and its reference is never released
         raise (truncated("PNG") if "Not enough image data" in str(error) else damaged("PNG", error)) from None
 
 

@@ -46,7 +46,7 @@ def read(data: Data, options: ReadOptions, as_values: bool = False) -> Picture[A
     admit_frames((1, *header.shape), 0, options, itemsize=8 if kind in _AS_TEXT else 4)
     if kind in _FLOATS:
         floats = _binary(data, header, header.shape, "<f4" if header.highest < 0 else ">f4")
-        return still(floats[::-1].astype(np.float32), options, is_linear=True)
+        return still(floats[::-1].astype(np.float32), options)
     samples, highest = _levels(data, header, kind), int(header.highest)
     if samples.min() < 0 or samples.max() > highest:
         raise damaged("PNM", f"it holds values beyond its stated maximum of {highest}")

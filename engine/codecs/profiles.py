@@ -7,7 +7,7 @@ from typing import Any
 from ...kernels.geometry import Array
 from ...kernels.ops import ColorTable
 from .color_tables import Levels, recolored, srgb_signal
-from .formats import AVIF, PNG, Format
+from .formats import AVIF, HEIC, PNG, Format
 from .hdr import tone_table
 from .icc import differs_from_srgb, is_grey, profile_table, to_light
 from .picture import Picture
@@ -22,7 +22,8 @@ def holds_colors(format: Format, picture: Picture[Any], channels: int) -> bool:
         return format == PNG
     if not picture.icc or not format.profile or is_grey(picture.icc) != (channels < 3):
         return False
-    return channels >= 3 or (format.grey and (format, channels) != (AVIF, 2))  # which is widened to RGBA
+    is_widened = channels == 2 and format in (AVIF, HEIC)  # to RGBA
+    return channels >= 3 or (format.grey and not is_widened)
 
 
 def with_table(picture: Picture[Any]) -> tuple[Picture[Any], ColorTable | None]:

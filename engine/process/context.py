@@ -3,13 +3,14 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ...kernels.ops import Form
 from ..batch import Batch
+from ..codecs.formats import Format
 from ..codecs.picture import ReadOptions, Size
 from ..devices.base import Device
 from ..errors import Outage, explain
@@ -68,7 +69,7 @@ class Context:
         self.reserved = 0
         self.carries_colors = not any(isinstance(step, Normalize | Bands) for step in settings.chain.steps)
         """Whether a profile still describes the results. Means and deviations are those of sRGB."""
-        self._reading = {keeps_alpha: self._read_options(keeps_alpha) for keeps_alpha in (False, True)}
+        self._reading = cache(self._read_options)
         sink.open(settings, timers)
 
     @property
@@ -78,7 +79,7 @@ class Context:
         return min(_SLAB_BYTES, 2 * gpu.request_bytes) if gpu else _SLAB_BYTES
 
     def reading(self, item: Item) -> ReadOptions:
-        options = self._reading[item.format.alpha and self.settings.keeps_alpha]
+        options = self._reading(item.format)
         return item.gaps.added_to(options, self.source) if item.gaps else options
 
     def admit(self, size: int) -> None:
@@ -113,7 +114,7 @@ class Context:
         if self.options.fail_fast:
             raise Halt(FAIL_FAST) from None
 
-    def _read_options(self, keep_alpha: bool) -> ReadOptions:
+    def _read_options(self, output: Format) -> ReadOptions:
         options, chain = self.options, self.settings.chain
         steps = [step for step in chain.steps if not isinstance(step, Keep) or step.needs_pixels]
 
@@ -129,7 +130,7 @@ class Context:
             self.settings.color,
             options.max_pixels,
             resized if may_draft else None,
-            keep_alpha,
+            output.alpha and self.settings.keeps_alpha,
             SHARED_BYTES if options.copies > 1 or chain.tilings else LARGE_BYTES,
             self.admit,
             depth=options.depth,
@@ -137,4 +138,5 @@ class Context:
             as_stored=options.as_stored,
             keep_metadata=options.keep_metadata,
             keep_bands=options.color == "auto",
+            output=output,
         )

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernels.geometry import Array
 from ...kernels.levels import DType
-from ...kernels.ops import ColorTable, Form, Recolor
+from ...kernels.ops import Bands, ColorTable, Form, Recolor
 from ..batch import Batch, Pixels, Rows, sample_seeds
 from ..codecs.formats import GATHERING, NPY, format_of
 from ..codecs.picture import Picture
@@ -62,6 +62,10 @@ class Decoded:
             picture = replace(picture, space=picture.space.moved(batch.motions[row]))
         if not batch.has_own_bands:
             picture = replace(picture, icc=None, hdr=None)
+        if picture.band_names:
+            for op in batch.ops:
+                if isinstance(op, Bands):
+                    picture = picture.with_bands_picked(op.channels)
         if (batch.alpha, batch.white, batch.nodata) != (picture.alpha, picture.white, picture.nodata):
             picture = replace(picture, alpha=batch.alpha, white=batch.white, nodata=batch.nodata)
         return picture

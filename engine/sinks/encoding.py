@@ -14,8 +14,9 @@ from ...kernels.geometry import Array, Z
 from ..codecs import jpeg
 from ..codecs.arrays import npy_header
 from ..codecs.colors import fitting_icc
-from ..codecs.fitting import conversion
+from ..codecs.fitting import conversion, type_held
 from ..codecs.formats import NPY
+from ..codecs.levels import CURVED, takes_curve
 from ..codecs.metadata import put_right
 from ..codecs.picture import Frame, Picture, WriteOptions
 from ..codecs.stills import encode_picture, write_planes
@@ -88,6 +89,9 @@ class Encoder:
                 yield f"{frame.number:06}{result.item.format.suffix}", frame.content
 
     def _picture(self, result: Result, picture: Picture) -> bytes:
+        dtype = picture.pixels.dtype
+        if takes_curve(picture, dtype, type_held(dtype, result.item.format)):
+            result.item.notes.add(CURVED)
         with self._timers("encode"):
             return encode_picture(
                 picture, result.item.format, self._options.quality, self._settings.subsampling

@@ -1,7 +1,9 @@
 """16-bit PNG, PNM, JPEG 2000, JPEG XL, EXR, TGA and BMP's bit fields, against other libraries."""
 
 import contextlib
+import gc
 import struct
+import tracemalloc
 from dataclasses import replace
 from fractions import Fraction
 
@@ -14,7 +16,6 @@ from job.folders import run_here
 from made_files import chunk, gradient, mean_error, noise, opened, picture_of, raw_png, read, saved
 
 from pixmill.engine import PixmillError
-from pixmill.engine.codecs.exr import ChannelNames
 from pixmill.engine.codecs.formats import find_format
 from pixmill.engine.codecs.picture import Picture, ReadOptions
 from pixmill.engine.codecs.stills import encode_picture, read_picture
@@ -197,9 +198,63 @@ def test_exr_keeps_light_above_one(dtype, format, channels):
 def test_exr_keeps_channels_of_any_name():
     names = b"R", b"G", b"B", b"Z", b"normal.X", b"normal.Y", b"normal.Z"
     pixels = np.tile(values("float32", 7, width=1), (1, 50, 1))
-    data = written("exr", pixels, space=ChannelNames(names))
+    data = written("exr", pixels, band_names=names)
     assert len(data) < pixels.nbytes / 4
-    assert same(read(data).pixels[0], pixels) and read(data).space.names == names
+    assert same(read(data).pixels[0], pixels) and read(data).band_names == names
+
+
+@pytest.mark.parametrize(
+    ("bands", "wanted"),
+    [
+        ("4", {"Z": 4}),
+        ("2,1,0,3", {"R": 2, "G": 1, "B": 0, "A": 3}),
+        ("4,0,1,2,3", {"R": 0, "G": 1, "B": 2, "A": 3, "Z": 4}),
+        ("4,4,4", {"R": 4, "G": 4, "B": 4}),
+    ],
+)
+def test_exr_names_follow_picked_bands(tmp_path, bands, wanted):
+    pixels = np.tile(np.arange(5, dtype=np.float32), (2, 2, 1))
+    (tmp_path / "s").mkdir()
+    (tmp_path / "s/a.exr").write_bytes(written("exr", pixels, band_names=(b"R", b"G", b"B", b"A", b"Z")))
+    run_here(tmp_path / "s", tmp_path / "o", [f"bands:{bands}"])
+    result = read((tmp_path / "o/a.exr").read_bytes())
+    assert dict(zip(map(bytes.decode, result.band_names), result.pixels[0, 0, 0], strict=True)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("options", "wanted"),
+    [
+        ({"format": "bmp"}, [167, 137, 233]),
+        ({"format": "png"}, [30235, 0, 57725, 49151]),
+        ({"format": "png", "depth": 8}, [118, 0, 225, 191]),
+        ({"format": "png", "depth": 8, "as_stored": True}, [46, 0, 191, 191]),
+    ],
+)
+def test_linear_light_takes_the_curve_of_srgb_into_whole_levels(tmp_path, options, wanted):
+    (tmp_path / "s").mkdir()
+    (tmp_path / "s/a.exr").write_bytes(exr_by_ffmpeg(np.full((2, 2, 4), (0.135, 0, 0.5625, 0.75))))
+    summary = run_here(tmp_path / "s", tmp_path / "o", **options)
+    assert by_opencv((tmp_path / f"o/a.{options['format']}").read_bytes())[0, 0].tolist() == wanted
+    assert ("linear light converted to sRGB" in summary.notes) != ("as_stored" in options)
+
+
+def test_a_photograph_comes_back_from_exr():
+    photo = noise(16, 16, 3)
+    assert np.array_equal(read(written("exr", photo), depth=8).pixels[0], photo)
+    assert read(written("exr", np.full((1, 1, 3), 188, np.uint8))).pixels == pytest.approx(0.503, abs=1e-3)
+
+
+def test_a_png_that_lacks_rows_leaves_no_memory_behind():
+    data = raw_png(1000, 8, 0, [bytes(1000)] * 999, height=1000)
+    with pytest.raises(PixmillError, match="truncated"):
+        read(data)
+    tracemalloc.start()
+    with pytest.raises(PixmillError, match="truncated"):
+        read(data)
+    gc.collect()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 100_000
 
 
 def test_exr_is_premultiplied():

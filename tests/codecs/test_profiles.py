@@ -3,6 +3,7 @@
 import imagecodecs
 import numpy as np
 import pytest
+from job.folders import run_here, save
 from made_files import noise, opened, read, saved
 from made_profiles import (
     ADOBE,
@@ -20,6 +21,7 @@ from made_profiles import (
 )
 from PIL import Image
 
+from pixmill.engine.codecs.formats import BMP, JPG
 from pixmill.engine.codecs.icc import differs_from_srgb
 from pixmill.engine.codecs.inks import inks_to_rgb
 from pixmill.engine.codecs.picture import Picture, Planes
@@ -37,6 +39,24 @@ def test_every_colour_is_within_a_level(name):
     dark, vivid = noise(100, 300, 3) // 16, noise(101, 300, 3) // 128 * 240 + noise(101, 300, 3) % 16
     pixels = np.vstack([noise(300, 300, 3), dark, vivid])
     assert largest_error(converted(pixels, PROFILES[name]), by_little_cms(pixels, PROFILES[name])) <= 1
+
+
+def test_a_profile_is_applied_before_white_shows_through():
+    pixels, icc = noise(20, 30, 4), PROFILES["linear"]
+    opacity = pixels[..., 3:] / 255
+    wanted = by_little_cms(pixels[..., :3], icc) * opacity + 255 * (1 - opacity)
+    data = saved(pixels, "PNG", icc_profile=icc)
+    assert largest_error(read(data, keep_alpha=False, output=BMP).pixels[0], wanted) <= 1.5
+    assert read(data, keep_alpha=False, output=JPG).icc == icc
+
+
+@pytest.mark.parametrize("format", ["avif", "heic"])
+def test_grey_with_alpha_keeps_its_look_where_it_is_widened(tmp_path, format):
+    pixels = np.full((16, 16, 2), (100, 200), np.uint8)
+    save(tmp_path / "s/a.png", pixels, icc_profile=GREY)
+    run_here(tmp_path / "s", tmp_path / "o", format=format)
+    result = in_srgb(read((tmp_path / f"o/a.{format}").read_bytes())).pixels[0, ..., :1]
+    assert largest_error(result, by_little_cms(pixels[..., :1], GREY)[..., :1]) <= 2
 
 
 def test_grey_stays_grey_and_alpha_is_untouched():
