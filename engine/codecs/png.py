@@ -1,6 +1,7 @@
 """PNG and APNG at 8 and 16 bits."""
 
 import logging
+import re
 import struct
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,13 +20,26 @@ from .frames import admit_frames, stack_frames
 from .metadata import carried
 from .orientation import exif_orientation
 from .overlays import Disposal, Overlay, played
-from .picture import Data, Frame, Picture, ReadOptions, WriteOptions, damaged, shown_for, truncated, unread
+from .picture import (
+    Data,
+    Frame,
+    Metadata,
+    Picture,
+    ReadOptions,
+    WriteOptions,
+    damaged,
+    shown_for,
+    truncated,
+    unread,
+)
 
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
 """By colour type."""
 _CONTROL = struct.Struct(">4xIIIIHHBB")
 _DISPOSALS = {1: Disposal.CLEAR, 2: Disposal.RESTORE}
 _XMP_KEYWORD = b"XML:com.adobe.xmp\0"
+_RAW_PROFILE = re.compile(rb"Raw profile type (exif|APP1|xmp)\0")
+"""The keywords under which ImageMagick and GIMP store metadata, as hexadecimal text."""
 _LARGEST_TEXT = 1 << 24
 _LIBPNG_SIDE = 1_000_000
 _AFTER_HEADER = len(PNG_SIGNATURE) + 25
@@ -44,6 +58,8 @@ class _File:
     still: list[memoryview] = field(default_factory=list)
     frames: list[tuple[bytes, list[memoryview]]] = field(default_factory=list)
     """Each one's control chunk and compressed rows."""
+    raw_profiles: dict[bytes, tuple[bool, memoryview]] = field(default_factory=dict)
+    """Whether each is compressed, and its text."""
 
 
 def read(data: Data, options: ReadOptions) -> Picture[Any]:
@@ -66,14 +82,13 @@ def read(data: Data, options: ReadOptions) -> Picture[Any]:
             return played(_overlays(file, width, height), (width, height), has_alpha=channels in (2, 4))
         return iter([(_decoded(file, width, height, file.still), None)])
 
-    exif = file.single.get(b"eXIf", b"")
-    picture = stack_frames(frames(), frames, shape, options, exif_orientation(exif))
+    picture = stack_frames(frames(), frames, shape, options, exif_orientation(file.single.get(b"eXIf", b"")))
     profile = _inflated(file.single.get(b"iCCP", b"").partition(b"\0")[2][1:])
     picture = replace(
         picture,
         icc=fitting_icc(profile, channels),
         loop=plays,
-        metadata=carried(options, exif, _xmp(file.single.get(b"iTXt", b""))),
+        metadata=_metadata(file, options) if options.keep_metadata else None,
     )
     return _with_cicp(picture, file.single, options)
 
@@ -108,6 +123,8 @@ def _sorted_chunks(data: bytes) -> _File:
         elif name in (b"IDAT", b"fdAT"):
             if file.frames:  # a picture that comes before them is for viewers that cannot animate
                 file.frames[-1][1].append(content[4:] if name == b"fdAT" else content)
+        elif name in (b"tEXt", b"zTXt") and (keyword := _RAW_PROFILE.match(content)):
+            file.raw_profiles.setdefault(keyword[1], (name == b"zTXt", content[keyword.end() :]))
         elif name != b"iTXt" or content[: len(_XMP_KEYWORD)] == _XMP_KEYWORD:
             file.single.setdefault(name, bytes(content))
     return file
@@ -153,6 +170,21 @@ def _inflated(compressed: bytes) -> bytes:
     except zlib.error:
         return b""
     return text if inflater.eof else b""
+
+
+def _metadata(file: _File, options: ReadOptions) -> Metadata | None:
+    raw = {name: _raw_profile(*text) for name, text in file.raw_profiles.items()}
+    exif = file.single.get(b"eXIf") or raw.get(b"exif") or raw.get(b"APP1")
+    return carried(options, exif, _xmp(file.single.get(b"iTXt", b"")) or raw.get(b"xmp"))
+
+
+def _raw_profile(is_compressed: bool, content: memoryview) -> bytes:
+    """Its digits follow an empty line, its name and its length."""
+    text = _inflated(bytes(content[1:])) if is_compressed else bytes(content)
+    try:
+        return bytes.fromhex(text.split(b"\n", 3)[-1].decode())
+    except ValueError:
+        return b""
 
 
 def _xmp(chunk: bytes) -> bytes:

@@ -10,6 +10,7 @@ import tifffile
 from job.folders import run_here
 from made_files import exif_turned, gradient, noise, opened, read, saved
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from pixmill.engine.codecs.formats import find_format
 from pixmill.engine.codecs.stills import encode_picture
@@ -95,3 +96,16 @@ def test_as_stored_turns_nothing(format, orientation):
     picture = read(data, as_stored=True)
     assert np.abs(picture.pixels[0] - gradient().astype(int)).mean() < 3
     assert picture.orientation == orientation
+
+
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_metadata_that_a_png_holds_as_text_is_kept(is_compressed):
+    exif, texts = Image.Exif(), PngInfo()
+    exif[271] = "Maker"
+    for name, content in ("exif", exif.tobytes()), ("xmp", b"<x:xmpmeta/>"):
+        digits = content.hex("\n", -36)
+        texts.add_text(f"Raw profile type {name}", f"\n{name}\n{len(content):8}\n{digits}\n", is_compressed)
+    data = saved(noise(4, 4, 3), "PNG", pnginfo=texts)
+    written = opened(encode_picture(read(data, keep_metadata=True), find_format("jpg")))
+    assert written.getexif()[271] == "Maker" and written.info["xmp"] == b"<x:xmpmeta/>"
+    assert read(data).metadata is None
