@@ -37,7 +37,8 @@ def conversion(
     if fits and channels in (1, 3) and not (like.alpha or like.icc or like.metadata):
         return _contiguous, like
     is_scaled = held.kind != dtype.kind or held.itemsize < dtype.itemsize
-    to_linear = format == EXR and channels >= 3 and like.nodata is None and not has_bands(like, shape[3])
+    is_srgb = channels >= 3 and like.nodata is None and not like.is_linear and not has_bands(like, shape[3])
+    to_linear = is_srgb and format == EXR
     scale, nodata = scaling(like, dtype, held, to_linear) if is_scaled else (None, like.nodata)
 
     def convert(pixels: Array) -> Array:

@@ -242,6 +242,8 @@ def test_a_photograph_comes_back_from_exr():
     photo = noise(16, 16, 3)
     assert np.array_equal(read(written("exr", photo), depth=8).pixels[0], photo)
     assert read(written("exr", np.full((1, 1, 3), 188, np.uint8))).pixels == pytest.approx(0.503, abs=1e-3)
+    light = np.full((1, 1, 3), 13107, np.uint16)
+    assert read(written("exr", light, is_linear=True)).pixels == pytest.approx(0.2)
 
 
 def test_a_png_that_lacks_rows_leaves_no_memory_behind():
