@@ -185,9 +185,10 @@ class PackProduct(Product):
             set_aside(self.job, "", earlier.outputs)
         outputs = {each.name: each for each in self._whole.entry.outputs} if self._whole.entry else {}
         entries = []
-        for index, reason, on_gpu, _ in self._receipts.values():
+        for index, receipt in self._receipts.items():
             files = [outputs[name] for name in holders.get(plan.names[index], ())]
-            entries.append(plan.entry(Finished(index, files, reason, on_gpu), self._fingerprint_of(index)))
+            finished = Finished(index, files, receipt.reason, receipt.is_gpu_decoded)
+            entries.append(plan.entry(finished, self._fingerprint_of(index)))
         ledger.unchanged([entry for entry in entries if entry.source in resumed])
         ledger.done([entry for entry in entries if entry.source not in resumed])
         record.add(entries)

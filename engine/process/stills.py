@@ -23,9 +23,9 @@ from .context import LARGE_BYTES, Context
 from .group import NO_PIXELS, Decoded, Group, Refused
 from .stacks import Stack
 
-RESULT_BYTES = 40 << 20
+RESULT_BYTES = 24 << 20
 """About the most pixels that one call of the device brings into this process."""
-_ONE_INPUT = 8
+_ONE_INPUT = 14
 """One input's results may take so many times as much, so that a GPU need not decode it twice."""
 
 

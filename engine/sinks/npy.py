@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
     @classmethod
     def of(cls, result: Spooled) -> "Row":
-        return cls(tuple(result.shape), result.dtype, result.channels)
+        return cls(result.shape, result.dtype, result.channels)
 
     @property
     def size(self) -> int:
@@ -70,7 +70,7 @@ class _Rows(Spooling):
                     f"{self._workspace}/{name}", self.settings.options.ray in (None, "local")
                 )
             self._arrays[name].write(offset, values)
-            return [Extent("", name, offset, len(values), checksum([values]))]
+            return [Extent(b"", name, offset, len(values), checksum([values]))]
 
     def close(self) -> dict[int, list[Spooled]]:
         while self._arrays:
@@ -133,7 +133,7 @@ class ArrayPacker(Packer):
                 f"{source} gives {np.dtype(result.dtype)}; add --depth 8, a step such as rescale:p1,p99 or "
                 "normalize, or use --pack tar"
             )
-        if tuple(result.shape) != row.shape:
+        if result.shape != row.shape:
             mend = "add a step such as resize:224, crop:224 or letterbox:224"
             if len(result.shape) != len(row.shape):
                 mend = "keep animations and stacks apart from single images"

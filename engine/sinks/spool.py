@@ -7,7 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
+
+import msgspec
+import numpy as np
 
 from ..codecs.formats import NPY
 from ..settings import Settings
@@ -20,10 +23,14 @@ from .encoding import Encoder
 _MOST_OPEN = 200
 
 
-class Extent(NamedTuple):
+class Fields(msgspec.Struct, array_like=True, gc=False):
+    """For what the parent handles of every result, since these pickle and encode quickest."""
+
+
+class Extent(Fields):
     """Where one file of a sample waits."""
 
-    member: str
+    member: bytes
     file: str
     offset: int
     length: int
@@ -52,16 +59,16 @@ class Spools:
         return read_range(self._open[extent.file], extent.offset, extent.length)
 
 
-class Spooled(NamedTuple):
+class Spooled(Fields):
     """One result."""
 
     copy: int
     tile: str
     seed: int
-    shape: Sequence[int]
+    shape: tuple[int, ...]
     dtype: str
     channels: int
-    meaning: dict[str, float | str]
+    meaning: dict[str, int | float | str]
     """What its file may not say: a stated `white` and `nodata`, and an unusual `layout`."""
     extents: list[Extent]
 
@@ -71,7 +78,7 @@ class Spooled(NamedTuple):
         return list(map(int, self.tile.split("_")[1:]))
 
 
-class Sample(NamedTuple):
+class Sample(Fields):
     source: str
     label: int
     """Its class."""
@@ -116,7 +123,7 @@ class Spooling(Sink):
         for key, level in (("white", batch.white), ("nodata", batch.nodata)):
             # NaN says by itself that it is no value, and JSON cannot hold it.
             if level is not None and math.isfinite(level) and batch.form.dtype.name in format.types:
-                meaning[key] = level
+                meaning[key] = np.asarray(level).item()
         if format == NPY and (self.settings.options.layout or batch.is_sequence):
             meaning["layout"] = batch.axis_letters
         return meaning
@@ -140,7 +147,7 @@ class Spooling(Sink):
             offset = os.lseek(descriptor, 0, os.SEEK_CUR)
             for part in parts:
                 write_all(descriptor, part)
-            return Extent(member, name, offset, sum(map(len, parts)), checksum(parts))
+            return Extent(os.fsencode(member), name, offset, sum(map(len, parts)), checksum(parts))
 
     def _stream(self, member: str, result: Result, tail: int | None = None) -> Extent:
         """Its file, or only the last `tail` bytes."""
@@ -149,7 +156,8 @@ class Spooling(Sink):
         self._encoder.stream(result, path := Path(self._workspace, name))
         size = path.stat().st_size
         length = tail or size
-        return Extent(member, name, size - length, length, checksum(blocks(str(path), size - length, length)))
+        crc = checksum(blocks(str(path), size - length, length))
+        return Extent(os.fsencode(member), name, size - length, length, crc)
 
     def _new_file(self) -> tuple[str, int]:
         name = secrets.token_hex(8)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import tarfile
 from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
@@ -37,7 +38,8 @@ class _Members(Spooling):
             picture = self._stream(item.format.name, result)
         else:
             picture = self._append(item.format.name, encoder.encode(result))
-        others = sorted([picture, *(self._append(member, [label]) for member, label in labels.items())])
+        others = [picture, *(self._append(member, [label]) for member, label in labels.items())]
+        others.sort(key=lambda extent: extent.member)
         facts = _facts(item.name, spooled, fields)
         return [self._append("json", [json.dumps(facts).encode()]), *others]
 
@@ -67,8 +69,8 @@ class _Shard(NamedTuple):
     path: str
     mode: int
     first_key: int
-    samples: list[tuple[int, list[tuple[Any, ...]]]]
-    """A class and the members' extents each, as plain tuples, which pickle quickly."""
+    samples: list[tuple[int, list[Extent]]]
+    """A class and members each."""
 
 
 class TarPacker(Packer):
@@ -83,7 +85,7 @@ class TarPacker(Packer):
         pack, shards = Assembled(index={"samples": len(samples), "shards": []}), {}
         for number, (start, stop) in enumerate(_cuts(shuffled)):
             name, held = f"shard-{number:06}.tar", shuffled[start:stop]
-            contents = [(sample.label, list(map(tuple, sample.result.extents))) for sample in held]
+            contents = [(sample.label, sample.result.extents) for sample in held]
             path = f"{self.workspace}/{split}-{name}"
             shards[name] = _Shard(self.workspace, path, self.mode, start, contents)
             pack.index["shards"].append({"url": name, "nsamples": len(held)})
@@ -125,8 +127,8 @@ def _blocks(shard: _Shard, spools: Spools) -> Iterator[bytes]:
     for key, (label, extents) in enumerate(shard.samples, shard.first_key):
         text = str(label).encode()
         yield _header(f"{key:09}.cls", len(text)) + text.ljust(tarfile.BLOCKSIZE, b"\0")
-        for extent in map(Extent._make, extents):
-            yield _header(f"{key:09}.{extent.member}", extent.length)
+        for extent in extents:
+            yield _header(f"{key:09}.{os.fsdecode(extent.member)}", extent.length)
             yield from spools.read(extent)
             yield bytes(-extent.length % tarfile.BLOCKSIZE)
 

@@ -1,20 +1,20 @@
 """The hidden folder in which a pack is made. It outlasts an interruption, so that the next run goes on."""
 
-import json
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+
+import msgspec
 
 from ..storage.files import checksum, delete
-from .spool import Extent, Spooled, Spools
+from .spool import Fields, Spooled, Spools
 
 _PREFIX = ".pixmill-pack-"
 
 
-class Receipt(NamedTuple):
+class Receipt(Fields):
     """For one input that is finished, or with a `reason` dropped."""
 
     number: int
@@ -39,8 +39,8 @@ class Workspace:
             return [receipt for line in threads.map(self._sound, self._lines()) for receipt in line]
 
     def add(self, receipts: list[Receipt]) -> None:
-        with self._receipts.open("a") as file:
-            file.write(f"\n{json.dumps(receipts)}")
+        with self._receipts.open("ab") as file:
+            file.write(b"\n" + msgspec.json.encode(receipts))
 
     def remove(self) -> None:
         delete(self.path)
@@ -52,12 +52,11 @@ class Workspace:
     def _sound(self, line: bytes) -> list[Receipt]:
         receipts = []
         with (
-            suppress(ValueError, TypeError, OSError),
+            suppress(msgspec.DecodeError, ValueError, OSError),
             Spools(self.path) as spools,
         ):  # a torn line, a lost file
-            for number, reason, is_gpu_decoded, rows in json.loads(line):
-                results = [Spooled._make([*row[:-1], list(map(Extent._make, row[-1]))]) for row in rows]
-                extents = (extent for result in results for extent in result.extents)
+            for receipt in msgspec.json.decode(line, type=list[Receipt]):
+                extents = (extent for result in receipt.results for extent in result.extents)
                 if all("/" not in each.file and checksum(spools.read(each)) == each.crc for each in extents):
-                    receipts.append(Receipt(number, reason, is_gpu_decoded, results))
+                    receipts.append(receipt)
         return receipts

@@ -205,3 +205,11 @@ def test_the_index_names_the_axes_of_arrays_that_have_a_layout(src, dst):
     run_here(src, dst, pack="npy", layout="chw")
     assert json.loads((dst / "index.json").read_text())["layout"] == "chw"
     assert np.array_equal(np.load(dst / "images.npy"), [array])
+
+
+def test_a_caption_whose_name_is_not_utf8_goes_into_its_shard(src, dst):
+    fill(src, "a.png")
+    (src / os.fsdecode(b"a.\xff.txt")).write_text("a cat")
+    assert run_here(src, dst, pack="tar").done == 1
+    with tarfile.open(dst / "shard-000000.tar") as shard:
+        assert shard.extractfile(os.fsdecode(b"000000000.\xff.txt")).read() == b"a cat"
