@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import tarfile
 
