@@ -124,3 +124,24 @@ def test_a_page_taken_from_a_stack_may_keep_its_description(dialect):
     description = rewritten(read(stored(dialect, "TZC")[0])).pages[0].description.encode()
     data = tiff(ramp(6, 8), description=description, metadata=None, compression="zlib")
     assert np.array_equal(read(data).pixels[0, ..., 0], ramp(6, 8))
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_bands_that_were_saved_as_a_page_for_each_row_are_bands(compression):
+    for bands in 2, 6, 13:
+        pixels = ramp(40, 50, bands)
+        picture = read(data := tiff(pixels, compression=compression))
+        assert picture.kind == "image" and not picture.alpha and np.array_equal(picture.pixels, [pixels])
+        result = rewritten(moved(picture, "flip:x"))
+        assert np.array_equal(result.asarray(), pixels[:, ::-1]) and result.pages[0].photometric == 1
+        assert read(data, volume=True).pixels.shape == (40, 50, bands, 1)
+    assert read(tiff(ramp(6, 40, 50))).pixels.shape == (6, 40, 50, 1)
+
+
+def test_depth_is_not_guessed_among_axes_without_names():
+    data = tiff(ramp(5, 2, 8, 9))
+    assert read(data).pixels.shape == (10, 8, 9, 1)
+    with pytest.raises(PixmillError, match=r"5x2.*depth"):
+        read(data, volume=True)
+    for shape in (1, 5, 8, 9), (5, 8, 9, 1), (5, 8, 9, 3):
+        assert read(tiff(ramp(*shape)), volume=True).pixels.shape[:3] == (5, 8, 9)

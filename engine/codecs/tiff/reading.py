@@ -71,7 +71,7 @@ class _Tiff:
         self._masks: dict[int, int] = {}
         self._whole: Array | None = None
         shown, examples = self._survey()
-        self._stack = find_stack(self._file, shown, len(self._directories))
+        self._stack = find_stack(self._file, shown, len(self._directories), options.volume)
         numbers = [0] if self._stack.is_packed else self._stack.planes.ravel().tolist()
         self.first = self._page(numbers[0])
         check_readable(self.first)
@@ -139,8 +139,10 @@ class _Tiff:
         check_readable(page)
         if page.imagedepth > 1 and not self._stack.is_packed:
             raise PixmillError("its pages are volumes; save each as a file of its own")
-        size = page.imagelength, page.imagewidth
-        blank, mask = np.zeros((1, 1, page.samplesperpixel), page.dtype), np.ones((1, 1), bool)
+        size, samples = (page.imagelength, page.imagewidth), page.samplesperpixel
+        if self._stack.rows:
+            size, samples = (self._stack.rows, page.imagelength), page.imagewidth
+        blank, mask = np.zeros((1, 1, samples), page.dtype), np.ones((1, 1), bool)
         is_masked = number in self._masks or self._outer_mask is not None
         pixel, alpha = self._shown(page, blank, mask if is_masked else None)
         height, width = size[::-1] if self._orientation(page) >= 5 else size
@@ -189,7 +191,10 @@ class _Tiff:
 
     def _plane(self, number: int) -> Array:
         page, mask = self.first if self._stack.is_packed else self._page(number), self._outer_mask
-        if page.imagedepth > 1:
+        if self._stack.rows:
+            rows = (stored_samples(self._page(row), self._data) for row in range(self._stack.rows))
+            samples = np.concatenate(list(rows))[..., 0]
+        elif page.imagedepth > 1:
             self._whole = stored_samples(page, self._data) if self._whole is None else self._whole
             samples = self._whole[number]
         else:
@@ -257,7 +262,7 @@ class _Tiff:
         page, stack, form = self.first, self._stack, self._form
         items, band_items = geo.read_metadata(page, self._notes)
         colors = form.channels - form.alpha
-        is_as_stored = colors == page.samplesperpixel - (alpha_index(page) is not None)
+        is_as_stored = bool(stack.rows) or colors == page.samplesperpixel - (alpha_index(page) is not None)
         channels = Channels(
             count=stack.planes.shape[2] * form.channels,
             dtype=form.dtype.name,

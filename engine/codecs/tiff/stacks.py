@@ -17,6 +17,8 @@ from ..picture import damaged, truncated
 
 _MICROSCOPES = ("lsm", "stk", "fluoview", "sis", "nih", "svs", "scn", "qpi", "bif", "philips")
 _BESIDE_A_SLIDE = ("Thumbnail", "Label", "Macro")
+_MOST_BANDS, _LEAST_SIDE = 24, 32
+"""No one has so many frames that are so narrow."""
 _IMAGEJ_UNITS = {"micron": "µm", "microns": "µm", "um": "µm", "\\u00B5m": "µm", "sec": "s", "pixel": ""}
 _IMAGEJ_VALUE_KEYS = ("mode", "cf", "c0", "c1", "c2", "c3", "c4", "vunit")
 
@@ -30,9 +32,11 @@ class Stack(NamedTuple):
     names: tuple[str, ...] = ()
     imagej: dict[str, Any] | None = None
     series: int = 1
+    rows: int = 0
+    """So many pages are the rows of one picture, and their columns are its bands."""
 
 
-def find_stack(file: TiffFile, shown: Sequence[int], count: int) -> Stack:
+def find_stack(file: TiffFile, shown: Sequence[int], count: int, volume: bool) -> Stack:
     """`shown` are those of the `count` pages that are no preview or mask."""
     first = file.pages.first
     if file.is_ome and (stack := _ome(first, count)):
@@ -43,6 +47,25 @@ def find_stack(file: TiffFile, shown: Sequence[int], count: int) -> Stack:
     has_axes = re.search(r'"axes"|"truncated": true', first.shaped_description or "") or first.imagedepth > 1
     if has_axes or any(getattr(file, f"is_{kind}") for kind in _MICROSCOPES):
         return _series(file, axes)
+    if first.shaped_description and len(shown) > 1:
+        return _array(first, shown, axes, volume)
+    return Stack(np.reshape(shown, (1, -1, 1)), axes)
+
+
+def _array(first: TiffPage, shown: Sequence[int], axes: Axes, volume: bool) -> Stack:
+    """Saved without names for its axes. tifffile takes the last two for a page, whatever they are."""
+    shape = [int(length) for length in re.findall(r"\d+", (first.shaped_description or "").partition("]")[0])]
+    page = [first.imagelength, first.imagewidth]
+    if shape == [len(shown), *page] and first.samplesperpixel == 1 and not volume:
+        height, width, bands = shape
+        if bands <= _MOST_BANDS and min(height, width) >= max(_LEAST_SIDE, 2 * bands):
+            return Stack(np.zeros((1, 1, 1), int), Axes(), rows=height)
+    leading = [length for length in shape[: -len(first.shape)] if length > 1]
+    if volume and len(leading) > 1 and math.prod(leading) == len(shown):
+        raise PixmillError(
+            f"its pages are {'x'.join(map(str, leading))}, and it does not say which of these is depth; "
+            "save it with axes, such as tifffile's metadata={'axes': 'ZCYX'}"
+        )
     return Stack(np.reshape(shown, (1, -1, 1)), axes)
 
 
