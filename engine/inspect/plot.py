@@ -15,6 +15,7 @@ from .stats import Stats
 _WIDTH, _HEIGHT = 1100, 470
 _SIZES, _TONES = Box(76, 56, 456, 410), Box(550, 56, 1070, 410)
 _MOST_DOTS, _MOST_NAMED = 5000, 12
+_LINE = 19
 _CHANNELS: dict[str, Colour] = {
     "red": (255, 99, 99),
     "green": (88, 214, 126),
@@ -54,6 +55,9 @@ def draw_plot(stats: Stats) -> Canvas:
     _draw_sizes(canvas, stats)
     if any(each.count for each in stats.figures.channels):
         _draw_tones(canvas, stats)
+    else:
+        middle = (_TONES.left + _TONES.right) / 2, (_TONES.top + _TONES.bottom) / 2
+        canvas.text(middle, "The results have no tones in common.", 15, FAINT, "ms")
     return canvas
 
 
@@ -84,7 +88,9 @@ def _draw_tones(canvas: Canvas, stats: Stats) -> None:
     shares = np.array([_shares(each, edges) for each in channels])
     levels = edges[:-1].tolist()
     end = max(levels[-1], edges[1])
-    axes = _Axes(_TONES, levels[0], end, 1.1 * (shares[:, 1:-1].max(initial=0) or 100))
+    legend = _LINE * (min(len(channels), _MOST_NAMED) + 1)  # the curves stay below it
+    room = max(1 - legend / (_TONES.bottom - _TONES.top), 0.5)
+    axes = _Axes(_TONES, levels[0], end, (shares[:, 1:-1].max(initial=0) or 100) / room)
     where = "at each level" if width == 1 else f"in each bin of {width:.3g}"
     across = "share of white" if is_mixed else f"level ({', '.join(sorted(map(str, stats.counts.types)))})"
     axes.draw(canvas, f"Tones after the steps: share of pixels {where}", across, "%")
@@ -97,7 +103,7 @@ def _draw_tones(canvas: Canvas, stats: Stats) -> None:
     spec = ".2f" if (white or 1) > 1 else ".6g"
     for number, (tally, (name, colour)) in enumerate(zip(channels[:_MOST_NAMED], named, strict=False)):
         figures = f"mean {tally.mean:{spec}}, std {tally.std:{spec}}" if tally.count else "no data"
-        at = _TONES.right - 12, _TONES.top + 22 + 19 * number
+        at = _TONES.right - 12, _TONES.top + 22 + _LINE * number
         canvas.text(at, f"{name}: {figures}", 13, colour, "rs")
 
 

@@ -20,7 +20,7 @@ from ..options import Options
 from ..settings import Settings
 from ..sinks.base import Frames, Item, Result, Sink
 from ..sources import Source, open_source
-from ..steps import Bands, CropMirrorNormalize, Equalize, Filter, Normalize, Rescale, Step
+from ..steps import CropMirrorNormalize, Normalize, Step
 from ..storage.urls import redacted
 from .canvas import check_name
 from .display import Span, shown
@@ -31,8 +31,6 @@ MOST_SHOWN = 60
 _TRIES = 5
 """For each place on the sheet, how many neighbours are tried if inputs fail or are dropped."""
 _PLACING = ("size", "pos", "at", "rounding", "outside", "mirror")
-_NEW_LEVELS = (Bands, CropMirrorNormalize, Equalize, Filter, Normalize, Rescale)
-"""After these steps a value means something else, so the result is not shown on its input's scale."""
 
 
 class _Drawn(NamedTuple):
@@ -48,7 +46,7 @@ class _Drawing(Sink):
 
     def __init__(self, like: _Drawn | None = None) -> None:
         self._like = like
-        """A drawing whose black and white are used, if it is of the same type."""
+        """A drawing whose black and white are used, if its values mean the same."""
         self._drawn: _Drawn | None = None
 
     def write(self, result: Result) -> None:
@@ -63,7 +61,9 @@ class _Drawing(Sink):
             plane = np.asarray(result.content)[number]
         height, width, _ = plane.shape
         figures = [figure for label in result.labels() for figure in label.figures(width, height)]
-        display = shown(plane, batch, like.span if like and like.dtype == plane.dtype else None)
+        keeps_levels = all(op.keeps_levels and op.picked_channels is None for op in batch.ops)
+        span = like.span if like and keeps_levels and like.dtype == plane.dtype else None
+        display = shown(plane, batch, span)
         self._drawn = _Drawn(draw_cell(display, figures), plane.dtype, display.span)
 
     def discard(self, item: Item) -> None:
@@ -86,7 +86,6 @@ def write_preview(
         Settings(Chain(each, options.volume), options, needs_rgb=needs_rgb)
         for each in (list[Step](), _as_levels(chain))
     )
-    keeps_levels = not any(type(step) in _NEW_LEVELS for step in after.chain.steps)
     source = open_source(src, max_pixels=options.max_pixels)
     inputs = _find_with_labels(redacted(src), source, after)
     spare_drawing(path, source, inputs.listing)
@@ -96,7 +95,7 @@ def write_preview(
     for neighbours in np.array_split(np.array(plan.chosen, int), count):
         for index in neighbours[:_TRIES].tolist():
             given = run_here(before, _Drawing(), plan.chunk([index])).findings
-            outcome = run_here(after, _Drawing(given if keeps_levels else None), plan.chunk([index]))
+            outcome = run_here(after, _Drawing(given), plan.chunk([index]))
             if given and outcome.findings:
                 pairs.append(Pair(plan.names[index], given.cell, outcome.findings.cell))
                 break
