@@ -22,7 +22,7 @@ from .coded_sizes import coded_shape
 from .colors import CHANNELS
 from .narrowing import narrowed, narrowing_notes
 from .picture import Data, Picture, ReadOptions, damaged, truncated, zeroed
-from .scans import Pose, rescaled
+from .scans import Pose, rescaled, rescaled_type
 
 _PIXEL_ELEMENTS = "PixelData", "FloatPixelData", "DoubleFloatPixelData"
 _DEFLATED = re.compile(rb"\x02\0\x10\0UI..1\.2\.840\.10008\.1\.2\.1\.99", re.DOTALL)
@@ -156,7 +156,8 @@ def _shown(file: Any, samples: Array) -> tuple[Array, int | None]:
     groups = [_group(file, frame, "PixelValueTransformationSequence") for frame in range(len(samples))]
     slopes = [float(group.get("RescaleSlope") or file.get("DoseGridScaling") or 1) for group in groups]
     intercepts = [float(group.get("RescaleIntercept") or 0) for group in groups]
-    return rescaled(samples, np.reshape(slopes, (-1, 1, 1, 1)), np.reshape(intercepts, (-1, 1, 1, 1))), white
+    slope, intercept = np.reshape([slopes, intercepts], (2, -1, 1, 1, 1))
+    return rescaled(samples, slope, intercept, rescaled_type(samples, slope, intercept)), white
 
 
 def _group(file: Any, frame: int, name: str) -> Any:

@@ -1,10 +1,11 @@
 """NIfTI volumes. Their axes i, j and k are x, y and z as they lie in the file, and the fourth is time."""
 
 import math
+import mmap
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from io import BytesIO
+from io import BytesIO, RawIOBase
 from itertools import product
 from typing import IO, Any
 
@@ -15,12 +16,13 @@ from zlib_ng import gzip_ng, zlib_ng
 
 from ...kernels.geometry import Array
 from ..errors import PixmillError
+from ..storage.scratch import scratch_folder
 from .axes import MILLIMETRES, SECONDS, Axes, axes_of, extents, place
 from .colors import CHANNELS
 from .formats import NIFTI_GZ
-from .narrowing import narrowed, narrowing_notes
-from .picture import Data, Frame, Picture, ReadOptions, WriteOptions, damaged, truncated
-from .scans import Pose, rescaled
+from .narrowing import held_type, narrowed, narrowing_notes
+from .picture import Data, Frame, Picture, Planes, ReadOptions, WriteOptions, damaged, truncated
+from .scans import Pose, rescaled, rescaled_type
 from .spool import in_order
 
 _GZIP = b"\x1f\x8b"
@@ -36,14 +38,32 @@ _LONGEST_IN_NIFTI_1 = 32767
 _DAMAGE: Any = gzip_ng.BadGzipFile, zlib_ng.error, HeaderDataError, KeyError, ValueError, OverflowError
 
 
-def read(data: Data, options: ReadOptions) -> Picture:
+class _Mapped(RawIOBase):
+    """zlib-ng reads into a buffer, which a mapping cannot do."""
+
+    def __init__(self, data: mmap.mmap) -> None:
+        self._data = data
+        data.seek(0)
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._data.read(len(buffer))
+        buffer[: len(block)] = block
+        return len(block)
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: Any = 0) -> int:
+        self._data.seek(offset, whence)
+        return self._data.tell()
+
+
+def read(data: Data, options: ReadOptions) -> Picture[Any]:
     picture = read_values(data, options)
-    return replace(
-        picture, pixels=narrowed(picture.pixels), notes=tuple(narrowing_notes(picture.pixels.dtype))
-    )
+    return replace(picture.mapped(narrowed), notes=tuple(narrowing_notes(picture.pixels.dtype)))
 
 
-def read_values(data: Data, options: ReadOptions) -> Picture:
+def read_values(data: Data, options: ReadOptions) -> Picture[Any]:
     """Of any type, as a mask's may be."""
     try:
         return _read(data, options)
@@ -53,9 +73,10 @@ def read_values(data: Data, options: ReadOptions) -> Picture:
         raise damaged("NIfTI", error) from None
 
 
-def _read(data: Data, options: ReadOptions) -> Picture:
+def _read(data: Data, options: ReadOptions) -> Picture[Any]:
     is_compressed = data[:2] == _GZIP
-    stream = gzip_ng.open(BytesIO(data) if isinstance(data, bytes) else data) if is_compressed else None
+    file = BytesIO(data) if isinstance(data, bytes) else _Mapped(data)
+    stream = gzip_ng.open(file) if is_compressed else None
     header = _header(stream.read(max(_HEADERS)) if stream else data[: max(_HEADERS)])
     dtype, shape = header.get_data_dtype(), header.get_data_shape()
     if not shape or min(shape) < 1:
@@ -72,27 +93,44 @@ def _read(data: Data, options: ReadOptions) -> Picture:
     start, size = max(header.get_data_offset(), header.single_vox_offset), math.prod(shape) * dtype.itemsize
     if start + size > len(data) * (_MOST_INFLATION if stream else 1):
         raise truncated("NIfTI")
+    count = depth if options.volume else times * depth
+    is_lazy = options.lazy_bytes is not None and count > 1 and size > options.lazy_bytes
     if options.admit:  # as stored, as scaled, and as arranged
-        options.admit(size + 2 * math.prod(shape) * 4 * CHANNELS.get(options.color, 1))
-    stored = _inflate(stream, start, size) if stream else np.frombuffer(data, np.uint8, size, start)
+        most = size + 2 * math.prod(shape) * 4 * CHANNELS.get(options.color, 1)
+        options.admit(most // count if is_lazy else most)
+    stored = _inflate(stream, start, size, is_lazy) if stream else np.frombuffer(data, np.uint8, size, start)
     samples = stored.view(np.uint8 if dtype.names else dtype).reshape(
         components, times, depth, height, width, -1
     )
-    samples = np.require(samples, samples.dtype.newbyteorder("="), "A")
-    slope, intercept = (None, None) if dtype.names else header.get_slope_inter()
-    samples = rescaled(samples, slope or 1, intercept or 0)
     if options.volume:
-        pixels = samples.transpose(2, 3, 4, 1, 0, 5).reshape(depth, height, width, -1)
+        frames = samples.transpose(2, 3, 4, 1, 0, 5)
     else:
-        pixels = samples.transpose(1, 2, 3, 4, 0, 5).reshape(times * depth, height, width, -1)
+        frames = samples.reshape(components, count, height, width, -1).transpose(1, 2, 3, 0, 4)
+    slope, intercept = (None, None) if dtype.names else header.get_slope_inter()
+    pixels = _pixels(frames, slope or 1, intercept or 0, is_lazy)
     return Picture(
-        np.ascontiguousarray(pixels),
+        pixels,
         "volume" if options.volume else "frames" if len(pixels) > 1 else "image",
         alpha=len(dtype.names or ()) == pixels.shape[3] == 4,
         times=times if options.volume else 1,
         space=_axes(header, 1 if options.volume else times),
         is_compressed=is_compressed,
     )
+
+
+def _pixels(frames: Array, slope: float, intercept: float, is_lazy: bool) -> Array | Planes:
+    """`frames` is a view of the voxels as stored, `[D, H, W, ...]`."""
+    dtype = rescaled_type(frames, slope, intercept)
+
+    def converted(part: Array) -> Array:
+        values = rescaled(np.require(part, part.dtype.newbyteorder("="), "A"), slope, intercept, dtype)
+        return np.ascontiguousarray(values).reshape(*part.shape[:3], -1)
+
+    is_ready = frames.flags.c_contiguous and frames.dtype == held_type(dtype) and (slope, intercept) == (1, 0)
+    if is_ready or not is_lazy:  # what is ready stays on the disk, where any slice can be reached
+        return converted(frames)
+    shape = *frames.shape[:3], math.prod(frames.shape[3:])
+    return Planes(shape, lambda: (converted(frame[None])[0] for frame in frames), dtype)
 
 
 def _header(head: bytes) -> Any:
@@ -106,19 +144,30 @@ def _header(head: bytes) -> Any:
     raise PixmillError("not a NIfTI file with its header and voxels in one")
 
 
-def _inflate(stream: IO[bytes], start: int, size: int) -> Array:
+def _inflate(stream: IO[bytes], start: int, size: int, on_disk: bool) -> Array:
     """Little more than the header announces, and up to the checksum."""
     if start > _MOST_BESIDE_VOXELS:
         raise damaged("NIfTI", f"its header is {start:,} bytes long")
     stream.seek(start)
+    if on_disk:
+        with scratch_folder() as folder, open(f"{folder}/voxels", "w+b") as file:
+            file.writelines(_blocks(stream, size))
+            file.flush()
+            return np.asarray(np.memmap(file, np.uint8, "r"))  # the mapping outlasts the file's name
     voxels = np.empty(size, np.uint8)
-    for at in range(0, size, _BLOCK):
-        block = voxels[at : at + _BLOCK]
-        if stream.readinto(block) < len(block):  # type: ignore[attr-defined]
+    for number, block in enumerate(_blocks(stream, size)):
+        voxels[number * _BLOCK :][: len(block)] = np.frombuffer(block, np.uint8)
+    return voxels
+
+
+def _blocks(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    for left in range(size, 0, -_BLOCK):
+        block = stream.read(min(left, _BLOCK))
+        if len(block) < min(left, _BLOCK):
             raise truncated("NIfTI")
+        yield block
     if len(stream.read(_BLOCK)) == _BLOCK:
         raise damaged("NIfTI", "it holds far more than its header says")
-    return voxels
 
 
 def _axes(header: Any, times: int) -> Axes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...kernels.geometry import Array
+from ...kernels.levels import DType
 from ..motion import Motion
 from .formats import NIFTI, NIFTI_GZ, Format
 
@@ -32,17 +33,26 @@ class Pose:
         return replace(self, sform=sform, qform=qform)
 
 
-def rescaled(samples: Array, slope: float | Array, intercept: float | Array) -> Array:
+def rescaled_type(samples: Array, slope: float | Array, intercept: float | Array) -> DType:
     """Whole results are int16 if they fit, or else int32. Others are floats."""
-    if np.all(slope == 1) and np.all(intercept == 0):
-        return samples
-    if samples.dtype.kind != "f" and np.all(slope % 1 == 0) and np.all(intercept % 1 == 0):
+    given = samples.dtype.newbyteorder("=")
+    if _is_plain(slope, intercept):
+        return given
+    if given.kind != "f" and np.all(slope % 1 == 0) and np.all(intercept % 1 == 0):
         ends = np.multiply.outer([float(samples.min()), float(samples.max())], slope) + intercept
-        for dtype in "int16", "int32":
-            if np.iinfo(dtype).min <= ends.min() and ends.max() <= np.iinfo(dtype).max:
-                factor, term = (
-                    np.asarray(each).astype(np.int64).astype(dtype) for each in (slope, intercept)
-                )
-                return np.asarray(samples.astype(dtype) * factor + term)  # what wraps on the way comes back
-    wide = np.float64 if samples.dtype == np.float64 else np.float32
-    return np.asarray(samples.astype(wide) * np.asarray(slope, wide) + np.asarray(intercept, wide))
+        for name in "int16", "int32":
+            if np.iinfo(name).min <= ends.min() and ends.max() <= np.iinfo(name).max:
+                return np.dtype(name)
+    return given if given == np.float64 else np.dtype(np.float32)
+
+
+def rescaled(samples: Array, slope: float | Array, intercept: float | Array, dtype: DType) -> Array:
+    if _is_plain(slope, intercept):
+        return samples
+    wide = dtype if dtype.kind == "f" else np.int64
+    factor, term = (np.asarray(each).astype(wide).astype(dtype) for each in (slope, intercept))
+    return np.asarray(samples.astype(dtype) * factor + term)  # what wraps on the way comes back
+
+
+def _is_plain(slope: float | Array, intercept: float | Array) -> bool:
+    return bool(np.all(slope == 1) and np.all(intercept == 0))

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ..codecs.contents import is_clip
 from ..codecs.formats import Format
+from ..codecs.picture import Planes
 from ..codecs.stills import codec_of
 from ..devices.base import StagedJpeg
 from ..errors import PixmillError
@@ -61,7 +62,7 @@ def _read(context: Context, item: Item) -> Decoded | Group:
 
         return ClipGroup(context, item)
     still = decode_still(context, item, may_defer=True)
-    if still.shape[0] > 1 and still.nbytes > LARGE_BYTES:
+    if isinstance(still.sample, Planes) or (still.shape[0] > 1 and still.nbytes > LARGE_BYTES):
         return Stack(context, still, context.slab_bytes)
     return still
 

@@ -8,6 +8,7 @@ import nibabel
 import numpy as np
 import pydicom
 import pytest
+from job.folders import run_here
 from made_files import gradient, mean_error
 from made_tiffs import moved, ramp, rewritten
 from pydicom import uid
@@ -201,3 +202,25 @@ def test_files_that_are_cut_or_damaged(capfd):
             with contextlib.suppress(PixmillError):
                 assert read(data.tobytes(), name, max_pixels=10_000).pixels.ndim == 4
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("volume", [False, True])
+def test_a_large_scan_comes_by_slices(volume):
+    voxels = np.arange(6 * 5 * 4 * 3 * 2).reshape(6, 5, 4, 3, 2)
+    for dtype, slope in (">i2", 1), (">i2", 60), ("<u2", 0.5), ("<f8", 1):
+        image = nibabel.Nifti1Image.from_bytes(nifti(voxels.astype(dtype), order=dtype[0]))
+        image.header.set_slope_inter(slope, 0)
+        for data in image.to_bytes(), gzip.compress(image.to_bytes()):
+            whole, lazy = (read(data, volume=volume, lazy_bytes=limit).pixels for limit in (None, 100))
+            assert not isinstance(lazy, np.ndarray) and (lazy.shape, lazy.dtype) == (whole.shape, whole.dtype)
+            assert np.array_equal(lazy[:], whole) and whole.max() == slope * voxels.max()
+
+
+def test_a_mapped_scan_is_done_though_it_is_small_once_narrowed(tmp_path, monkeypatch):
+    voxels = np.random.default_rng(0).random((20, 20, 8))
+    for module in "context", "reading", "stills":
+        monkeypatch.setattr(f"pixmill.engine.process.{module}.LARGE_BYTES", voxels.nbytes * 3 // 4)
+    (tmp_path / "a.nii.gz").write_bytes(gzip.compress(nifti(voxels)))
+    assert not run_here(tmp_path / "a.nii.gz", tmp_path / "out", ["flip:x"]).failures
+    result = nibabel.load(tmp_path / "out/a.nii.gz").get_fdata()
+    assert np.array_equal(result, voxels[::-1].astype(np.float32))
