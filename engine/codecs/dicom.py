@@ -78,7 +78,7 @@ def _open(data: Data, options: ReadOptions) -> Any:
         file.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if is_implicit else explicit
     if not any(name in file for name in _PIXEL_ELEMENTS):
         kind = uid.UID(file.get("SOPClassUID") or file.file_meta.get("MediaStorageSOPClassUID") or "")
-        if "Image Storage" in kind.name or not kind:
+        if "Image Storage" in kind.name or not kind.keyword:  # a cut may fall inside the kind itself
             raise PixmillError("a DICOM without pixels: it is truncated, or only its header was saved")
         raise PixmillError(f"a DICOM without pixels ({kind.name}); leave it out with --exclude")
     return file

@@ -147,7 +147,7 @@ def test_planes_are_written_as_their_stack_is(tmp_path, name):
     timed = 10, 0, 30, 70000, 50
     for pixels, delays in [(RGB, timed), (LATE_ALPHA, None), (RGB[:2, ..., :2], None), (RGBA[:1], None)]:
         picture = picture_of(pixels, icc=profile(), loop=3, delays=delays)
-        like = replace(picture, pixels=None, delays=None)
+        like = replace(picture, pixels=np.zeros_like(pixels[:1]), delays=None)
         write_planes(
             tmp_path / "a",
             zip(pixels, delays or [None] * len(pixels), strict=True),

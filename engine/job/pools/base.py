@@ -23,8 +23,6 @@ from ...timers import Timers
 Advance: TypeAlias = Callable[[int, int], None]
 """So many frames are finished, and so many more are found to be coming."""
 
-"""May come before a Setup, so that a worker loads its video code while the GPU starts."""
-
 
 class Setup(NamedTuple):
     """Goes to each worker once, before the tasks that need it."""
