@@ -11,8 +11,8 @@ import numpy as np
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .colors import fitting_icc, has_bands, with_channels, without_alpha
-from .formats import EXR, PNG, Format
-from .levels import check_range, scaling
+from .formats import EXR, PNG, TIFF, Format
+from .levels import check_range, loses_white, scaling, with_full_alpha, without_overshoot
 from .metadata import put_right
 from .picture import Frame, Picture, Planes
 
@@ -34,23 +34,28 @@ def conversion(
     """The function that fits each frame of `[D, H, W, C]` pixels to the format, and what they then are."""
     channels, held = _channels_held(shape[3], dtype, like, format), type_held(dtype, format)
     fits = shape == like.pixels.shape and channels == shape[3] and dtype == like.pixels.dtype == held
-    if fits and channels in (1, 3) and not (like.alpha or like.icc or like.metadata):
+    if fits and channels in (1, 3) and not (like.alpha or like.icc or like.metadata or like.white):
         return _contiguous, like
     is_scaled = held.kind != dtype.kind or held.itemsize < dtype.itemsize
     is_srgb = channels >= 3 and like.nodata is None and not like.is_linear and not has_bands(like, shape[3])
     to_linear = is_srgb and format == EXR
     scale, nodata = scaling(like, dtype, held, to_linear) if is_scaled else (None, like.nodata)
+    alpha = like.alpha if channels == shape[3] and format.bands else channels in (2, 4)
 
     def convert(pixels: Array) -> Array:
         if scale and (dtype.kind == "i" or held.kind == "u"):
             check_range(pixels, like, format.name)
         pixels = with_channels(pixels, channels, like.white)
+        if like.white and alpha and loses_white(like, dtype, format):
+            pixels = with_full_alpha(pixels, like.white)
+        elif format == TIFF and dtype == np.uint16:  # a range that its samples exceed is ignored when read
+            pixels = without_overshoot(pixels, like)
         return _contiguous(scale(pixels) if scale else pixels.astype(held, copy=False))
 
     return convert, replace(
         like,
         pixels=Planes((*shape[:3], channels), lambda: iter(()), held),
-        alpha=like.alpha if channels == shape[3] and format.bands else channels in (2, 4),
+        alpha=alpha,
         white=None if scale else like.white,
         nodata=nodata,
         metadata=put_right(like.metadata, shape[2], shape[1]) if like.metadata and format.metadata else None,

@@ -12,6 +12,7 @@ from ...kernels.levels import UINT8, full_white, is_missing
 from ...kernels.ops import Linear
 from ..errors import PixmillError
 from .color_tables import srgb_light, srgb_signal
+from .formats import J2K, JP2, JXL, TIFF, Format
 from .picture import Picture
 
 CURVED = "linear light converted to sRGB"
@@ -33,6 +34,30 @@ def stated_bits(picture: Picture[Any]) -> int:
     if dtype == np.uint16 and white and white > 255 and (white + 1).bit_count() == 1:
         return white.bit_length()
     return int(8 * dtype.itemsize)
+
+
+def loses_white(like: Picture[Any], dtype: np.dtype[Any], format: Format) -> bool:
+    """Whether uint16 keeps its values in a file that cannot state their range."""
+    if not like.white or like.white == 0xFFFF or dtype != np.uint16 or "uint16" not in format.types:
+        return False
+    if format in (JXL, J2K, JP2):
+        return like.white < 256 or (like.white + 1).bit_count() > 1
+    return format != TIFF and format.codec != "pnm"
+
+
+def with_full_alpha(pixels: Array, white: int) -> Array:
+    """uint16 whose last channel is opaque at 65,535, and no longer at `white`."""
+    result = pixels.copy()
+    result[..., -1] = np.rint(np.minimum(pixels[..., -1], white) * (0xFFFF / white))
+    return result
+
+
+def without_overshoot(pixels: Array, like: Picture[Any]) -> Array:
+    """uint16 within its stated range, unless its input or its no-data was beyond that already."""
+    if not like.white or pixels.max() <= like.white or (like.nodata or 0) >= like.white:
+        return pixels
+    is_known = like.extremes and _has_known_range(like.extremes(), like.white)
+    return np.minimum(pixels, like.white) if is_known else pixels
 
 
 def widened(levels: Array, highest: int) -> Array:

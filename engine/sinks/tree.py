@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..codecs.axes import Axes
 from ..codecs.formats import TIFF
+from ..codecs.levels import loses_white
 from ..errors import PixmillError
 from ..settings import Settings
 from ..storage.destination import Change, Destination
@@ -113,6 +114,11 @@ def _unstated(result: Result) -> Iterator[str]:
     format, picture = result.item.format, result.picture
     if picture.nodata is not None and not math.isnan(picture.nodata) and format != TIFF:
         yield f"no-data written as a plain value, as {format.name} cannot mark it"
+    if loses_white(picture, result.batch.form.dtype, format):
+        yield (
+            f"levels up to {picture.white} kept in 16 bits, as {format.name} cannot state that range; "
+            "--depth 8 or rescale spreads them"
+        )
     world = picture.space.world if isinstance(picture.space, Axes) else None
     if world and not world.is_held_by(format):
         yield f"position in the world left out, as {format.name} cannot hold it"

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from job.folders import counts, run_here, save
 from made_files import noise, npy, opened, picture_of, read
 
@@ -141,3 +142,25 @@ def test_a_deep_stack_becomes_a_video_only_from_a_known_range(tmp_path):
         (tmp_path / f"s/{name}.png").write_bytes(encode_picture(frames, find_format("png")))
     assert counts(run_here(tmp_path / "s", tmp_path / "o", format="mp4")) == (1, 0, 1)
     assert np.abs(cv2.VideoCapture(str(tmp_path / "o/bright.mp4")).read()[1] - 128.0).max() <= 3
+
+
+def twelve_bits(path):
+    pixels = np.pad(np.full((8, 8), 4095, np.uint16), 4)
+    path.parent.mkdir()
+    tifffile.imwrite(path, pixels, extratags=[(281, "H", 1, 4095)])
+    return pixels
+
+
+def test_a_tiff_keeps_its_stated_range_when_an_edge_overshoots(tmp_path):
+    twelve_bits(tmp_path / "s/a.tif")
+    run_here(tmp_path / "s", tmp_path / "o", "resize:40:method=lanczos")
+    picture = read((tmp_path / "o/a.tif").read_bytes())
+    assert picture.white == picture.pixels.max() == 4095
+
+
+def test_a_png_of_twelve_bits_stays_opaque_and_is_counted(tmp_path):
+    pixels = twelve_bits(tmp_path / "s/a.tif")
+    summary = run_here(tmp_path / "s", tmp_path / "o", format="png", color="rgba")
+    written = cv2.imread(str(tmp_path / "o/a.png"), cv2.IMREAD_UNCHANGED)
+    assert np.array_equal(written[..., 0], pixels) and (written[..., 3] == 65535).all()
+    assert "levels up to 4095" in str(summary.notes)
