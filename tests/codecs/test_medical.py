@@ -15,7 +15,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from pixmill.engine import PixmillError
-from pixmill.engine.codecs.formats import NIFTI, NIFTI_GZ
+from pixmill.engine.codecs.formats import NIFTI, NIFTI_GZ, TIFF
 from pixmill.engine.codecs.picture import ReadOptions
 from pixmill.engine.codecs.stills import encode_picture, read_picture
 
@@ -224,3 +224,9 @@ def test_a_mapped_scan_is_done_though_it_is_small_once_narrowed(tmp_path, monkey
     assert not run_here(tmp_path / "a.nii.gz", tmp_path / "out", ["flip:x"]).failures
     result = nibabel.load(tmp_path / "out/a.nii.gz").get_fdata()
     assert np.array_equal(result, voxels[::-1].astype(np.float32))
+
+
+def test_a_voxel_size_without_a_unit_survives_a_tiff():
+    scan = read(nibabel.Nifti1Image(ramp(6, 5, 4), AFFINE).to_bytes())
+    header = written(read(encode_picture(scan, TIFF), "a.tif")).header
+    assert np.allclose(header.get_zooms(), (0.5, 0.8, 3)) and header.get_xyzt_units()[0] == "unknown"

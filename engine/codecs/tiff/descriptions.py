@@ -9,6 +9,8 @@ import numpy as np
 from ..axes import Axes
 
 _OME = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
+OME_NO_UNIT = "reference frame"
+"""Without any, OME would mean µm."""
 
 
 def suits_imagej(dtype: np.dtype[Any], samples: int) -> bool:
@@ -50,12 +52,10 @@ def ome_description(axes: Axes, pages: dict[str, int], shape: tuple[int, ...], d
         "SizeT": pages["T"],
         "Interleaved": "true" if samples > 1 else "false",
     }
+    unit = axes.unit.replace("inch", "in") or (OME_NO_UNIT if axes.spacing[0] else "")
     for axis, size in zip("ZYX", axes.spacing, strict=True):
-        if size and axes.unit:
-            stated |= {
-                f"PhysicalSize{axis}": size,
-                f"PhysicalSize{axis}Unit": axes.unit.replace("inch", "in"),
-            }
+        if size and unit:
+            stated |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": unit}
     if axes.interval:
         stated |= {"TimeIncrement": axes.interval, "TimeIncrementUnit": axes.time_unit}
     root = Element("OME", xmlns=_OME)

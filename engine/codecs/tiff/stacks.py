@@ -14,6 +14,7 @@ from ....kernels.geometry import Array
 from ...errors import PixmillError
 from ..axes import MILLIMETRES, Axes
 from ..picture import damaged, truncated
+from .descriptions import OME_NO_UNIT
 
 _MICROSCOPES = ("lsm", "stk", "fluoview", "sis", "nih", "svs", "scn", "qpi", "bif", "philips")
 _BESIDE_A_SLIDE = ("Thumbnail", "Label", "Macro")
@@ -149,7 +150,7 @@ def _ome(first: TiffPage, count: int) -> Stack | None:
         "ome",
         pixels.attrib["DimensionOrder"][:1:-1],
         spacing=(length("Z"), length("Y"), length("X")),
-        unit=unit,
+        unit={OME_NO_UNIT: "", "in": "inch"}.get(unit, unit),
         interval=_positive(pixels.get("TimeIncrement")),
         time_unit=pixels.get("TimeIncrementUnit", "s"),
     )
