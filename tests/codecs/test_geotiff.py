@@ -132,3 +132,13 @@ def test_no_data_in_a_palette_is_transparent():
     colors = np.full((3, 256), 0x8080, np.uint16)
     picture = read(tiff(np.array([[0, 1]], np.uint8), colormap=colors, extratags=[(42113, "s", 0, "0")]))
     assert picture.nodata is None and picture.pixels[0, 0].tolist() == [[128, 128, 128, 0], [128] * 3 + [255]]
+
+
+def test_alpha_that_may_be_unexpected_is_counted():
+    bands = ramp(8, 8, 4)
+    assert "nowhere opaque" in read(tiff(bands)).notes[0]
+    assert not read(tiff(np.full_like(bands, 65535))).notes
+    band = read(tiff(bands, extrasamples=[0]))
+    assert not band.alpha and not band.notes and band.pixels.shape[3] == 4
+    mask = np.ones((8, 8), bool), {"photometric": "mask", "subfiletype": 4}
+    assert "mask read as alpha" in read(tiff(bands[..., 0], mask)).notes[0]

@@ -246,7 +246,7 @@ class _Tiff:
                 space=axes,
                 is_compressed=self.first.compression != COMPRESSION.NONE,
                 icc=fitting_icc(self._icc, form.channels),
-                notes=tuple(dict.fromkeys(self._notes + self._changes())),
+                notes=tuple(dict.fromkeys(self._notes + self._changes() + self._doubts(pixels))),
                 orientation=orientation_of(self.first),
                 metadata=carried_from_tiff(options, self._data),
             )
@@ -288,3 +288,17 @@ class _Tiff:
         if self._stack.series > 1:
             notes.append("several series joined as time")
         return notes
+
+    def _doubts(self, pixels: Array | Planes) -> list[str]:
+        """About alpha that the user may not expect."""
+        page = self.first
+        if not self._form.alpha or self._as_values:
+            return []
+        if alpha_index(page) is None:
+            is_masked = self._masks or self._outer_mask is not None
+            return ["its mask read as alpha, the last band"] if is_masked else []
+        # Unless told otherwise, tifffile marks the last of any four bands as alpha.
+        opaque = white_level(pixels.dtype, stated_white(page))
+        if page.shaped_description and isinstance(pixels, np.ndarray) and opaque not in pixels[..., -1]:
+            return ["alpha that is nowhere opaque; if it is a band, save it with tifffile's extrasamples=[0]"]
+        return []
