@@ -212,6 +212,8 @@ def _alike(first: _Values, second: _Values) -> tuple[Array, Array]:
     if first.is_image and second.is_image and a.dtype != b.dtype:
         raise PixmillError(f"is {a.dtype} in A and {b.dtype} in B; --depth 8 compares them at 8 bits")
     a, b = (each[..., None] if each.ndim == 2 and max(a.ndim, b.ndim) == 3 else each for each in (a, b))
+    if first.is_image != second.is_image and a.size == b.size and a.shape[-3:] == b.shape[-3:]:
+        return a, b  # an array made under --volume has axes for what a file is read as: frames
     # Of two arrays, only bytes are taken for colours.
     are_colours = a.dtype == np.uint8 or first.is_image or second.is_image
     are_colours &= a.dtype == b.dtype and not first.has_bands and not second.has_bands

@@ -136,3 +136,11 @@ def test_channel_first_arrays_and_time_series_are_measured_and_shown_by_band(pix
         assert np.allclose(found["std"], series.std((0, 1, 2, 3))) and found["frames"] == 20
     assert pixmill("preview s p.png --layout fdhwc --volume")[0] == 0
     assert abs(cells[-1].pixels - series[0, 2]).max() <= 3
+
+
+def test_diff_compares_a_time_series_with_its_array(pixmill):
+    stack = noise(1, (3, 5, 2, 8, 9)).astype(np.uint16)
+    tifffile.imwrite("a.tif", stack, imagej=True)
+    pixmill("run a.tif o --volume --format npy --device cpu --workers 1")
+    assert np.load("o/a.npy").shape == (3, 5, 8, 9, 2)
+    assert pixmill("diff a.tif o/a.npy")[0] == 0
