@@ -13,6 +13,7 @@ import numpy as np
 from ...kernels.geometry import Array, Z
 from ..codecs import jpeg
 from ..codecs.arrays import npy_header
+from ..codecs.axes import Axes
 from ..codecs.colors import fitting_icc
 from ..codecs.fitting import conversion, type_held
 from ..codecs.formats import NPY
@@ -126,6 +127,13 @@ class Encoder:
             with self._timers("encode"):
                 writer.finish()
         result.item.notes |= writer.notes
+
+
+def position_notes(result: Result) -> list[str]:
+    space, format = result.picture.space, result.item.format
+    if isinstance(space, Axes) and space.world and not space.world.is_held_by(format):
+        return [f"position in the world left out, as {format.name} cannot hold it"]
+    return []
 
 
 def _write_array(path: Path, planes: Iterator[Array], result: Result) -> None:

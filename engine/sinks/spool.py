@@ -18,7 +18,7 @@ from ..sources.base import Spread
 from ..storage.files import blocks, checksum, create, read_range, write_all
 from ..timers import Timers
 from .base import Item, Result, Sink
-from .encoding import Encoder
+from .encoding import Encoder, position_notes
 
 _MOST_OPEN = 200
 
@@ -117,6 +117,7 @@ class Spooling(Sink):
         spooled = Spooled(result.copy, result.tile, seed, shape, *values, [])
         spooled.extents.extend(self._extents(result, spooled))
         self._spooled.setdefault(result.item.index, []).append(spooled)
+        result.item.notes.update(position_notes(result))
 
     def _meaning(self, result: Result) -> dict[str, float | str]:
         batch, format, meaning = result.batch, result.item.format, dict[str, float | str]()

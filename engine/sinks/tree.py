@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..codecs.axes import Axes
 from ..codecs.formats import TIFF
 from ..codecs.levels import loses_white
 from ..errors import PixmillError
@@ -13,7 +12,7 @@ from ..settings import Settings
 from ..storage.destination import Change, Destination
 from ..timers import Timers
 from .base import Item, Result, Sink, Wants
-from .encoding import Encoder
+from .encoding import Encoder, position_notes
 from .naming import tagged
 
 
@@ -119,9 +118,7 @@ def _unstated(result: Result) -> Iterator[str]:
             f"levels up to {picture.white} kept in 16 bits, as {format.name} cannot state that range; "
             "--depth 8 or rescale spreads them"
         )
-    world = picture.space.world if isinstance(picture.space, Axes) else None
-    if world and not world.is_held_by(format):
-        yield f"position in the world left out, as {format.name} cannot hold it"
+    yield from position_notes(result)
 
 
 def _is_folder(result: Result) -> bool:

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from job.folders import run_here
 from made_files import noise, read
 from made_tiffs import moved, ramp, rewritten, tiff
 
@@ -142,3 +143,10 @@ def test_alpha_that_may_be_unexpected_is_counted():
     assert not band.alpha and not band.notes and band.pixels.shape[3] == 4
     mask = np.ones((8, 8), bool), {"photometric": "mask", "subfiletype": 4}
     assert "mask read as alpha" in read(tiff(bands[..., 0], mask)).notes[0]
+
+
+@pytest.mark.parametrize("format", ["png", "tiff"])
+def test_a_shard_counts_the_positions_that_it_leaves_out(tmp_path, format):
+    (tmp_path / "a.tif").write_bytes(tiff(PLACES, extratags=PLACINGS["tiepoint"]))
+    summary = run_here(tmp_path / "a.tif", tmp_path / "o", format=format, pack="tar")
+    assert ("position in the world left out" in str(summary.notes)) == (format == "png")
