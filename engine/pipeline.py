@@ -103,10 +103,11 @@ class Pipeline:
             letters = letters_of(shape[1:], self.layout, self.chain.volume)
         except PixmillError as error:
             raise PixmillError(f"{error} after the first axis, which counts the samples; {mend}") from None
-        if "c" not in letters and _ends_in_channels(shape):
+        # With a layout, it has exactly the axes of one sample, whatever their lengths.
+        if "c" not in letters and (self.layout or _ends_in_channels(shape)):
             raise PixmillError(
-                f"an array's first axis counts the samples, but {list(shape)} looks like one with "
-                f"{shape[-1]} channels; {mend}, or narrow grey ones as samples[..., None]"
+                f"an array's first axis counts the samples, but {list(shape)} looks like one sample with "
+                f"its channels last; {mend}, or grey ones as samples[..., None]"
             )
         return letters
 

@@ -132,6 +132,8 @@ def test_gpu_arrays_of_any_type_and_layout_stay_there(dtype):
         ((64, 64, 13), {}),
         ((48, 64), {}),
         ((48, 64, 3), {"layout": "hwc"}),
+        ((48, 64, 200), {"layout": "hwc"}),
+        ((2, 5, 8, 8, 6), {"layout": "fdhwc"}),
         ((3, 48, 64), {"layout": "chw"}),
         ((5, 48, 64, 3), {"layout": "fhwc"}),
         ((5, 48, 64, 3), {"volume": True}),
