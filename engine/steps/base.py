@@ -76,6 +76,8 @@ class Step:
         given = getattr(self, declared.attribute)
         if given is None and declared.default is None:
             return
+        if isinstance(given, PerSample) and not declared.value.is_per_sample:
+            raise PixmillError(f"{declared.key} cannot be a PerSample; give one value for all samples")
         try:
             with naming(declared.key):
                 object.__setattr__(self, declared.attribute, declared.value.read(given))

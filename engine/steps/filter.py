@@ -134,7 +134,8 @@ class Filter(Step):
     def check_for_volumes(self) -> None:
         if self._axes != {3}:
             raise PixmillError(
-                "a volume needs one 3D kernel, [D,H,W]; drop --volume to filter each slice alone"
+                "a volume needs one 3D kernel, [D,H,W]; to filter each slice alone, give one of [1,H,W] "
+                "or drop --volume"
             )
 
     @property
@@ -214,7 +215,7 @@ class Filter(Step):
         chosen, counts = _choices(prepared, batch), np.array([len(kernels) for kernels in prepared])
         choice = (counts.cumsum() - counts)[chosen]
         if by_frame := self.per_frame or self._has_frame_anchors:
-            _check_frames(batch, counts[chosen])
+            _check_frames(batch, counts[chosen], self.per_frame)
             choice += batch.rows.frames
         extents = np.array([kernels[0].extent for kernels in prepared])[chosen]
         op = replace(
@@ -257,7 +258,7 @@ def _choices(values: Sized, batch: Batch) -> Array:
     return batch.rows.inputs if len(values) > 1 else np.zeros(len(batch), np.int64)
 
 
-def _check_frames(batch: Batch, kernels: Array) -> None:
+def _check_frames(batch: Batch, kernels: Array, per_frame: bool) -> None:
     if batch.times > 1:
         raise PixmillError("the volumes of a file all take one kernel; only a Pipeline gives each its own")
     frames = batch.sizes[:, Z]
@@ -266,7 +267,9 @@ def _check_frames(batch: Batch, kernels: Array) -> None:
         frames = batch.rows.frames[inputs.searchsorted(inputs, "right") - 1] + 1
     if (misfits := kernels != frames).any():
         index = misfits.argmax()
-        raise PixmillError(f"per-frame has {kernels[index]} kernels for {frames[index]} frames")
+        count = kernels[index]
+        given = f"per-frame has {count} kernels" if per_frame else f"there are {count} anchors"
+        raise PixmillError(f"{given} for {frames[index]} frames")
 
 
 def _check_room(batch: Batch, extents: Array) -> None:

@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeAlias, TypeVar, get_args
 
 import numpy as np
@@ -30,6 +30,7 @@ class Value:
     allowed: str
     read: Callable[[Any], Any]
     is_per_channel: bool = False
+    is_per_sample: bool = False
 
 
 @dataclass(frozen=True, init=False)
@@ -52,6 +53,8 @@ def all_values(value: T | PerSample[T]) -> tuple[T, ...]:
 
 def whole(low: int, high: int) -> Value:
     def read(value: Any) -> int:
+        if isinstance(value, bool):  # a mask of bands would pick bands 0 and 1
+            raise TypeError(value)
         return _within(int(value) if isinstance(value, str) else operator.index(value), low, high)
 
     return Value(f"a whole number from {low} to {high}", read)
@@ -97,7 +100,7 @@ def or_word(word: str, other: Value) -> Value:
     def read(value: Any) -> Any:
         return word if isinstance(value, str) and value.lower() == word else other.read(value)
 
-    return Value(f"{word}, or {other.allowed}", read, other.is_per_channel)
+    return replace(other, allowed=f"{word}, or {other.allowed}", read=read)
 
 
 def or_per_sample(item: Value) -> Value:
@@ -106,7 +109,7 @@ def or_per_sample(item: Value) -> Value:
             return PerSample([item.read(one) for one in value.values])
         return item.read(value)
 
-    return Value(item.allowed, read, item.is_per_channel)
+    return replace(item, read=read, is_per_sample=True)
 
 
 def _read_switch(value: Any) -> bool:

@@ -86,6 +86,8 @@ def test_each_volume_of_a_sequence_may_have_its_kernel_and_anchor(device):
 
 
 def test_layouts_that_do_not_fit_are_refused():
+    with pytest.raises(PixmillError, match=r"each slice alone, give one of \[1,H,W\]"):
+        Pipeline(["filter:sharpen"], "cpu", layout="cdhw")
     with pytest.raises(PixmillError, match="unknown layout 'nchw'"):
         Pipeline([], "cpu", layout="nchw")
     with pytest.raises(PixmillError, match="the layout chw has no depth"):

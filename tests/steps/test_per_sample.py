@@ -7,6 +7,7 @@ from chains import assert_same
 from oracles import noise, typed_noise
 
 from pixmill.engine import (
+    Bands,
     Blur,
     CoordFlip,
     Crop,
@@ -91,5 +92,15 @@ def test_an_anchor_may_differ_by_frame(device, border):
 def test_anchors_must_be_as_many_as_the_frames():
     with pytest.raises(PixmillError, match="kernels for 3 frames and anchors for 2"):
         Filter(np.ones((3, 3, 3)), "0,0/1,1", per_frame=True)
-    with pytest.raises(PixmillError, match="for 3 frames"):
+    with pytest.raises(PixmillError, match="there are 2 anchors for 3 frames"):
         Pipeline(["filter:sharpen:anchor=0,0/1,1"], "cpu")([noise(3, 4, 4, 1)])
+
+
+def test_an_argument_that_all_samples_share_says_so():
+    with pytest.raises(PixmillError, match="filter: border cannot be a PerSample"):
+        Filter("sharpen", border=PerSample(["wrap", "clamp"]))
+
+
+def test_a_mask_is_not_taken_for_the_numbers_of_bands():
+    with pytest.raises(PixmillError, match="each a whole number"):
+        Bands(np.array([True, False, True]))
