@@ -22,7 +22,8 @@ from .summary import Observer, Summary
 from .whole import WholeFiles
 
 FILE_NAME, VERSION = ".pixmill-mean.json", 2
-"""Version 1 has the same fields, but its numbers may be of only some inputs, so they are measured again."""
+"""The numbers of version 1 may be of only some inputs, so they are measured again."""
+_MEASURED = "mean", "std", "unit"
 
 
 def survey(plan: JobPlan, dispatcher: Dispatcher, ledger: Ledger) -> Counts:
@@ -79,7 +80,7 @@ class Means:
         with suppress(OSError, ValueError, LookupError, TypeError, PixmillError):
             kept = json.loads(self.destination.read(FILE_NAME))
             if kept["pixmill"] == VERSION:
-                return replace(step, mean=kept["measured"][key]["mean"], std=kept["measured"][key]["std"])
+                return replace(step, **{name: kept["measured"][key][name] for name in _MEASURED})
         return None
 
     def keep(self, record: Record, settings: Settings) -> set[str]:
@@ -87,7 +88,10 @@ class Means:
         if not self.measured:
             return set()
         whole = WholeFiles("mean", record, settings.options, self._mode)
-        found = {key: {"step": str(it), "mean": it.mean, "std": it.std} for key, it in self.measured.items()}
+        found = {
+            key: {"step": str(step)} | {name: getattr(step, name) for name in _MEASURED}
+            for key, step in self.measured.items()
+        }
         text = json.dumps({"pixmill": VERSION, "measured": found}, indent=1) + "\n"
         fingerprint = RECIPE_MARK + digest(text)
         if whole.is_ours and not settings.options.dry_run and not whole.are_current(fingerprint):

@@ -84,6 +84,7 @@ def test_auto_centres_every_type_and_can_be_typed_again(src, dst, tmp_path, arra
     (measured,) = json.loads((dst / means.FILE_NAME).read_text())["measured"].values()
     run_here(src, tmp_path / "typed", [measured["step"]])
     assert tree(tmp_path / "typed").items() < tree(dst).items()
+    assert run_here(src, dst, [f"normalize:mean=auto{unit}"]).unchanged == len(arrays)
 
 
 def test_auto_leaves_out_nan_and_refuses_types_without_a_common_white(src, dst):
