@@ -13,7 +13,7 @@ import typer
 from ..engine.options import Options
 from . import options as shared
 from .options import INTERRUPTED, SOME_FAILED, takes, value
-from .terminal import printable
+from .terminal import count, printable
 
 if TYPE_CHECKING:
     from ..engine.inspect.stats import Stats
@@ -105,7 +105,7 @@ def _lines(found: Stats) -> Iterator[str]:
     missing = [f"{each.missing:,}" for each in channels]
     rows = {
         "inputs": f"{summary.done:,} read, {summary.failed:,} unreadable, {summary.ignored:,} ignored; "
-        f"{counts.frames:,} frames in {found.bytes / 1e6:,.1f} MB",
+        f"{count(counts.frames, 'frame')} in {found.bytes / 1e6:,.1f} MB",
         "formats": _tally(_ranked(found.formats)),
         "channels": _tally(_ranked(counts.channels)),
         "types": _tally(_types(counts)) if is_deep else "",

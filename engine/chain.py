@@ -31,7 +31,9 @@ class Chain:
             if self.volume:
                 step.check_for_volumes()
             elif step.needs_volume:
-                raise PixmillError("these arguments work along depth, which needs --volume")
+                raise PixmillError(
+                    "these arguments work along depth, which needs --volume (in Python, volume=True)"
+                )
 
     @property
     def tensor_step(self) -> Step | None:
