@@ -32,7 +32,7 @@ class Chain:
                 step.check_for_volumes()
             elif step.needs_volume:
                 raise PixmillError(
-                    "these arguments work along depth, which needs --volume (in Python, volume=True)"
+                    "these arguments work along depth, which needs --volume or volume=True"
                 )
 
     @property
