@@ -39,22 +39,34 @@ class Job(NamedTuple):
     cpu_words: str = ""
 
 
+TRAIN = "resize:short=256 equalize blur:5 crop:224"
 JOBS = {
-    "train": Job("resize:short=256 equalize blur:5 crop:224", "small", "OpenCV", 0.42, 0.8),
+    "train": Job(TRAIN, "small", "OpenCV", 0.3, 0.8),
     "tensor": Job(
-        "resize:short=256 cmn:224:preset=imagenet:dtype=float16 --pack npy", "small", "OpenCV", 0.7, 0.8
+        "resize:short=256 cmn:224:preset=imagenet:dtype=float16 --pack npy", "small", "OpenCV", 0.45, 0.8
     ),
-    "photos": Job("resize:long=1024 filter:sharpen", "large", "Pillow", 0.75, 1.0, "--draft"),
-    "full": Job("equalize blur:5", "large", "OpenCV", 0.33, 1.0),
+    "photos": Job("resize:long=1024 filter:sharpen", "large", "Pillow", 0.42, 1.0, "--draft"),
+    "full": Job("equalize blur:5", "large", "OpenCV", 0.18, 1.0),
+    "progressive": Job(TRAIN, "progressive", "OpenCV", 0.45, 1.0),
+    "web": Job(f"{TRAIN} --format jpg", "web", "OpenCV", 0.4, 1.0),
+    "png": Job("equalize blur:5", "png", "OpenCV", 0.45, 0.6),
+    "frames": Job("resize:short=256 --fps 2 --format jpg", "clips", "PyAV", 0.6, 1.0),
     "tile": Job("tile:640:overlap=0.2 --labels yolo", "aerial", "OpenCV", 0.7, 1.0),
     "deep": Job("gaussian:2 resize:1024", "deep", "OpenCV", 1.0, 1.0),
 }
 STEADY_JOBS = ("train", "full")
 TENFOLD_JOBS = ("train", "photos")
 """Their outputs are small enough for ten times as many."""
+DEVICES = "gpu", "cpu"
 FILES = {
-    "gpu": {"small": 20_000, "large": 500, "aerial": 200, "deep": 500},
-    "cpu": {"small": 4000, "large": 24, "aerial": 24, "deep": 60},
+    "small": {"gpu": 20_000, "cpu": 4000},
+    "large": {"gpu": 500, "cpu": 24},
+    "progressive": {"gpu": 10_000, "cpu": 2000},
+    "web": {"gpu": 20_000, "cpu": 4000},
+    "png": {"gpu": 1000, "cpu": 200},
+    "clips": {"gpu": 128, "cpu": 32},
+    "aerial": {"gpu": 200, "cpu": 24},
+    "deep": {"gpu": 500, "cpu": 60},
 }
 
 
@@ -67,7 +79,7 @@ def corpus(scratch: Path, kind: str, count: int) -> Path:
 def linked(source: Path, folder: Path, copies: int = 1, most: int | None = None) -> Path:
     """A folder that holds the first files of `source` several times, in no further space."""
     shutil.rmtree(folder, ignore_errors=True)
-    files = sorted([*source.rglob("*.jpg"), *source.rglob("*.tif")])[:most]
+    files = sorted(source.rglob("*.*"))[:most]
     for copy in range(copies):
         for name in {file.parent.name for file in files}:
             os.makedirs(f"{folder}/{copy}/{name}")
@@ -122,7 +134,7 @@ def is_exact(source: Path, words: str, scratch: Path) -> bool:
 
 def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     job, device, out = JOBS[name], options.device, scratch / "out"
-    count = getattr(options, job.corpus) or FILES[device][job.corpus]
+    count = getattr(options, job.corpus) or FILES[job.corpus][device]
     source = corpus(scratch, job.corpus, count)
     words = f"{job.words} {job.cpu_words if device == 'cpu' else ''} --json"
     ours, theirs = pixmill(source, out, words, device), [sys.executable, PEER_SCRIPT, name, source, out]
@@ -163,18 +175,17 @@ def shown(value: Any) -> str:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)}; all by default")
-    parser.add_argument("--device", choices=FILES, default="gpu" if choose_device("auto").gpu else "cpu")
-    parser.add_argument("--small", type=int, metavar="FILES", help="20,000 on a GPU, 4,000 on a CPU")
-    parser.add_argument("--large", type=int, metavar="FILES", help="500 on a GPU, 24 on a CPU")
-    parser.add_argument("--aerial", type=int, metavar="FILES", help="200 on a GPU, 24 on a CPU")
-    parser.add_argument("--deep", type=int, metavar="FILES", help="500 on a GPU, 60 on a CPU")
+    parser.add_argument("--device", choices=DEVICES, default="gpu" if choose_device("auto").gpu else "cpu")
+    for kind, counts in FILES.items():
+        usual = "{gpu:,} on a GPU, {cpu:,} on a CPU".format(**counts)
+        parser.add_argument(f"--{kind}", type=int, metavar="FILES", help=usual)
     parser.add_argument("--repeats", type=int, default=3, help="timed runs, of which the median counts")
     parser.add_argument("--no-peer", action="store_true", help="time pixmill alone")
     parser.add_argument("--steady", action="store_true", help="find the rate once running, on 5x the files")
     parser.add_argument("--tenfold", action="store_true", help="watch the memory on 10x the files too")
     parser.add_argument("--shards", action="store_true", help="time train as --pack tar too")
     parser.add_argument("--exact", type=int, metavar="FILES", help="compare both devices' files on so many")
-    parser.add_argument("--scratch", default="/dev/shm", help="needs 30 GB on a GPU, 2 GB on a CPU")
+    parser.add_argument("--scratch", default="/dev/shm", help="needs 30 GB on a GPU, 3 GB on a CPU")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):

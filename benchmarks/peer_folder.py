@@ -1,6 +1,6 @@
 """The jobs of folders.py as a skilled user would script them: the quickest library, and a process a core.
 
-python benchmarks/peer_folder.py train|tensor|photos|full|tile|deep SRC DST
+python benchmarks/peer_folder.py JOB SRC DST
 """
 
 import os
@@ -21,6 +21,7 @@ else:
 
 QUALITY, SHORT_SIDE, LONG_SIDE, CROP = 90, 256, 1024, 224
 TILE, STRIDE = 640, 512
+FRAMES_APART = 15
 MEAN, STD = np.array([[123.675], [116.28], [103.53]]), np.array([[58.395], [57.12], [57.375]])
 NORMALIZED = ((np.arange(256) - MEAN) / STD).astype(np.float16)
 SHARPEN = [0, -1, 0, -1, 5, -1, 0, -1, 0]
@@ -30,8 +31,7 @@ def scaled(width: int, height: int, factor: float) -> tuple[int, int]:
     return round(width * factor), round(height * factor)
 
 
-def read_small(name: str) -> np.ndarray:
-    image = cv2.imread(SRC + name)
+def shrunk(image: np.ndarray) -> np.ndarray:
     height, width, _ = image.shape
     size = scaled(width, height, SHORT_SIDE / min(width, height))
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
@@ -51,11 +51,11 @@ def write(name: str, image: np.ndarray) -> None:
 
 
 def train(_: int, name: str) -> None:
-    write(name, middle(equalized_and_blurred(read_small(name))))
+    write(f"{name.rpartition('.')[0]}.jpg", middle(equalized_and_blurred(shrunk(cv2.imread(SRC + name)))))
 
 
 def tensor(row: int, name: str) -> None:
-    for channel, plane in enumerate(reversed(cv2.split(middle(read_small(name))))):
+    for channel, plane in enumerate(reversed(cv2.split(middle(shrunk(cv2.imread(SRC + name)))))):
         pack[row, channel] = NORMALIZED[channel].take(plane)
 
 
@@ -69,6 +69,21 @@ def photos(_: int, name: str) -> None:
 
 def full(_: int, name: str) -> None:
     write(name, equalized_and_blurred(cv2.imread(SRC + name)))
+
+
+def png(_: int, name: str) -> None:
+    cv2.imwrite(DST + name, equalized_and_blurred(cv2.imread(SRC + name)))
+
+
+def frames(_: int, name: str) -> None:
+    import av
+
+    folder = name.removesuffix(".mp4")
+    os.mkdir(DST + folder)
+    with av.open(SRC + name) as clip:
+        for number, frame in enumerate(clip.decode(video=0)):
+            if number % FRAMES_APART == 0:
+                write(f"{folder}/{number:06}.jpg", shrunk(frame.to_ndarray(format="bgr24")))
 
 
 def tile(_: int, name: str) -> None:
@@ -94,14 +109,16 @@ def deep(_: int, name: str) -> None:
     cv2.imwrite(DST + name, small, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
 
 
+TASKS = {task.__name__: task for task in (train, tensor, photos, full, png, frames, tile, deep)}
+TASKS |= {"progressive": train, "web": train}
+
 names = []
 for folder, _, files in os.walk(SRC):
     inside = folder.removeprefix(SRC)
     os.makedirs(DST + inside, exist_ok=True)
-    names += [f"{inside}/{file}" for file in files if file.endswith((".jpg", ".tif"))]
+    names += [f"{inside}/{file}" for file in files if not file.endswith(".txt")]
 if JOB == "tensor":
     pack = np.lib.format.open_memmap(f"{DST}/all.npy", "w+", np.float16, (len(names), 3, CROP, CROP))
 cores = len(os.sched_getaffinity(0))
 with get_context("fork").Pool(cores) as pool:
-    task = {"train": train, "tensor": tensor, "photos": photos, "full": full, "tile": tile, "deep": deep}[JOB]
-    pool.starmap(task, enumerate(sorted(names)), chunksize=max(len(names) // (16 * cores), 1))
+    pool.starmap(TASKS[JOB], enumerate(sorted(names)), chunksize=max(len(names) // (16 * cores), 1))

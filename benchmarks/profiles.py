@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from folders import FILES, corpus, pixmill, shown, timed
+from folders import DEVICES, FILES, corpus, pixmill, shown, timed
 
 from pixmill.engine.codecs.cicp import with_code_points
 from pixmill.engine.codecs.jpeg import with_icc
@@ -34,12 +34,12 @@ def tagged(source: Path, folder: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--device", choices=FILES, default="gpu" if choose_device("auto").gpu else "cpu")
+    parser.add_argument("--device", choices=DEVICES, default="gpu" if choose_device("auto").gpu else "cpu")
     parser.add_argument("--files", type=int, help="500 on a GPU, 24 on a CPU")
     parser.add_argument("--repeats", type=int, default=5, help="timed runs, of which the median counts")
     parser.add_argument("--scratch", default="/dev/shm", help="needs 4 GB on a GPU")
     options = parser.parse_args()
-    count = options.files or FILES[options.device]["large"]
+    count = options.files or FILES["large"][options.device]
     with tempfile.TemporaryDirectory(dir=options.scratch) as name:
         scratch, out = Path(name), Path(name, "out")
         plain = corpus(scratch, "large", count)

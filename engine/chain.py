@@ -31,9 +31,7 @@ class Chain:
             if self.volume:
                 step.check_for_volumes()
             elif step.needs_volume:
-                raise PixmillError(
-                    "these arguments work along depth, which needs --volume or volume=True"
-                )
+                raise PixmillError("these arguments work along depth, which needs --volume or volume=True")
 
     @property
     def tensor_step(self) -> Step | None:

@@ -1,8 +1,9 @@
 """The chunks and boxes that image files are made of."""
 
 import struct
-import zlib
 from collections.abc import Iterator
+
+from zlib_ng.zlib_ng import crc32
 
 from .picture import damaged, truncated
 
@@ -16,7 +17,7 @@ def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
         name, stop = data[at + 4 : at + 8], at + 8 + int.from_bytes(data[at : at + 4])
         if stop + 4 > len(data):
             raise truncated("PNG")
-        if zlib.crc32(view[at + 4 : stop]) == int.from_bytes(data[stop : stop + 4]):
+        if crc32(view[at + 4 : stop]) == int.from_bytes(data[stop : stop + 4]):
             yield name, view[at + 8 : stop]
         elif not name[:1].islower() or name in (b"tRNS", b"acTL", b"fcTL", b"fdAT"):
             raise damaged("PNG", f"the checksum of the chunk at byte {at} is wrong")
@@ -24,7 +25,7 @@ def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def png_chunk(name: bytes, content: bytes | memoryview) -> bytes:
-    checksum = zlib.crc32(content, zlib.crc32(name))
+    checksum = crc32(content, crc32(name))
     return b"".join([len(content).to_bytes(4), name, content, checksum.to_bytes(4)])
 
 

@@ -1,21 +1,18 @@
 """PNG and APNG at 8 and 16 bits."""
 
-import logging
 import re
 import struct
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
-import imagecodecs
 import numpy as np
 
 from ...kernels.geometry import Array
 from .cicp import full_range, stated_peak, with_code_points
 from .colors import fitting_icc, without_alpha
 from .containers import PNG_SIGNATURE, png_chunk, png_chunks
-from .formats import PNG
 from .frames import admit_frames, stack_frames
 from .metadata import carried
 from .orientation import exif_orientation
@@ -30,28 +27,22 @@ from .picture import (
     damaged,
     shown_for,
     truncated,
-    unread,
 )
+from .png_pixels import Header, decoded, encoded
 
-_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
-"""By colour type."""
 _CONTROL = struct.Struct(">4xIIIIHHBB")
 _DISPOSALS = {1: Disposal.CLEAR, 2: Disposal.RESTORE}
 _XMP_KEYWORD = b"XML:com.adobe.xmp\0"
 _RAW_PROFILE = re.compile(rb"Raw profile type (exif|APP1|xmp)\0")
 """The keywords under which ImageMagick and GIMP store metadata, as hexadecimal text."""
 _LARGEST_TEXT = 1 << 24
-_LIBPNG_SIDE = 1_000_000
-_AFTER_HEADER = len(PNG_SIGNATURE) + 25
 _SHORT = 0xFFFF
 _PEAKS, _PARTS_OF_A_NIT = (b"cLLI", b"mDCV"), 10_000
-
-logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's warnings
 
 
 @dataclass
 class _File:
-    """A file's chunks. Decoders get only those of the pixels, so that metadata cannot spoil them."""
+    """A file's chunks."""
 
     single: dict[bytes, bytes] = field(default_factory=dict)
     """The first of each name."""
@@ -64,23 +55,23 @@ class _File:
 
 def read(data: Data, options: ReadOptions) -> Picture[Any]:
     file = _sorted_chunks(data[:])
+    header = Header.read(file.single)
+    width, height, channels = header.width, header.height, header.channels
     try:
-        width, height, bits, color_type = struct.unpack(">IIBB3x", file.single[b"IHDR"])
-        channels = _CHANNELS[color_type] + (b"tRNS" in file.single and color_type < 4)
         count, plays = struct.unpack(">II", file.single[b"acTL"]) if file.frames else (0, 0)
-    except (KeyError, struct.error):
+    except struct.error:
         raise damaged("PNG", "its header cannot be read") from None
     if len(file.frames) < count:
         raise truncated("PNG")
-    shape, itemsize = (max(len(file.frames), 1), height, width, channels), 2 if bits == 16 else 1
+    shape, itemsize = (max(len(file.frames), 1), height, width, channels), 2 if header.bits == 16 else 1
     options.check_size(width, height, shape[0])
     canvas_bytes = 16 * itemsize * height * width if file.frames else 0
     admit_frames(shape, len(data) + canvas_bytes, options, itemsize)
 
     def frames() -> Iterator[Frame]:
         if file.frames:
-            return played(_overlays(file, width, height), (width, height), has_alpha=channels in (2, 4))
-        return iter([(_decoded(file, width, height, file.still), None)])
+            return played(_overlays(file, header), (width, height), has_alpha=channels in (2, 4))
+        return iter([(decoded(header, file.still), None)])
 
     picture = stack_frames(frames(), frames, shape, options, exif_orientation(file.single.get(b"eXIf", b"")))
     profile = _inflated(file.single.get(b"iCCP", b"").partition(b"\0")[2][1:])
@@ -130,37 +121,16 @@ def _sorted_chunks(data: bytes) -> _File:
     return file
 
 
-def _overlays(file: _File, full_width: int, full_height: int) -> Iterator[Overlay]:
+def _overlays(file: _File, header: Header) -> Iterator[Overlay]:
     for control, rows in file.frames:
         if len(control) != _CONTROL.size:
             raise damaged("PNG", "a frame's header cannot be read")
         width, height, left, top, numerator, denominator, disposal, blends = _CONTROL.unpack(control)
-        if left + width > full_width or top + height > full_height:
+        if not (0 < width <= header.width - left and 0 < height <= header.height - top):
             raise damaged("PNG", "a frame lies outside the picture")
-        pixels, delay = _decoded(file, width, height, rows), round(1000 * numerator / (denominator or 100))
+        pixels = decoded(header._replace(width=width, height=height), rows)
+        delay = round(1000 * numerator / (denominator or 100))
         yield Overlay(pixels, left, top, bool(blends), _DISPOSALS.get(disposal, Disposal.KEEP), delay)
-
-
-def _decoded(file: _File, width: int, height: int, rows: list[memoryview]) -> Array:
-    """Grey, RGB or either with alpha, whatever the palette, transparent colour or number of bits."""
-    is_long = max(width, height) > _LIBPNG_SIDE
-    if is_long and b"tRNS" in file.single:
-        raise unread(f"a PNG with a transparent colour and a side over {_LIBPNG_SIDE:,}")
-    chunks = [
-        (b"IHDR", struct.pack(">II", width, height) + file.single[b"IHDR"][8:]),
-        *((name, file.single[name]) for name in (b"PLTE", b"tRNS") if name in file.single),
-    ]
-    head, body = (png_chunk(*chunk) for chunk in chunks), (png_chunk(b"IDAT", part) for part in rows)
-    still = b"".join([PNG_SIGNATURE, *head, *body, png_chunk(b"IEND", b"")])
-    bits, color_type = file.single[b"IHDR"][8:10]
-    channels = _CHANNELS[color_type] + (b"tRNS" in file.single)
-    room = np.empty(height * width * channels * (2 if bits == 16 else 1), np.uint8)
-    decode: Callable[..., Any] = imagecodecs.spng_decode if is_long else imagecodecs.png_decode
-    try:
-        return np.atleast_3d(decode(still, out=room.data))
-    except (RuntimeError, ValueError) as error:
-        room.resize(0, refcheck=False)  # libpng leaves by longjmp, and its reference is never released
-        raise (truncated("PNG") if "Not enough image data" in str(error) else damaged("PNG", error)) from None
 
 
 def _inflated(compressed: bytes) -> bytes:
@@ -198,17 +168,10 @@ def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options:
     if len(like.pixels) > 1:
         _write_animation(file, frames, like)
         return
-    still = memoryview(_encoded(next(frames)[0]))
-    file.writelines([still[:_AFTER_HEADER], *_describing_chunks(like), still[_AFTER_HEADER:]])
-
-
-def _encoded(pixels: Array) -> bytes:
-    if pixels.dtype == np.uint8:
-        from .pillow_writer import save
-
-        return save([pixels], PNG, {})
-    # Low bytes are mostly noise, in which a search for repeats takes long and finds none.
-    return bytes(imagecodecs.png_encode(pixels, level=1, strategy=zlib.Z_RLE))
+    header, parts = encoded(next(frames)[0])
+    file.writelines([PNG_SIGNATURE, png_chunk(b"IHDR", header), *_describing_chunks(like)])
+    file.writelines(png_chunk(b"IDAT", part) for part in parts)
+    file.write(png_chunk(b"IEND", b""))
 
 
 def _describing_chunks(like: Picture[Any]) -> Iterator[bytes]:
@@ -229,15 +192,15 @@ def _write_animation(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any
     _, height, width, _ = like.pixels.shape
     count = sequence = control_at = 0
     for count, (pixels, given_delay) in enumerate(frames, 1):
-        still, delay = _encoded(pixels), shown_for(given_delay)
+        (header, parts), delay = encoded(pixels), shown_for(given_delay)
         if count == 1:
-            file.writelines([still[:_AFTER_HEADER], *_describing_chunks(like)])
+            file.writelines([PNG_SIGNATURE, png_chunk(b"IHDR", header), *_describing_chunks(like)])
             control_at = file.tell()
             file.write(png_chunk(b"acTL", bytes(8)))
         seconds = (delay, 1000) if delay <= _SHORT else (min(round(delay / 1000), _SHORT), 1)
         file.write(png_chunk(b"fcTL", struct.pack(">III8xHH2x", sequence, width, height, *seconds)))
         sequence += 1
-        for content in (content for name, content in png_chunks(still) if name == b"IDAT"):
+        for content in parts:
             if count == 1:
                 file.write(png_chunk(b"IDAT", content))
             else:
