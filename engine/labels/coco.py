@@ -87,9 +87,9 @@ class CocoLabel:
     annotations: list[Fields]
 
     def moved(self, motion: Motion, tally: Counter[str]) -> "CocoLabel":
-        check_single_frame(motion)
         if not self.image:
             return self
+        check_single_frame(motion)
         orientation = self._orientation(motion)
         mover = Mover(motion, tally, self.catalogue.min_visible, orientation=orientation, decimals=DECIMALS)
         kept = []

@@ -74,8 +74,10 @@ class YoloLabel:
     """The picture's, in the units of the positions: shares as they are read, and pixels once moved."""
 
     def moved(self, motion: Motion, tally: Counter[str]) -> "YoloLabel":
+        if not self.rows:
+            return self
         _, height, width = motion.before
-        orientation = motion.turn.as_told("its label file") if self.rows and motion.turn.is_ignored else 1
+        orientation = motion.turn.as_told("its label file") if motion.turn.is_ignored else 1
         unit = self._unit(height, width) if orientation >= 5 else self._unit(width, height)
         mover = Mover(motion, tally, self.rules.min_visible, unit=unit, orientation=orientation, trims=True)
         near = map(self.rows.__getitem__, mover.near(self._objects))

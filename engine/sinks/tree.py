@@ -74,7 +74,7 @@ class Tree(Described):
         if not (change := self._changes.get(item)):
             change = self._changes[item] = self._destination.change(item.mode)
         if _is_folder(result):
-            if any(ticket.is_positional for ticket in item.tickets):
+            if any(ticket.is_positional and ticket.is_present for ticket in item.tickets):
                 raise PixmillError(
                     f"has {result.depth} frames, and its labels do not say which they belong to"
                 )

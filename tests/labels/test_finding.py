@@ -417,3 +417,21 @@ def test_a_damaged_member_fails_only_its_own_image(src, tmp_path, name, text, pa
     summary = run_here(path, tmp_path / "out", "resize:20", pack=pack)
     ((source, error),) = summary.failures
     assert (summary.done, source) == (2, "images/b.jpg") and error.startswith(f"{names[1]}: ")
+
+
+@pytest.mark.parametrize("format", ["png", "jpg"])
+@pytest.mark.parametrize("kind", ["yolo", "coco"])
+def test_an_animation_fails_only_if_it_has_labels(src, dst, kind, format):
+    first, *others = (Image.fromarray(noise(seed, (HEIGHT, WIDTH, 3))) for seed in range(3))
+    save(src / "a.png", noise(0, (HEIGHT, WIDTH, 3)))
+    for name in ("labelled.gif", "plain.gif"):
+        first.save(src / name, save_all=True, append_images=others)
+    if kind == "yolo":
+        put(src / "a.txt", BOX), put(src / "labelled.txt", BOX)
+    else:
+        coco_file(src / "set.json", ["labelled.gif", "a.png"], [NOTE])
+    summary = run_here(src, dst, "flip", format=format)
+    assert summary.done == 2
+    assert summary.failures == [
+        ("labelled.gif", "has 3 frames, and its labels do not say which they belong to")
+    ]
