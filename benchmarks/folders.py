@@ -23,7 +23,7 @@ from make_corpus import make_corpus
 from memory import proportional_bytes
 
 from pixmill.engine.devices.choice import choose_device
-from pixmill.engine.job.pools.machine import usable_cores
+from pixmill.engine.machine import usable_cores
 
 PEER_SCRIPT = Path(__file__).with_name("peer_folder.py")
 STEADY_COPIES = 5

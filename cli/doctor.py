@@ -61,7 +61,7 @@ def _as_object(finding: Finding) -> dict[str, Any]:
 
 
 def _devices() -> list[Finding]:
-    from ..engine.job.pools.machine import usable_cores
+    from ..engine.machine import usable_cores
     from ..kernels.cuda.probe import NoGpu, find_gpus
 
     cpu = Finding("cpu", f"{usable_cores()} usable cores", "")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import IO, Any
 
-from PIL import Image
+from PIL import Image, WebPImagePlugin  # noqa: F401  # or Pillow would load all its plugins to find it
 
 from ..errors import PixmillError
 from .containers import riff_chunk, riff_chunks

@@ -19,10 +19,10 @@ from ..codecs.formats import CSV, NPY, format_of
 from ..codecs.picture import ReadOptions
 from ..codecs.stills import read_picture
 from ..errors import PixmillError, explain
-from ..job.pools.machine import usable_cores
 from ..job.summary import Failure
 from ..labels.base import stem
 from ..labels.kinds import is_text
+from ..machine import usable_cores
 from ..sources import open_files
 from ..sources.folder import FolderSource
 from ..storage.urls import redacted

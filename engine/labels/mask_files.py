@@ -97,7 +97,7 @@ def _is_deep_colour_png(data: bytes) -> bool:
 def _decode_with_pillow(data: bytes, limits: ReadOptions) -> tuple[Array, Looks]:
     with (
         size_limit(limits),
-        Image.open(io.BytesIO(data), formats=["PNG", "GIF", "BMP", "WEBP", "JPEG"]) as image,
+        Image.open(io.BytesIO(data), formats=["PNG", "GIF", "BMP", "JPEG", "WEBP"]) as image,
     ):
         limits.check_size(*image.size, getattr(image, "n_frames", 1))
         values = np.stack([np.asarray(page) for page in ImageSequence.Iterator(image)])

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 VARIABLE = "PIXMILL_SCRATCH"
 
@@ -17,6 +17,13 @@ def scratch_folder() -> "TemporaryDirectory[str]":
     if root := os.getenv(VARIABLE):
         os.makedirs(root, mode=0o700, exist_ok=True)
     return TemporaryDirectory(prefix="pixmill-", dir=root)
+
+
+def nameless_file() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("pixmill")
+    with TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 def clear_scratch(root: str | None) -> None:

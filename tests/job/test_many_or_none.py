@@ -22,7 +22,7 @@ from pixmill.engine.chain import Chain
 from pixmill.engine.codecs.formats import NPY
 from pixmill.engine.codecs.picture import Planes, ReadOptions
 from pixmill.engine.codecs.video.reading import Clip
-from pixmill.engine.job.pools.machine import Budget
+from pixmill.engine.machine import Budget
 from pixmill.engine.options import Options
 from pixmill.engine.process import clip_source, context, reading
 from pixmill.engine.sinks.spool import Spooling

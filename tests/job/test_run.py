@@ -9,7 +9,7 @@ from PIL import Image
 
 from pixmill.cli.recipe import read_recipe
 from pixmill.engine import Filter, PerSample, PixmillError, run
-from pixmill.engine.job.pools.machine import usable_cores
+from pixmill.engine.machine import usable_cores
 
 
 def test_a_tree_is_mirrored_and_every_file_accounted_for(src, dst, tmp_path, device, capfd):

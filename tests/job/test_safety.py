@@ -18,7 +18,7 @@ from labels.sets import coco_file, images, put
 from PIL import Image
 
 from pixmill.engine import Pipeline, PixmillError, Step, run
-from pixmill.engine.job.pools.machine import Budget, usable_memory
+from pixmill.engine.machine import Budget, usable_memory
 from pixmill.engine.process import context
 from pixmill.engine.record import entries, record, soundness
 from pixmill.engine.sources.folder import FolderSource

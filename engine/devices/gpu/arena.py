@@ -2,11 +2,11 @@
 
 import mmap
 import os
-import tempfile
 
 import numpy as np
 
 from ....kernels.geometry import Array
+from ...storage.scratch import nameless_file
 
 ALIGNMENT = 256
 _GROWTH = 16 << 20
@@ -19,7 +19,7 @@ class Arena:
     """
 
     def __init__(self, descriptor: int | None = None) -> None:
-        self.descriptor = _nameless_file() if descriptor is None else descriptor
+        self.descriptor = nameless_file() if descriptor is None else descriptor
         self.memory: Array = np.empty(0, np.uint8)
         """All of the current mapping; another object after each growth."""
 
@@ -41,10 +41,3 @@ class Arena:
 
 def aligned(length: int) -> int:
     return -(-length // ALIGNMENT) * ALIGNMENT
-
-
-def _nameless_file() -> int:
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("pixmill")
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())

@@ -2,13 +2,16 @@
 
 import os
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from ...errors import PixmillError
-from ...settings import Settings
-from .base import Pool
+
+if TYPE_CHECKING:
+    from ...settings import Settings
+    from .base import Pool
 
 
-def open_pool(settings: Settings) -> Pool:
+def open_pool(settings: "Settings") -> "Pool":
     """Nothing runs until the pool is told to start."""
     if not settings.options.ray:
         from .processes import ProcessPool

@@ -3,12 +3,12 @@
 import pickle
 from typing import Any
 
+from ...machine import Budget
 from ...process.loop import Chunk, Outcome
 from ...settings import Settings
 from ...sinks.base import Sink
 from .base import Setup, Task
 from .local import LocalPool, LocalWorker
-from .machine import Budget
 
 
 class InlineWorker(LocalWorker):

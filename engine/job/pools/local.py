@@ -11,10 +11,10 @@ from ...devices.choice import Choice, choose_device
 from ...devices.gpu.arena import Arena
 from ...devices.gpu.requests import Request, Service
 from ...errors import PixmillError
+from ...machine import Budget, usable_cores
 from ...process.context import Progress, Reserve
 from ...settings import Settings
 from .base import Advance, Landmarks, Pool, Setup, Task, Worker
-from .machine import Budget, usable_cores
 
 _NAMES_SEEN = 20
 
@@ -22,10 +22,10 @@ _NAMES_SEEN = 20
 class LocalWorker(Worker):
     """The thread that waits for its task also serves it: with the GPU, and with the memory budget."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, arena: Arena | None = None) -> None:
         self.service: Service | None = None
         self.threads = 1
-        self._budget, self._arena = budget, Arena()
+        self._budget, self._arena = budget, arena or Arena()
         self._setup: Setup | None = None
 
     def set_up(self, setup: Setup) -> None:

@@ -1,48 +1,22 @@
-"""Workers as plain subprocesses: nothing is forked from a process with a GPU, and scripts need no guard."""
+"""Workers that are processes of their own."""
 
-import os
 import pickle
 import signal
-import subprocess
-import sys
 from contextlib import suppress
 from typing import Any
 
 from ...codecs.formats import Format
-from ...storage import scratch
+from ...devices.gpu.arena import Arena
+from ...machine import Budget
 from .base import Setup, Task, WorkerDied
 from .local import LocalPool, LocalWorker
-from .machine import Budget
-
-_MAIN = "pixmill.engine.job.worker"
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
-"""Or glibc would hand each batch's memory back, and the next would wait for fresh pages."""
+from .spawning import Process, spawn
 
 
 class ProcessWorker(LocalWorker):
     def __init__(self, budget: Budget) -> None:
-        super().__init__(budget)
-        self._scratch = scratch.name_scratch()
-        self._start()
-
-    def _start(self) -> None:
-        self._setup = None
-        search_path = os.pathsep.join(map(os.path.abspath, sys.path))
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", _MAIN, str(self._arena.descriptor)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            pass_fds=[self._arena.descriptor],
-            env={
-                **_KEEP_MEMORY,
-                **os.environ,
-                **_ONE_THREAD,
-                "PYTHONPATH": search_path,
-                scratch.VARIABLE: self._scratch,
-            },
-            start_new_session=True,  # Ctrl-C is for the parent to act on
-        )
+        self._process = spawn()
+        super().__init__(budget, Arena(self._process.arena))
 
     def expect(self, format: Format) -> None:
         self._send(format)
@@ -75,8 +49,8 @@ class ProcessWorker(LocalWorker):
             raise WorkerDied(_describe_exit(self._process.wait())) from None
 
     def restart(self) -> None:
-        self._reap()
-        self._start()
+        self._process.reap()
+        self._process, self._setup = Process(self._arena.descriptor), None
 
     def kill(self) -> None:
         self._process.kill()
@@ -85,13 +59,8 @@ class ProcessWorker(LocalWorker):
         self._process.wait()
 
     def close(self) -> None:
-        self._reap()
+        self._process.reap()
         super().close()
-
-    def _reap(self) -> None:
-        with suppress(BrokenPipeError), self._process:
-            self.kill()
-        scratch.clear_scratch(self._scratch)
 
 
 class ProcessPool(LocalPool):

@@ -12,8 +12,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ....errors import PixmillError
+from ....machine import usable_cores
 from ....storage.urls import redacted
-from ..machine import usable_cores
 
 _KNOCK_SECONDS = 5
 _HTTP2_GREETING, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
