@@ -1,12 +1,12 @@
 """JPEG through libjpeg-turbo. Most files come this way, so it spends little Python on each."""
 
-import io
 import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
+import imagecodecs
 import numpy as np
 import simplejpeg
 
@@ -282,22 +282,9 @@ def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options:
 def encode_jpeg(pixels: Array, quality: int | None = None, subsampling: Subsampling = "420") -> bytes:
     """A baseline file with the standard Huffman tables, from C-contiguous `[H, W, 1]` or `[H, W, 3]`."""
     # simplejpeg would take the fast, inaccurate DCT below quality 96, whatever it is asked for.
-    from PIL import Image
-
-    height, width, channels = pixels.shape
-    mode, held = ("L", pixels) if channels == 1 else ("RGBX", _padded(pixels.reshape(-1)))
-    image, stream = Image.frombuffer(mode, (width, height), held, "raw", mode, 0, 1), io.BytesIO()
-    sampling = 2 if channels == 3 and subsampling == "420" else 0
-    image.save(stream, "JPEG", quality=DEFAULT_QUALITY if quality is None else quality, subsampling=sampling)
-    return stream.getvalue()
-
-
-def _padded(rgb: Array) -> Array:
-    """Four bytes a pixel, which Pillow takes without a copy. The fourth, here the next red, is ignored."""
-    words = np.empty(len(rgb) // 3, np.uint32)
-    words[:-1] = np.ndarray(len(words) - 1, np.uint32, rgb, strides=3)
-    words.view(np.uint8)[-4:-1] = rgb[-3:]
-    return words
+    level = DEFAULT_QUALITY if quality is None else quality
+    sampling = subsampling if pixels.shape[2] == 3 else None
+    return bytes(imagecodecs.jpeg8_encode(pixels, level, subsampling=sampling, optimize=False))
 
 
 def with_icc(jpeg: bytes, icc: bytes | None) -> bytes:
