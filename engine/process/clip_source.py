@@ -32,7 +32,7 @@ class ClipSource:
         self._context, options, reading = context, context.options, context.reading(item)
         self.selection = Selection(options.every, Fraction(str(options.fps)) if options.fps else None)
         keeps_gamut = item.format.video and CONTAINERS[item.format.name].encoder.has_colour_tags
-        self.clip = Clip(Path(context.source.file(item.name)), reading, keeps_gamut)
+        self.clip = Clip(Path(context.source.file(item.name)), reading, keeps_gamut, context.threads)
         self.picture = in_color(with_extremes(_as_picture(self.clip, options.volume)), reading)
         self.shape, self.dtype = self.picture.pixels.shape[1:], self.clip.view.dtype
         self.rate = self.selection.rate(self.clip.rate)

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from fractions import Fraction
-from itertools import chain, dropwhile, islice
+from itertools import chain, compress, dropwhile, islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,6 +23,7 @@ from .endings import is_any_cut_short, is_cut_short
 from .fields import deinterlaced, is_interlaced
 from .foreign import encrypted, is_encrypted, other_kind
 from .iso_boxes import has_whole_index
+from .skipping import Listed, Role, has_true_stamps, needed, role_reader
 from .timing import Clock, Selection, T, Timed
 
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg"
@@ -33,7 +34,8 @@ _INDEXED = ("mov", "matroska")
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 """FFmpeg's own are quicker, but pass over the second picture that WebM keeps beside each frame."""
 _ALPHA_ADDITION = (1).to_bytes(8)
-_DECODER_THREADS = 4
+_MOST_THREADS, _LONG_PIXELS = 4, 10**9
+"""Threads cost a third more work. A long clip gets them all the same, as it outlasts the inputs beside it."""
 _ANY_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if hasattr(InputContainer, "metadata_errors") else {}
 )
@@ -43,8 +45,8 @@ _ANY_TAGS: dict[str, Any] = (
 class Clip:
     """What a clip's header and first frame tell. Each reading of its frames opens the file anew."""
 
-    def __init__(self, path: Path, options: ReadOptions, keeps_gamut: bool = False) -> None:
-        """`keeps_gamut` is for an output that carries the clip's primaries along."""
+    def __init__(self, path: Path, options: ReadOptions, keeps_gamut: bool = False, cores: int = 1) -> None:
+        """`keeps_gamut` is for an output that carries the clip's primaries along. `cores` are its share."""
         self.path, self._options = path, options
         if not path.stat().st_size:
             raise PixmillError("the file is empty")
@@ -59,10 +61,13 @@ class Clip:
             seconds = (file.duration or 0) / av.time_base
             self.stated_count = stream.frames or round(seconds * (stream.average_rate or self.rate))
             """Good enough for a progress bar."""
-            self._is_frame_a_packet = stream.codec_context.codec.canonical_name in _ONE_FRAME_A_PACKET
+            codec = stream.codec_context.codec.canonical_name
+            self._is_frame_a_packet = codec in _ONE_FRAME_A_PACKET
+            self._role_of = role_reader(codec, stream.codec_context.extradata or b"")
             self._alpha_decoder: str | None = None
             timed, has_alpha = self._first_frame(file, stream)
             first, self.first_time = timed.content, timed.start
+            self._reorders = stream.codec_context.has_b_frames
             if has_alpha:
                 self._alpha_decoder = _ALPHA_DECODERS.get(stream.codec_context.name)
             aspect = float(stream.sample_aspect_ratio or 1)
@@ -71,13 +76,15 @@ class Clip:
         self.colour = SRGB if self.view.tones else Colour.like(first)
         self.frame_bytes = bytes_of(first)
         self._stored_size = first.height, first.width
+        is_long = self.stated_count * first.height * first.width > _LONG_PIXELS
+        self._threads = _MOST_THREADS if is_long else min(cores, _MOST_THREADS)
         self._tags = first.colorspace, first.color_range
         self._is_frame_a_packet &= not first.interlaced_frame
         self._take_notes(first)
 
     def frames(self, selection: Selection) -> Generator[Timed[VideoFrame]]:
-        with closing(self._all_frames()) as frames:
-            for frame in selection.apply(frames if self._options.as_stored else deinterlaced(frames)):
+        with closing(self._kept_frames(selection)) as frames:
+            for frame in frames:
                 if (frame.content.height, frame.content.width) != self._stored_size:
                     self.notes.add("a changing frame size scaled to that of the first frame")
                 yield frame
@@ -90,19 +97,16 @@ class Clip:
 
     def times(self, selection: Selection) -> list[Timed[None]]:
         """The frames that `frames` will give, without decoding them where the packets can be believed."""
-        if self._is_frame_a_packet and self.demuxer in _INDEXED:
-            with self._video() as (file, stream):
-                packets = [(each.pts, each.duration) for each in _packets(file, stream) if _is_shown(each)]
-            if all(stamp is not None for stamp, _ in packets) and packets[0] == min(packets):
-                clock = Clock()
-                timed = (self._timed(n, clock, *packet, None) for n, packet in enumerate(sorted(packets)))
-                return list(selection.apply(timed))
+        if listed := self._listed_packets():
+            return [Timed(each.number, each.start, each.stop, None) for each in self._kept(listed, selection)]
         with closing(self._all_frames()) as frames:
             return [Timed(frame.number, frame.start, frame.stop, None) for frame in selection.apply(frames)]
 
-    def open(self) -> InputContainer:
-        # Opening decodes a frame or two, unless they are too large.
+    def open(self, probes: bool = True) -> InputContainer:
+        """To probe is to decode a frame or two, unless they are too large."""
         options = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "file", **self._decoder_options}
+        if not probes and self.demuxer == "mov":  # elsewhere, the packets' times may depend on it
+            options["skip_frame"] = "all"
         return cast(InputContainer, av.open(f"file:{self.path}", options=options, **_ANY_TAGS))
 
     @property
@@ -111,8 +115,8 @@ class Clip:
         return {"max_pixels": str(min(2 * self._options.max_pixels + 2**16, 2**31 - 1))}
 
     @contextmanager
-    def _video(self) -> Iterator[tuple[InputContainer, VideoStream]]:
-        with self._explained("not a clip, or its header is damaged"), self.open() as file:
+    def _video(self, probes: bool = True) -> Iterator[tuple[InputContainer, VideoStream]]:
+        with self._explained("not a clip, or its header is damaged"), self.open(probes) as file:
             streams = [each for each in file.streams.video if not each.disposition & Disposition.attached_pic]
             if not streams:
                 is_sound = file.streams.audio and not file.streams.data
@@ -195,6 +199,57 @@ class Clip:
         if self.view.stretched != self._stored_size:
             self.notes.add("non-square pixels stretched to square")
 
+    def _listed_packets(self) -> list[Listed]:
+        """Empty unless their times tell which frame each one is."""
+        if not self._is_frame_a_packet or self.demuxer not in _INDEXED:
+            return []
+        with self._video(probes=False) as (file, stream):
+            role_of = self._role_of or (lambda _: Role())
+            listed = [
+                Listed(each.pts, each.duration, _is_shown(each), role_of(memoryview(each)))
+                for each in _packets(file, stream)
+                if each.size
+            ]
+        stamps = [each.stamp for each in listed if each.is_shown]
+        return listed if stamps and None not in stamps and stamps[0] == min(stamps) else []
+
+    def _kept(self, listed: list[Listed], selection: Selection) -> list[Timed[int]]:
+        """With the stamp of each."""
+        clock, shown = Clock(), sorted((each.stamp, each.length) for each in listed if each.is_shown)
+        frames = (self._timed(n, clock, stamp, length, stamp) for n, (stamp, length) in enumerate(shown))
+        return list(selection.apply(frames))
+
+    def _kept_frames(self, selection: Selection) -> Generator[Timed[VideoFrame]]:
+        """From as few packets as will do. At the first surprise, a reading of all frames takes over."""
+        given = 0
+        skips = self._role_of and selection.rate(self.rate) < self.rate
+        if skips and (listed := self._listed_packets()) and has_true_stamps(listed, self._reorders):
+            kept = self._kept(listed, selection)
+            with closing(self._frames_at(listed, {each.content for each in kept})) as found:
+                for timed, frame in zip(kept, found, strict=False):
+                    if frame.pts != timed.content or frame.interlaced_frame:
+                        break
+                    given += 1
+                    yield Timed(timed.number, timed.start, timed.stop, frame)
+            if given == len(kept):
+                return
+        with closing(self._all_frames()) as frames:
+            shown = frames if self._options.as_stored else deinterlaced(frames)
+            yield from islice(selection.apply(shown), given, None)
+
+    def _frames_at(self, listed: list[Listed], stamps: set[int]) -> Generator[VideoFrame]:
+        with self._video(probes=False) as (file, stream), suppress(av.InvalidDataError):
+            packets = compress((each for each in _packets(file, stream) if each.size), needed(listed, stamps))
+            for frame in self._decode(self._strict_decoder(stream), chain(packets, [None])):
+                if frame.content.pts in stamps:
+                    yield frame.content
+
+    def _strict_decoder(self, stream: VideoStream) -> VideoCodecContext:
+        decoder = self._decoder(stream)
+        decoder.thread_type, decoder.thread_count = ThreadType.AUTO, self._threads
+        decoder.options["err_detect"] = "explode"
+        return decoder
+
     def _all_frames(self) -> Generator[Timed[VideoFrame]]:
         """Decoding several frames at once is quick, but loses word of damage unless the decoder is strict.
 
@@ -203,9 +258,7 @@ class Clip:
         given = 0
         if self._is_frame_a_packet:
             with self._video() as (file, stream), suppress(av.InvalidDataError):
-                decoder, tally = self._decoder(stream), _Tally()
-                decoder.thread_type, decoder.thread_count = ThreadType.AUTO, _DECODER_THREADS
-                decoder.options["err_detect"] = "explode"
+                decoder, tally = self._strict_decoder(stream), _Tally()
                 for frame in self._decode(decoder, map(tally.count, _packets(file, stream))):
                     given += 1
                     yield frame
@@ -215,7 +268,7 @@ class Clip:
             yield from islice(self._decode(self._decoder(stream), _packets(file, stream)), given, None)
 
     def _decode(
-        self, decoder: VideoCodecContext, packets: Iterator["Packet[VideoStream]"]
+        self, decoder: VideoCodecContext, packets: Iterator["Packet[VideoStream] | None"]
     ) -> Iterator[Timed[VideoFrame]]:
         clock = Clock()
         for number, frame in enumerate(frame for packet in packets for frame in decoder.decode(packet)):
