@@ -9,8 +9,10 @@ import typer
 _LIBRARIES = {
     "numpy": "arrays",
     "numba": "the CPU's kernels",
-    "pillow": "stills",
-    "simplejpeg": "JPEG on the CPU",
+    "simplejpeg": "reading JPEG on the CPU",
+    "imagecodecs": "writing JPEG, and compression",
+    "tifffile": "TIFF",
+    "pillow": "other stills",
     "pillow-heif": "HEIC",
     "av": "video",
 }
@@ -24,7 +26,7 @@ _EXTRAS = {
     "S3 stores": ("'pixmill[s3]'", ["s3fs"]),
 }
 """For each use, the extra that adds it and the packages that may serve."""
-_PILLOW_CODECS = {"jpg": "JPEG", "zlib": "PNG", "webp": "WebP", "avif": "AVIF"}
+_PILLOW_CODECS = {"webp": "WebP", "avif": "AVIF"}
 _VIDEO_ENCODERS = {"libx264": "H.264", "libvpx-vp9": "VP9"}
 
 

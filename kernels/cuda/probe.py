@@ -41,10 +41,21 @@ def find_gpus() -> tuple[Gpu, ...]:
     if not all(map(find_spec, ("cupy", "cuda", "cuda.bindings"))):
         extra = "gpu" if version.value >= 13000 else "gpu-cuda12"
         raise NoGpu(f"the GPU packages are missing; add them with: pip install 'pixmill[{extra}]'")
+    if version.value < 13000 and _is_installed("cupy-cuda13x"):
+        raise NoGpu(
+            f"the NVIDIA driver is for CUDA 12.{version.value % 1000 // 10}, and the extra `gpu` needs 13; "
+            "update it, or run: pip uninstall cupy-cuda13x && pip install 'pixmill[gpu-cuda12]'"
+        )
     gpus = tuple(_describe(driver, index) for index in range(count.value))
     if gpus[0].architecture < OLDEST_ARCHITECTURE:
         raise NoGpu(f"the {gpus[0].name} is older than Turing (sm_{OLDEST_ARCHITECTURE})")
     return gpus
+
+
+def _is_installed(distribution: str) -> bool:
+    from importlib import metadata
+
+    return any(metadata.distributions(name=distribution))
 
 
 def _describe(driver: ctypes.CDLL, index: int) -> Gpu:
