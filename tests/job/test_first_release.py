@@ -1,11 +1,13 @@
 """Folders as pixmill 0.1.0 left them: each file's time, and its bytes deflated, in written_by_0.1.0.json."""
 
+import io
 import json
 import os
+import tarfile
 from pathlib import Path
 
 import pytest
-from job.folders import counts, fill, noise, restore, run_here, save, tree
+from job.folders import counts, fill, noise, pixels_of, restore, run_here, save, tree
 
 SNAPSHOT = json.loads(Path(__file__).with_name("written_by_0.1.0.json").read_text())
 
@@ -21,8 +23,18 @@ def again(job, dst=None, **more):
     return run_here(src, dst or f"out/{job}", steps, **options, **more)
 
 
+def content(name, data):
+    """PNG is compressed in another way now, so its pixels count."""
+    if name.endswith(".tar"):
+        with tarfile.open(fileobj=io.BytesIO(data)) as tar:
+            return [(each.name, each.mode, content(each.name, tar.extractfile(each).read())) for each in tar]
+    return pixels_of(io.BytesIO(data)).tolist() if name.endswith(".png") else data
+
+
 def visible(folder):
-    return {name: data for name, data in tree(Path(folder)).items() if not name.startswith(".")}
+    return {
+        name: content(name, data) for name, data in tree(Path(folder)).items() if not name.startswith(".")
+    }
 
 
 @pytest.mark.parametrize("job", SNAPSHOT["jobs"])
@@ -38,7 +50,7 @@ def test_nothing_sound_is_done_again(job):
 
 
 @pytest.mark.parametrize("job", SNAPSHOT["jobs"])
-def test_the_same_job_writes_the_same_bytes(job):
+def test_the_same_job_writes_the_same_files(job):
     again(job, "fresh")
     assert visible("fresh") == visible(f"out/{job}")
 

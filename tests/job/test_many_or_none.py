@@ -167,7 +167,11 @@ def test_damage_that_one_reading_of_shared_frames_met_fails_the_next(src, monkey
 
     monkeypatch.setattr(Clip, "frames", damaged)
     worker = SimpleNamespace(
-        options=Options(), reading=lambda _: ReadOptions(), source=open_source(src), timers=Timers()
+        options=Options(),
+        reading=lambda _: ReadOptions(),
+        source=open_source(src),
+        timers=Timers(),
+        threads=1,
     )
     source = clip_source.ClipSource(worker, SimpleNamespace(name="a.mp4", format=NPY))
     assert source.share_frames(2)
