@@ -134,9 +134,10 @@ def test_library_warnings_stay_off_stderr():
     data = SOUND["TIFF"].replace(entry, struct.pack("<HHI", 284, 3, 2))
     with pytest.warns(UserWarning, match="too many entries"):
         opened(data)
-    script = """import sys
+    script = """import contextlib, sys
 from pixmill.engine.codecs import stills
-stills.read_picture(sys.stdin.buffer.read(), stills.ReadOptions())"""
+with contextlib.suppress(stills.PixmillError):  # later versions of tifffile refuse the file
+    stills.read_picture(sys.stdin.buffer.read(), stills.ReadOptions())"""
     assert subprocess.run([sys.executable, "-c", script], input=data, capture_output=True).stderr == b""
 
 
