@@ -280,11 +280,12 @@ def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options:
 
 
 def encode_jpeg(pixels: Array, quality: int | None = None, subsampling: Subsampling = "420") -> bytes:
-    """A baseline file with the standard Huffman tables, from C-contiguous `[H, W, 1]` or `[H, W, 3]`."""
+    """A baseline file with the standard Huffman tables, from `[H, W, 1]` or `[H, W, 3]`."""
     # simplejpeg would take the fast, inaccurate DCT below quality 96, whatever it is asked for.
     level = DEFAULT_QUALITY if quality is None else quality
     sampling = subsampling if pixels.shape[2] == 3 else None
-    return bytes(imagecodecs.jpeg8_encode(pixels, level, subsampling=sampling, optimize=False))
+    rows = pixels.ravel().reshape(pixels.shape)  # it checks the stride even of an axis of length 1
+    return bytes(imagecodecs.jpeg8_encode(rows, level, subsampling=sampling, optimize=False))
 
 
 def with_icc(jpeg: bytes, icc: bytes | None) -> bytes:

@@ -98,8 +98,9 @@ class _Run:
     def run(self, held: ExitStack) -> None:
         options, source, destination = self._options, self._source, self._destination
         shown = redacted(self._src)
-        if not options.dry_run and not self._record.journal.exists():
-            self._pool.start(workers=1)  # with a record there may be nothing to do, so this waits
+        has_work = not options.dry_run and not self._record.journal.exists()  # a record may leave none
+        if has_work:
+            self._pool.start(workers=1)
         if not source.only:
             check_direction(self._src, destination)
         with _collector_paused():
@@ -119,6 +120,8 @@ class _Run:
             self._observer.measured(str(step))
         with _collector_paused():
             job = Job(JobPlan(source, inputs, settings), self._record, self._ledger, self._dispatcher)
+            if has_work and not options.shard:  # they start while the work is planned
+                self._pool.start(workers=len(job.plan.chosen))
             product = self._compare(job, held)
         for warning in [*inputs.warnings, *self._doubts(product)]:
             self._ledger.warn(warning)

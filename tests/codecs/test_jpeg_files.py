@@ -136,3 +136,10 @@ from pixmill.engine.codecs import stills
 stills.read_picture(sys.stdin.buffer.read(), stills.ReadOptions())
 print("PIL" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", script], input=PLAIN).strip() == b"False"
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 5), (5, 1), (9, 7)])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_view_is_encoded_as_its_copy_is(size, channels):
+    view = gradient()[: size[0], : size[1], :channels]
+    assert encode_jpeg(view) == encode_jpeg(np.ascontiguousarray(view)) == encode_jpeg(view.copy())
