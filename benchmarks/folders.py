@@ -65,8 +65,8 @@ FILES = {
     "web": {"gpu": 20_000, "cpu": 4000},
     "png": {"gpu": 1000, "cpu": 200},
     "clips": {"gpu": 128, "cpu": 32},
-    "aerial": {"gpu": 200, "cpu": 24},
-    "deep": {"gpu": 500, "cpu": 60},
+    "aerial": {"gpu": 200, "cpu": 200},
+    "deep": {"gpu": 500, "cpu": 500},
 }
 
 
@@ -185,7 +185,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--tenfold", action="store_true", help="watch the memory on 10x the files too")
     parser.add_argument("--shards", action="store_true", help="time train as --pack tar too")
     parser.add_argument("--exact", type=int, metavar="FILES", help="compare both devices' files on so many")
-    parser.add_argument("--scratch", default="/dev/shm", help="needs 30 GB on a GPU, 3 GB on a CPU")
+    parser.add_argument("--scratch", default="/dev/shm", help="needs 30 GB on a GPU, 9 GB on a CPU")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):
