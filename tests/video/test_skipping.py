@@ -3,6 +3,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from av.packet import PacketSideData, packet_sidedata_type_from_literal
 from clips import make_clip
 
 from pixmill.engine import PixmillError
@@ -98,6 +99,36 @@ def hide_the_first(packet):
 @pytest.mark.parametrize("change", [mark_as_key, stamp_with_decoding_time, hide_the_first])
 def test_a_container_that_misleads_changes_nothing(tmp_path, change):
     assert_skipping_changes_nothing(remuxed(encoded(tmp_path / "a.mp4"), tmp_path / "b.mp4", change))
+
+
+def joined(path, first, second, skipped_keys=0):
+    """As a cut without encoding makes it. The index holds the settings of each recording."""
+    with av.open(first) as one, av.open(second) as other, av.open(path, "w") as file:
+        stream = file.add_stream_from_template(one.streams.video[0])
+        head, tail = ([each for each in part.demux(video=0) if each.size] for part in (one, other))
+        tail = tail[[n for n, each in enumerate(tail) if each.is_keyframe][skipped_keys] :]
+        settings = other.streams.video[0].codec_context.extradata
+        beside = PacketSideData(packet_sidedata_type_from_literal("new_extradata"), len(settings))
+        beside.update(settings)
+        tail[0].set_sidedata(beside)
+        shift = max(each.pts for each in head) + head[0].duration - tail[0].dts
+        for packet in tail:
+            packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+        for packet in head + tail:
+            packet.stream = stream
+            file.mux(packet)
+    return path
+
+
+def test_new_settings_count_though_no_frame_near_them_is_kept(tmp_path):
+    first = encoded(tmp_path / "a.mp4", settings="keyint=10")
+    second = encoded(tmp_path / "b.mp4", settings="keyint=10:chroma-qp-offset=8")
+    assert_skipping_changes_nothing(joined(tmp_path / "c.mp4", first, second))
+
+
+def test_frames_that_a_cut_has_spoilt_are_not_counted(tmp_path):
+    recording = encoded(tmp_path / "a.mp4", "libx265", "keyint=22:min-keyint=22:scenecut=0:b-adapt=0")
+    assert_skipping_changes_nothing(joined(tmp_path / "b.mp4", recording, recording, skipped_keys=1))
 
 
 def test_damage_that_a_kept_frame_depends_on_fails(tmp_path):

@@ -204,14 +204,18 @@ class Clip:
         if not self._is_frame_a_packet or self.demuxer not in _INDEXED:
             return []
         with self._video(probes=False) as (file, stream):
-            role_of = self._role_of or (lambda _: Role())
             listed = [
-                Listed(each.pts, each.duration, _is_shown(each), role_of(memoryview(each)))
+                Listed(each.pts, each.duration, _is_shown(each), each.is_keyframe, self._role(each))
                 for each in _packets(file, stream)
                 if each.size
             ]
         stamps = [each.stamp for each in listed if each.is_shown]
         return listed if stamps and None not in stamps and stamps[0] == min(stamps) else []
+
+    def _role(self, packet: "Packet[VideoStream]") -> Role:
+        role = self._role_of(memoryview(packet)) if self._role_of else Role()
+        # An MP4 of joined recordings may hold each one's settings in its index.
+        return role._replace(must_be_read=True) if packet.has_sidedata("new_extradata") else role
 
     def _kept(self, listed: list[Listed], selection: Selection) -> list[Timed[int]]:
         """With the stamp of each."""
@@ -227,8 +231,6 @@ class Clip:
             kept = self._kept(listed, selection)
             with closing(self._frames_at(listed, {each.content for each in kept})) as found:
                 for timed, frame in zip(kept, found, strict=False):
-                    if frame.pts != timed.content or frame.interlaced_frame:
-                        break
                     given += 1
                     yield Timed(timed.number, timed.start, timed.stop, frame)
             if given == len(kept):
@@ -238,11 +240,22 @@ class Clip:
             yield from islice(selection.apply(shown), given, None)
 
     def _frames_at(self, listed: list[Listed], stamps: set[int]) -> Generator[VideoFrame]:
+        """They end early where a frame does not come as listed, as numbers and times then change.
+
+        Each lasts until the next, so it is given only once that has come.
+        """
+        wanted, held = needed(listed, stamps), list[VideoFrame]()
         with self._video(probes=False) as (file, stream), suppress(av.InvalidDataError):
-            packets = compress((each for each in _packets(file, stream) if each.size), needed(listed, stamps))
-            for frame in self._decode(self._strict_decoder(stream), chain(packets, [None])):
-                if frame.content.pts in stamps:
-                    yield frame.content
+            packets = compress((each for each in _packets(file, stream) if each.size), wanted)
+            decoded = self._decode(self._strict_decoder(stream), chain(packets, [None]))
+            for stamp in sorted(each.stamp for each in compress(listed, wanted) if each.is_shown):
+                frame = next(decoded, None)
+                if not frame or frame.content.pts != stamp or frame.content.interlaced_frame:
+                    return
+                if stamp in stamps:
+                    yield from held
+                    held = [frame.content]
+            yield from held
 
     def _strict_decoder(self, stream: VideoStream) -> VideoCodecContext:
         decoder = self._decoder(stream)

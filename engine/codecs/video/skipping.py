@@ -21,6 +21,7 @@ class Listed(NamedTuple):
     stamp: Any
     length: int | None
     is_shown: bool
+    is_key: bool
     role: Role
 
 
@@ -71,11 +72,21 @@ def needed(packets: Sequence[Listed], kept: set[int]) -> list[bool]:
     """For each packet, whether the frames with those stamps depend on it."""
     found: list[bool] = []
     highest: int | None = None  # the layer, among what is needed before the next restart
-    for stamp, _, is_shown, role in reversed(packets):
+    doubtful = list(_doubtful(packets))
+    for (stamp, _, is_shown, _, role), is_doubtful in zip(packets[::-1], doubtful[::-1], strict=True):
         may_be_used = highest is not None and (role.is_reference or role.layer < highest)
-        found.append((is_shown and stamp in kept) or role.must_be_read or may_be_used)
+        found.append((is_shown and stamp in kept) or role.must_be_read or is_doubtful or may_be_used)
         if role.restarts:
             highest = None
         elif found[-1]:
             highest = max(role.layer, highest or 0)
     return found[::-1]
+
+
+def _doubtful(packets: Sequence[Listed]) -> Iterator[bool]:
+    """Key frames that are no restart, and those that lead up to them. After a cut, they may give no frame."""
+    open_at = None
+    for each in packets:
+        if each.is_key:
+            open_at = None if each.role.restarts else each.stamp
+        yield open_at is not None and each.stamp is not None and each.stamp <= open_at
