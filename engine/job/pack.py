@@ -43,7 +43,8 @@ class PackProduct(Product):
             plan.places[index] = split, self._counts[split]
             self._counts[split] += 1
         self._legend = {key: value for each in plan.labelling.sets for key, value in each.legend.items()}
-        facts = self._legend, self._classes.names, list(self._numbers.values()), self._counts
+        facts = [self._legend, self._classes.names, list(self._numbers.values()), self._counts]
+        facts += filter(None, [self.options.layout])  # a pack then states its own, whatever the inputs are
         self._fingerprint = plan.whole_fingerprint(plan.chosen, self.options.pack, self.options.seed, *facts)
         self._mode = plan.common_mode(plan.chosen) & plan.labelling.mode
         self._whole = WholeFiles("pack", job.record, self.options, self._mode)

@@ -80,7 +80,7 @@ def set_aside(job: Job, source: str, outputs: Sequence[Output]) -> None:
 
 
 def gone(job: Job, wholes: Iterable[str]) -> set[str]:
-    """Recorded inputs that are no longer in SRC. One file says nothing of its neighbours."""
+    """Recorded inputs that have left SRC, or are now masks. One file says nothing of its neighbours."""
     plan = job.plan
     if plan.source.only:
         return set()
@@ -89,7 +89,10 @@ def gone(job: Job, wholes: Iterable[str]) -> set[str]:
     if plan.listing.unseen or any(each.is_outage for each in job.ledger.failures):
         unlisted -= {_LABELS, _PACK}
     unlisted = {name for name in unlisted if not name.startswith(unseen)}
-    return {name for name in unlisted if name.startswith(WHOLE) or not plan.source.has(name)}
+    present = {name for name in unlisted if not name.startswith(WHOLE) and plan.source.has(name)}
+    if present:
+        present -= {ticket.file[0] for tickets in plan.tickets for ticket in tickets if ticket.file}
+    return unlisted - present
 
 
 def stale(job: Job, gone: set[str]) -> list[str]:
