@@ -27,6 +27,7 @@ def hide_misleading(job: Job, gone: set[str]) -> None:
     if not misleading:
         return
     sources = {entry.source for entry in misleading if record.entries.get(entry.source) is entry}
+    sources |= {name for name in gone if not name.startswith(WHOLE)}
     others = (entry for entry in record.entries.values() if entry.source not in sources)
     living = {output.name for entry in others for output in entry.outputs}
     for entry in misleading:

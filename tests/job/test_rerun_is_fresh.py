@@ -72,3 +72,11 @@ def test_after_a_pack_is_given_a_layout(src, dst, tmp_path):
     deep(src, 0, 0)
     run_here(src, dst, format="npy", pack="tar")
     assert_as_fresh(src, dst, tmp_path / "fresh", [], format="npy", pack="tar", layout="chw")
+
+
+def test_an_input_that_has_gone_does_not_shield_the_result_of_other_steps(src, dst):
+    save(src / "a.jpg", noise())
+    run_here(src, dst, format="npy")
+    (src / "a.jpg").rename(src / "a.png")
+    run_here(src, dst, format="npy", prune=True)
+    assert run_here(src, dst, ["crop:64"], format="npy").set_aside == ["a.npy"]
