@@ -15,7 +15,7 @@ from .journal import VERSION, Line
 UNKNOWN_BOOT = "?"
 WHOLE = "./"
 """Begins what stands for the input of files that belong to no one input, such as a pack."""
-_DAMAGE = (ValueError, TypeError, AttributeError, OverflowError, KeyError)
+_DAMAGE = (ValueError, TypeError, AttributeError, OverflowError, LookupError)
 """What a line of the wrong shape raises. It is skipped, and its inputs are done again."""
 
 

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pixmill.engine import PixmillError
@@ -66,6 +66,7 @@ LINES = (
 
 @settings(max_examples=150)
 @given(st.binary(max_size=30) | LINES.map(lambda line: json.dumps(line).encode()))
+@example(b'{"pixmill": 1, "writing": null}')
 def test_a_damaged_line_costs_nothing_else(damage):
     with tempfile.TemporaryDirectory() as folder:
         with opened(folder) as record:
