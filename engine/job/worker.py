@@ -73,6 +73,7 @@ def main() -> None:
             warm_up(message)
         else:
             parent.send("result", message.run(context))
+            gc.collect(1)  # a few objects in a cycle, as tifffile leaves them, can hold a whole file
 
 
 def _silence(*descriptors: int) -> None:

@@ -1,6 +1,8 @@
 """Maps, stacks and scans with their masks, from folder to folder."""
 
 import json
+import os
+import subprocess
 import sys
 
 import nibabel
@@ -99,3 +101,16 @@ def test_a_missing_extra_is_named(src, dst, monkeypatch):
     monkeypatch.setitem(sys.modules, "nibabel", None)
     monkeypatch.delitem(sys.modules, "pixmill.engine.codecs.nifti", raising=False)
     assert "pixmill[medical]" in str(run_here(src, dst).failures)
+
+
+def test_a_workers_memory_does_not_grow_with_the_files(tmp_path):
+    """tifffile leaves each file's bytes in a cycle of few objects, which the collector is slow to notice."""
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((2000, 2000), np.uint16))
+    (tmp_path / "in").mkdir()
+    for number in range(80):
+        os.link(tmp_path / "a.tif", tmp_path / f"in/{number}.tif")
+    script = """from resource import RUSAGE_CHILDREN, getrusage
+from pixmill.engine import run
+assert run("in", "out", ["crop:8"], "cpu", workers=1).done == 80
+print(getrusage(RUSAGE_CHILDREN).ru_maxrss)"""
+    assert int(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)) < 350_000  # kB
