@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from .chain import Chain
@@ -88,7 +89,7 @@ class Settings:
         recipes = (self._recipe(given, self.format or given) for given in (JPG, FORMATS["mp4"]))
         return RECIPE_MARK + digest(*recipes)
 
-    @property
+    @cached_property
     def name_numbers(self) -> int:
         """How many numbers tiles and copies add to a result's name."""
         return 2 * self.chain.tilings + (self.options.copies > 1)

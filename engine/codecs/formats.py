@@ -226,12 +226,12 @@ _SIGNATURES = {format: re.compile(format.signature, re.DOTALL) for format in _ST
 
 def split_suffix(name: str) -> tuple[str, str]:
     """A name's stem and suffix. A format's suffix of two parts, such as `.nii.gz`, stays whole."""
-    last = name.rfind(".")
-    if last <= name.rfind("/"):
+    stem, dot, last = name.rpartition(".")
+    if not dot or "/" in last:
         return name, ""
-    before = name.rfind(".", 0, last)
-    cut = before if name[before:].lower() in _BY_SUFFIX else last
-    return name[:cut], name[cut:]
+    if "." in stem and (both := name[stem.rfind(".") :]).lower() in _BY_SUFFIX:
+        return name[: -len(both)], both
+    return stem, dot + last
 
 
 def format_of(name: str) -> Format | None:
