@@ -53,6 +53,7 @@ endif
 	$(RUN) benchmarks/compiling.py
 	$(RUN) benchmarks/start.py
 	$(RUN) benchmarks/cpu.py
+	$(RUN) benchmarks/png_files.py
 	$(RUN) benchmarks/folders.py --device cpu --shards
 	$(RUN) benchmarks/video.py --device cpu
 	$(RUN) benchmarks/profiles.py --device cpu

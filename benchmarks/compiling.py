@@ -21,18 +21,20 @@ JPEG = [
 ]
 
 
-def programs_of(steps: list, is_volume: bool = False) -> list[Program]:
-    sample = np.broadcast_to(np.uint8(0), (256, 1024, 1024, 1) if is_volume else (1080, 1920, 3))
+def programs_of(steps: list, is_volume: bool = False, dtype: str = "uint8") -> list[Program]:
+    sample = np.broadcast_to(np.zeros((), dtype), (256, 1024, 1024, 1) if is_volume else (1080, 1920, 3))
     case = Case(tuple(steps), [sample], "volume" if is_volume else "image")
+    batch = case.applied()
     with dry_gpu(HOPPER) as programs:
-        return list(programs(case.applied().plan, [case.blocks[0].shape]))
+        return list(programs(batch.plan, [case.blocks[0].shape] * len(batch)))
 
 
 if __name__ == "__main__":
     os.environ["CUDA_CACHE_DISABLE"] = "1"  # where there is a driver, NVRTC has a cache of its own
     chains = {name: programs_of(case.steps, case.batch == "volume") for name, case in TABLE.items()}
     for name, job in JOBS.items():
-        chains[name] = programs_of(job.words.partition(" --")[0].split())
+        steps = job.words.partition(" --")[0].split()
+        chains[name] = programs_of(steps, dtype="uint16" if name == "deep" else "uint8")
     for name, programs in (chains | {"JPEG in and out": JPEG}).items():
         start = time.perf_counter()
         for program in programs:
