@@ -83,9 +83,9 @@ def read_sections(lines: Iterable[Line], part: Part) -> Iterator[Section]:
 
 
 def _section(line: Line, part: Part) -> Section:
-    at, boot = line.get("proof", Proof())
+    src, (at, boot) = line["src"], line.get("proof", Proof())
     return Section(
-        line["src"] and Home(str(line["src"][0]), str(line["src"][1]), *map(int, line["src"][2:])),
+        None if src is None else Home(str(src[0]), str(src[1]), *map(int, src[2:])),
         _entries(line.get("done", ()), part, Proof(int(at), str(boot))),
         _entries(line.get("former", ()), part, Proof()),
         list(map(int, line.get("stamps", ()))),

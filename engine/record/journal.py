@@ -203,8 +203,8 @@ def decoded(texts: Iterable[bytes], file: str) -> Iterator[Line]:
             line = json.loads(text)
         except ValueError:
             continue
-        if isinstance(line, dict):
-            if line.get("pixmill", VERSION) not in range(1, VERSION + 1):
+        if isinstance(line, dict) and isinstance(version := line.get("pixmill", VERSION), int):
+            if version > VERSION:
                 raise PixmillError(f"{file}: was written by a newer pixmill; upgrade, or use another folder")
             yield line
 

@@ -67,6 +67,8 @@ LINES = (
 @settings(max_examples=150)
 @given(st.binary(max_size=30) | LINES.map(lambda line: json.dumps(line).encode()))
 @example(b'{"pixmill": 1, "writing": null}')
+@example(b'{"pixmill": 2, "src": []}')
+@example(b'{"pixmill": []}')
 def test_a_damaged_line_costs_nothing_else(damage):
     with tempfile.TemporaryDirectory() as folder:
         with opened(folder) as record:
