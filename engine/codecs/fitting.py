@@ -35,7 +35,7 @@ def conversion(
     channels, held = _channels_held(shape[3], dtype, like, format), type_held(dtype, format)
     fits = shape == like.pixels.shape and channels == shape[3] and dtype == like.pixels.dtype == held
     if fits and channels in (1, 3) and not (like.alpha or like.icc or like.metadata or like.white):
-        return _contiguous, like
+        return contiguous, like
     is_scaled = held.kind != dtype.kind or held.itemsize < dtype.itemsize
     is_srgb = channels >= 3 and like.nodata is None and not like.is_linear and not has_bands(like, shape[3])
     to_linear = is_srgb and format == EXR
@@ -50,7 +50,7 @@ def conversion(
             pixels = with_full_alpha(pixels, like.white)
         elif format == TIFF and dtype == np.uint16:  # a range that its samples exceed is ignored when read
             pixels = without_overshoot(pixels, like)
-        return _contiguous(scale(pixels) if scale else pixels.astype(held, copy=False))
+        return contiguous(scale(pixels) if scale else pixels.astype(held, copy=False))
 
     return convert, replace(
         like,
@@ -63,7 +63,7 @@ def conversion(
     )
 
 
-def _contiguous(pixels: Array) -> Array:
+def contiguous(pixels: Array) -> Array:
     return pixels.ravel().reshape(pixels.shape)  # encoders check the stride even of an axis of length 1
 
 

@@ -13,6 +13,7 @@ import simplejpeg
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .colors import CHANNELS, fitting_icc, in_color
+from .fitting import contiguous
 from .inks import CMYK_CONVERTED, inks_to_rgb
 from .metadata import EXIF_LABEL, carried
 from .orientation import exif_orientation, upright
@@ -284,8 +285,7 @@ def encode_jpeg(pixels: Array, quality: int | None = None, subsampling: Subsampl
     # simplejpeg would take the fast, inaccurate DCT below quality 96, whatever it is asked for.
     level = DEFAULT_QUALITY if quality is None else quality
     sampling = subsampling if pixels.shape[2] == 3 else None
-    rows = pixels.ravel().reshape(pixels.shape)  # it checks the stride even of an axis of length 1
-    return bytes(imagecodecs.jpeg8_encode(rows, level, subsampling=sampling, optimize=False))
+    return bytes(imagecodecs.jpeg8_encode(contiguous(pixels), level, subsampling=sampling, optimize=False))
 
 
 def with_icc(jpeg: bytes, icc: bytes | None) -> bytes:

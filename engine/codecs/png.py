@@ -169,12 +169,13 @@ def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options:
         _write_animation(file, frames, like)
         return
     header, parts = encoded(next(frames)[0])
-    file.writelines([PNG_SIGNATURE, png_chunk(b"IHDR", header), *_describing_chunks(like)])
+    file.writelines(_before_pixels(header, like))
     file.writelines(png_chunk(b"IDAT", part) for part in parts)
     file.write(png_chunk(b"IEND", b""))
 
 
-def _describing_chunks(like: Picture[Any]) -> Iterator[bytes]:
+def _before_pixels(header: bytes, like: Picture[Any]) -> Iterator[bytes]:
+    yield PNG_SIGNATURE + png_chunk(b"IHDR", header)
     if like.hdr:
         yield png_chunk(b"cICP", bytes([like.hdr.primaries, like.hdr.transfer, 0, 1]))
         if like.hdr.peak:
@@ -194,7 +195,7 @@ def _write_animation(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any
     for count, (pixels, given_delay) in enumerate(frames, 1):
         (header, parts), delay = encoded(pixels), shown_for(given_delay)
         if count == 1:
-            file.writelines([PNG_SIGNATURE, png_chunk(b"IHDR", header), *_describing_chunks(like)])
+            file.writelines(_before_pixels(header, like))
             control_at = file.tell()
             file.write(png_chunk(b"acTL", bytes(8)))
         seconds = (delay, 1000) if delay <= _SHORT else (min(round(delay / 1000), _SHORT), 1)

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from fractions import Fraction
+from functools import cached_property
 from itertools import chain, compress, dropwhile, islice
 from pathlib import Path
 from typing import Any, cast
@@ -97,7 +98,7 @@ class Clip:
 
     def times(self, selection: Selection) -> list[Timed[None]]:
         """The frames that `frames` will give, without decoding them where the packets can be believed."""
-        if listed := self._listed_packets():
+        if listed := self._listed_packets:
             return [Timed(each.number, each.start, each.stop, None) for each in self._kept(listed, selection)]
         with closing(self._all_frames()) as frames:
             return [Timed(frame.number, frame.start, frame.stop, None) for frame in selection.apply(frames)]
@@ -199,6 +200,7 @@ class Clip:
         if self.view.stretched != self._stored_size:
             self.notes.add("non-square pixels stretched to square")
 
+    @cached_property
     def _listed_packets(self) -> list[Listed]:
         """Empty unless their times tell which frame each one is."""
         if not self._is_frame_a_packet or self.demuxer not in _INDEXED:
@@ -227,7 +229,7 @@ class Clip:
         """From as few packets as will do. At the first surprise, a reading of all frames takes over."""
         given = 0
         skips = self._role_of and selection.rate(self.rate) < self.rate
-        if skips and (listed := self._listed_packets()) and has_true_stamps(listed, self._reorders):
+        if skips and (listed := self._listed_packets) and has_true_stamps(listed, self._reorders):
             kept = self._kept(listed, selection)
             with closing(self._frames_at(listed, {each.content for each in kept})) as found:
                 for timed, frame in zip(kept, found, strict=False):
