@@ -203,8 +203,8 @@ def decoded(texts: Iterable[bytes], file: str) -> Iterator[Line]:
             line = json.loads(text)
         except ValueError:
             continue
-        if isinstance(line, dict) and isinstance(version := line.get("pixmill", VERSION), int):
-            if version > VERSION:
+        if isinstance(line, dict) and isinstance(version := line.get("pixmill", VERSION), int | float | str):
+            if version not in range(1, VERSION + 1):
                 raise PixmillError(f"{file}: was written by a newer pixmill; upgrade, or use another folder")
             yield line
 

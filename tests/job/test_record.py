@@ -96,11 +96,12 @@ def test_names_outside_the_destination_are_not_believed(tmp_path):
         assert not record.entries
 
 
-def test_a_newer_version_is_refused_and_left_alone(tmp_path):
-    (tmp_path / ".pixmill.jsonl").write_text('{"pixmill": 3}\n')
+@pytest.mark.parametrize("line", ['{"pixmill": 3}\n', '{"pixmill": 2.1}\n', '{"pixmill": "3"}\n'])
+def test_a_newer_version_is_refused_and_left_alone(tmp_path, line):
+    (tmp_path / ".pixmill.jsonl").write_text(line)
     with pytest.raises(PixmillError, match="newer pixmill"), opened(tmp_path):
         pass
-    assert (tmp_path / ".pixmill.jsonl").read_text() == '{"pixmill": 3}\n'
+    assert (tmp_path / ".pixmill.jsonl").read_text() == line
 
 
 def test_compacting_keeps_the_last_entries_and_the_lock(tmp_path):
