@@ -9,10 +9,10 @@ import typer
 _LIBRARIES = {
     "numpy": "arrays",
     "numba": "the CPU's kernels",
-    "simplejpeg": "reading JPEG on the CPU",
+    "pillow": "stills",
+    "simplejpeg": "JPEG on the CPU",
     "imagecodecs": "writing JPEG, and compression",
     "tifffile": "TIFF",
-    "pillow": "other stills",
     "pillow-heif": "HEIC",
     "av": "video",
 }
@@ -26,6 +26,7 @@ _EXTRAS = {
     "S3 stores": ("'pixmill[s3]'", ["s3fs"]),
 }
 """For each use, the extra that adds it and the packages that may serve."""
+_CODEC_PACKAGES = {"JPEG": "simplejpeg", "PNG": "zlib-ng", "HEIC": "pillow-heif"}
 _PILLOW_CODECS = {"webp": "WebP", "avif": "AVIF"}
 _VIDEO_ENCODERS = {"libx264": "H.264", "libvpx-vp9": "VP9"}
 
@@ -80,7 +81,8 @@ def _codecs() -> list[Finding]:
         Finding(name, "Pillow" if features.check(key) else None, "pip install --force-reinstall pillow")
         for key, name in _PILLOW_CODECS.items()
     ]
-    found.append(Finding("HEIC", version_of("pillow-heif") and "pillow-heif", "pip install pillow-heif"))
+    for name, package in _CODEC_PACKAGES.items():
+        found.append(Finding(name, version_of(package) and package, f"pip install {package}"))
     try:
         from av import codecs_available
     except ImportError:

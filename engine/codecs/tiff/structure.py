@@ -29,6 +29,7 @@ _PADDING = 16
 _USUAL_TILE = 4096 * 4096
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's warnings about a strip or tile
 
 
 @contextmanager
