@@ -108,7 +108,11 @@ class Options:
     )
     volume: bool = _flag("Pages, frames or an array's first axis are depth.", "all")
     layout: str | None = _option(
-        None, _one_of("layout", LAYOUTS), "chw|fchw|cdhw|...", "The axes of .npy inputs.", "array input"
+        None,
+        _one_of("layout", LAYOUTS),
+        "chw|fchw|cdhw|...",
+        "The axes of .npy inputs, and of TIFFs that name none.",
+        "array input",
     )
     depth: int | None = _option(
         None, Type(int, "8", _whole(8, 8).read), "8", "Scale deeper pixels to 8 bits as they are read.", "all"

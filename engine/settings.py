@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .chain import Chain
-from .codecs.formats import CSV, FORMATS, GIF, JPG, NPY, Format, find_format, format_of, split_suffix
+from .codecs.formats import CSV, FORMATS, GIF, JPG, NPY, TIFF, Format, find_format, format_of, split_suffix
 from .codecs.jpeg import DEFAULT_QUALITY
 from .codecs.picture import Subsampling
 from .errors import PixmillError
@@ -128,7 +128,7 @@ class Settings:
             "lossy output": format.lossy,
             "jpeg output": format == JPG,
             "jpeg input": given == JPG,
-            "array input": given == NPY,
+            "array input": given in (NPY, TIFF),
             "clips": given.video,
             "random steps": self.chain.is_random,
             "stored pixels": self.options.as_stored,

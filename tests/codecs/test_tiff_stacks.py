@@ -145,3 +145,32 @@ def test_depth_is_not_guessed_among_axes_without_names():
         read(data, volume=True)
     for shape in (1, 5, 8, 9), (5, 8, 9, 1), (5, 8, 9, 3):
         assert read(tiff(ramp(*shape)), volume=True).pixels.shape[:3] == (5, 8, 9)
+
+
+@pytest.mark.parametrize("layout", ["chw", "fchw", "cfhw", "cdhw", "fcdhw", "cfdhw"])
+def test_a_layout_names_the_axes_of_a_stack_that_has_none(layout):
+    order = layout[:-2].translate(str.maketrans("fdc", "TZC"))
+    stack = STACK[: 2 if "T" in order else 1, : 5 if "Z" in order else 1]
+    named, array = stored("shaped", "".join(axis for axis in "TZC" if axis not in order) + order, stack)
+    array = array.squeeze()
+    picture = read(tiff(array, photometric="minisblack"), layout=layout, volume="d" in layout)
+    assert np.array_equal(picture.pixels, read(named, volume="d" in layout).pixels)
+    file = rewritten(picture)
+    assert file.series[0].axes == order + "YX" and np.array_equal(file.asarray(), array)
+
+
+def test_a_layout_tells_channels_from_frames_and_yields_to_named_axes():
+    pages = tiff(*ramp(5, 6, 8), metadata=None)
+    assert read(pages, layout="chw").pixels.shape == (1, 6, 8, 5)
+    assert read(pages, layout="hwc").pixels.shape == (5, 6, 8, 1)
+    assert np.array_equal(read(tiff(ramp(9, 8, 200)), layout="hwc").pixels, [ramp(9, 8, 200)])
+    assert read(tiff(ramp(5, 6, 8), metadata={"axes": "ZYX"}), layout="chw").pixels.shape == (5, 6, 8, 1)
+
+
+def test_omes_significant_bits_are_a_stated_range():
+    data, array = stored("ome", "TZC", metadata={"SignificantBits": 12})
+    assert np.array_equal(read(data, depth=8).pixels[0, ..., 0], np.rint(array[0, 0, 0] / 4095 * 255))
+    assert 'SignificantBits="12"' in rewritten(read(data)).ome_metadata
+    for bits in 9, 16:  # later planes exceed the first
+        data, _ = stored("ome", "TZC", metadata={"SignificantBits": bits})
+        assert read(data).white is read(data, lazy_bytes=0).white is None

@@ -38,7 +38,9 @@ def imagej_description(axes: Axes, pages: dict[str, int]) -> str:
     return "".join(f"{key}={value}\n" for key, value in stated.items())
 
 
-def ome_description(axes: Axes, pages: dict[str, int], shape: tuple[int, ...], dtype: np.dtype[Any]) -> str:
+def ome_description(
+    axes: Axes, pages: dict[str, int], shape: tuple[int, ...], dtype: np.dtype[Any], bits: int
+) -> str:
     """`shape` is a page's. tifffile's own text names its version and the machine, so no two are the same."""
     height, width, samples = shape
     stated = {
@@ -52,6 +54,8 @@ def ome_description(axes: Axes, pages: dict[str, int], shape: tuple[int, ...], d
         "SizeT": pages["T"],
         "Interleaved": "true" if samples > 1 else "false",
     }
+    if bits < 8 * dtype.itemsize:
+        stated["SignificantBits"] = bits
     unit = axes.unit.replace("inch", "in") or (OME_NO_UNIT if axes.spacing[0] else "")
     for axis, size in zip("ZYX", axes.spacing, strict=True):
         if size and unit:

@@ -71,7 +71,7 @@ class _Tiff:
         self._masks: dict[int, int] = {}
         self._whole: Array | None = None
         shown, examples = self._survey()
-        self._stack = find_stack(self._file, shown, len(self._directories), options.volume)
+        self._stack = find_stack(self._file, shown, len(self._directories), options)
         numbers = [0] if self._stack.is_packed else self._stack.planes.ravel().tolist()
         self.first = self._page(numbers[0])
         check_readable(self.first)
@@ -253,10 +253,8 @@ class _Tiff:
 
     def _white(self, pixels: Array | Planes) -> int | None:
         """Some writers state a range that their samples leave."""
-        white = stated_white(self.first) if pixels.dtype == np.uint16 else None
-        return (
-            white if white and (pixels[:1] if isinstance(pixels, Planes) else pixels).max() <= white else None
-        )
+        white = (stated_white(self.first) or self._stack.white) if pixels.dtype == np.uint16 else None
+        return white if white and all(plane.max() <= white for plane in pixels) else None
 
     def _axes(self, times: int) -> Axes:
         page, stack, form = self.first, self._stack, self._form

@@ -13,13 +13,14 @@ from tifffile import RESUNIT, TiffFile, TiffPage
 from ....kernels.geometry import Array
 from ...errors import PixmillError
 from ..axes import MILLIMETRES, Axes
-from ..picture import damaged, truncated
+from ..picture import ReadOptions, damaged, truncated
 from .descriptions import OME_NO_UNIT
 
 _MICROSCOPES = ("lsm", "stk", "fluoview", "sis", "nih", "svs", "scn", "qpi", "bif", "philips")
 _BESIDE_A_SLIDE = ("Thumbnail", "Label", "Macro")
 _MOST_BANDS, _LEAST_SIDE = 24, 32
 """No one has so many frames that are so narrow."""
+_LAYOUT_AXES = str.maketrans("fdc", "TZC")
 _IMAGEJ_UNITS = {"micron": "µm", "microns": "µm", "um": "µm", "\\u00B5m": "µm", "sec": "s", "pixel": ""}
 _IMAGEJ_VALUE_KEYS = ("mode", "cf", "c0", "c1", "c2", "c3", "c4", "vunit")
 
@@ -35,9 +36,11 @@ class Stack(NamedTuple):
     series: int = 1
     rows: int = 0
     """So many pages are the rows of one picture, and their columns are its bands."""
+    white: int | None = None
+    """The highest level, if the account gives 16-bit samples fewer bits."""
 
 
-def find_stack(file: TiffFile, shown: Sequence[int], count: int, volume: bool) -> Stack:
+def find_stack(file: TiffFile, shown: Sequence[int], count: int, options: ReadOptions) -> Stack:
     """`shown` are those of the `count` pages that are no preview or mask."""
     first = file.pages.first
     if file.is_ome and (stack := _ome(first, count)):
@@ -48,26 +51,40 @@ def find_stack(file: TiffFile, shown: Sequence[int], count: int, volume: bool) -
     has_axes = re.search(r'"axes"|"truncated": true', first.shaped_description or "") or first.imagedepth > 1
     if has_axes or any(getattr(file, f"is_{kind}") for kind in _MICROSCOPES):
         return _series(file, axes)
-    if first.shaped_description and len(shown) > 1:
-        return _array(first, shown, axes, volume)
+    if len(shown) > 1:
+        return _array(first, shown, axes, options)
     return Stack(np.reshape(shown, (1, -1, 1)), axes)
 
 
-def _array(first: TiffPage, shown: Sequence[int], axes: Axes, volume: bool) -> Stack:
+def _array(first: TiffPage, shown: Sequence[int], axes: Axes, options: ReadOptions) -> Stack:
     """Saved without names for its axes. tifffile takes the last two for a page, whatever they are."""
     shape = [int(length) for length in re.findall(r"\d+", (first.shaped_description or "").partition("]")[0])]
     page = [first.imagelength, first.imagewidth]
-    if shape == [len(shown), *page] and first.samplesperpixel == 1 and not volume:
+    if first.samplesperpixel == 1 and (stack := _laid_out(shown, shape[:-2], axes, options.layout or "")):
+        return stack
+    if shape == [len(shown), *page] and first.samplesperpixel == 1 and not options.volume:
         height, width, bands = shape
-        if bands <= _MOST_BANDS and min(height, width) >= max(_LEAST_SIDE, 2 * bands):
+        is_narrow = bands <= _MOST_BANDS and min(height, width) >= max(_LEAST_SIDE, 2 * bands)
+        if is_narrow or options.layout == "hwc":
             return Stack(np.zeros((1, 1, 1), int), Axes(), rows=height)
     leading = [length for length in shape[: -len(first.shape)] if length > 1]
-    if volume and len(leading) > 1 and math.prod(leading) == len(shown):
+    if options.volume and len(leading) > 1 and math.prod(leading) == len(shown):
         raise PixmillError(
             f"its pages are {'x'.join(map(str, leading))}, and it does not say which of these is depth; "
-            "save it with axes, such as tifffile's metadata={'axes': 'ZCYX'}"
+            "add a --layout such as cdhw, or save it with axes, such as tifffile's metadata={'axes': 'ZCYX'}"
         )
     return Stack(np.reshape(shown, (1, -1, 1)), axes)
+
+
+def _laid_out(shown: Sequence[int], lengths: list[int], axes: Axes, layout: str) -> Stack | None:
+    """By a channel-first layout, if it has an axis for each of the `lengths` that the pages come in."""
+    lengths = lengths if math.prod(lengths) == len(shown) else [len(shown)]
+    named = layout.removesuffix("hw").translate(_LAYOUT_AXES)
+    if not layout.endswith("hw") or len(named) != len(lengths):
+        return None
+    sizes = {axis: 1 for axis in "TZC" if axis not in named} | dict(zip(named, lengths, strict=True))
+    order = "".join(sizes)
+    return Stack(_arranged(np.array(shown), order, sizes), replace(axes, dialect="ome", order=order))
 
 
 def _resolution(page: TiffPage) -> Axes:
@@ -156,7 +173,14 @@ def _ome(first: TiffPage, count: int) -> Stack | None:
     )
     planes = _joined([planes for _, planes in found])
     names = tuple(channel.get("Name", "") for channel in pixels.iterfind("{*}Channel"))
-    return Stack(planes, axes, names=names if len(names) == planes.shape[2] else (), series=len(found))
+    bits = max(_positive(each.get("SignificantBits")) or 16 for each, _ in found)
+    return Stack(
+        planes,
+        axes,
+        names=names if len(names) == planes.shape[2] else (),
+        series=len(found),
+        white=2 ** int(bits) - 1 if 8 <= bits < 16 else None,
+    )
 
 
 def _ome_planes(pixels: ElementTree.Element, uuid: str | None, samples: int, count: int) -> Array | None:

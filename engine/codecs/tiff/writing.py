@@ -11,6 +11,7 @@ from tifffile import TiffWriter
 
 from ....kernels.geometry import Array
 from ..axes import MILLIMETRES, Axes, axes_of, extents, place
+from ..levels import stated_bits
 from ..metadata import add_to_tiff
 from ..picture import Frame, Picture, WriteOptions
 from ..spool import in_order
@@ -46,7 +47,8 @@ def write_pages(
     if axes.dialect == "imagej":
         settings["description"] = imagej_description(axes, pages).encode()
     elif axes.dialect == "ome":
-        settings["description"] = ome_description(axes, pages, (height, width, samples), dtype).encode()
+        page = height, width, samples
+        settings["description"] = ome_description(axes, pages, page, dtype, stated_bits(like)).encode()
     if like.is_compressed:
         has_predictor = dtype.kind in "iu" or (dtype.kind == "f" and axes.dialect == "plain")
         settings |= {"compression": "zlib", "compressionargs": {"level": 1}, "predictor": has_predictor}
