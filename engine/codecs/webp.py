@@ -32,7 +32,7 @@ def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
         raise zeroed("WEBP")
     if end > len(data):
         raise truncated("WEBP")
-    file = _WebpFile(data, WEBP, options)
+    file = _WebpFile(_with_clear_canvas(data, chunks), WEBP, options)
     picture = file.read()
     coded = [
         each for name, it in chunks for each in (riff_chunks(it, 16) if name == b"ANMF" else [(name, it)])
@@ -46,6 +46,14 @@ def read(mapped: Data, options: ReadOptions) -> Picture[Any]:
 class _WebpFile(PillowFile):
     decoder_bytes = 12
     drops_opaque_alpha = True
+
+
+def _with_clear_canvas(data: bytes, chunks: list[tuple[bytes, memoryview]]) -> bytes:
+    """An animation is transparent where no frame covers it. Without the alpha flag, Pillow shows black."""
+    canvas_size = data[24:30]
+    if all(frame[6:12] == canvas_size for name, frame in chunks if name == b"ANMF"):
+        return data
+    return b"".join([data[:20], bytes([data[20] | _ALPHA]), memoryview(data)[21:]])
 
 
 def _has_spare_zeros(name: bytes, frame: memoryview) -> bool:

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from made_files import chunk, read
+from made_files import chunk, read, saved
 from PIL import GifImagePlugin, Image
 
 KEEP, CLEAR, RESTORE = range(3)
@@ -74,3 +74,11 @@ def test_gif_is_disposed_of():
         overlays = [(*each[:4], True) for each in random_overlays(np.random.default_rng(seed), [0, 255, 255])]
         frames = read(gif(overlays), color="rgba").pixels
         assert np.array_equal(visible(frames), visible(list(drawn_by_pillow(overlays))))
+
+
+def test_a_webp_is_transparent_where_no_frame_covers_it():
+    frames = np.zeros((3, 16, 16, 4), np.uint8)
+    for number, frame in enumerate(frames):
+        frame[4 * number : 4 * number + 4, 2:8] = 255, 40 * number, 0, 255
+    assert np.array_equal(read(saved(list(frames), "WEBP", lossless=True)).pixels, frames)
+    assert np.array_equal(read(saved(list(frames[..., :3]), "WEBP", lossless=True)).pixels, frames[..., :3])
