@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from fractions import Fraction
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,6 +22,7 @@ from ..codecs.video.timing import Selection, Timed
 from ..sinks.base import Item
 from ..timers import Timers
 from .context import SHARED_BYTES, Context
+from .group import Miscounted
 
 Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -56,6 +58,14 @@ class ClipSource:
         return size
 
     def frames(self) -> Generator[Timed[VideoFrame]]:
+        """If they have been counted, each is the one that `times` has in its place."""
+        with closing(self._shared_or_decoded()) as frames:
+            for frame, counted in zip_longest(frames, self.times or ()):
+                if not frame or (self.times and not (counted and counted.start == frame.start)):
+                    raise Miscounted("damaged clip: its frames are not those that it lists")
+                yield frame
+
+    def _shared_or_decoded(self) -> Generator[Timed[VideoFrame]]:
         yield from self._shared
         try:
             while self._room > 0:

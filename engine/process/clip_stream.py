@@ -15,7 +15,6 @@ from av import VideoFrame
 from ...kernels.geometry import Array, Z
 from ...kernels.ops import INTERLEAVED, UINT8, Mixing, Resample
 from ..batch import Batch
-from ..codecs.picture import damaged
 from ..codecs.video import packed
 from ..codecs.video.overlap import ahead, in_order
 from ..codecs.video.timing import Timed, excerpt
@@ -163,7 +162,4 @@ def _prepared(frames: Sequence[Timed[Any]], contents: Iterable[Any]) -> list[Tim
 
 
 def _take(frames: Iterator[Timed[VideoFrame]], skipped: int, count: int) -> list[VideoFrame]:
-    taken = [frame.content for frame in islice(frames, skipped, skipped + count)]
-    if len(taken) < count:
-        raise damaged("clip", "it has fewer frames than it lists")
-    return taken
+    return [frame.content for frame in islice(frames, skipped, skipped + count)]

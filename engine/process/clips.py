@@ -15,19 +15,21 @@ from ..sinks.base import Content, Item
 from .clip_source import ClipSource
 from .clip_stream import ClipStream
 from .context import Context, Progress
-from .group import Decoded, Group, single_rows
+from .group import Decoded, Group, Miscounted, single_rows
 from .slabs import Slab
 
 
 class ClipGroup(Group):
     is_streamed = True
 
-    def __init__(self, context: Context, item: Item) -> None:
+    def __init__(self, context: Context, item: Item, trusts_packets: bool = True) -> None:
         source = self._source = ClipSource(context, item)
+        self._trusts_packets = trusts_packets
         decoded = Decoded(item, source.picture, (MAX_LENGTH, *source.shape), source)
         super().__init__(context, [decoded])
         if context.options.volume or not self._treats_frames_alike():
-            source.times = source.clip.times(source.selection)
+            count = source.clip.times if trusts_packets else source.clip.decoded_times
+            source.times = count(source.selection)
         if source.times or context.sink.wants == "plan":
             decoded.shape = source.expected_count, *source.shape
         height, width, _ = source.shape
@@ -35,6 +37,11 @@ class ClipGroup(Group):
 
     def batch(self) -> Batch:
         return replace(super().batch(), is_clip=True)
+
+    def retries(self, error: Exception) -> list[Group]:
+        if not (isinstance(error, Miscounted) and self._trusts_packets):
+            return []
+        return [ClipGroup(self.context, each.item, trusts_packets=False) for each in self.inputs]
 
     def _treats_frames_alike(self) -> bool:
         """If so the clip is planned as an endless one, and nothing needs counting."""

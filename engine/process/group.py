@@ -80,6 +80,10 @@ class Refused(Exception):
     """The GPU would not decode the inputs that are its arguments."""
 
 
+class Miscounted(PixmillError):
+    """A clip's frames are not those that the batch was planned for."""
+
+
 class Group(ABC):
     """The inputs are of one `likeness`."""
 

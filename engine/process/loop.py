@@ -14,7 +14,7 @@ from ..sinks.base import Item, Result
 from ..sources import Source
 from ..storage.destination import Output
 from .context import Context, Halt
-from .group import Group, Refused
+from .group import Group, Miscounted, Refused
 from .reading import read_groups
 
 
@@ -124,7 +124,7 @@ def _write(context: Context, group: Group, batch: Batch) -> None:
                 with context.timers("write"):
                     sink.commit(item)
                 item.is_done = True
-        except MemoryError:
+        except (MemoryError, Miscounted):
             raise
         except Exception as error:
             context.fail([item], error, is_writing=True)

@@ -57,6 +57,16 @@ def test_each_frame_shows_the_moment_of_its_first_field(tmp_path, device):
         np.testing.assert_equal(arrays(src, tmp_path / "plain", threads=1), found)
 
 
+@pytest.mark.parametrize(("name", "first_row"), [("a.mkv", 0), ("a.mov", 1)])
+def test_a_container_may_say_that_a_capture_is_interlaced(src, dst, name, first_row):
+    def state_order(stream):
+        stream.codec_context.field_order = 2 + first_row
+
+    coding = {"codec": "mjpeg", "pixel_format": "yuvj422p", "color_range": 2}
+    make_clip(src / name, woven(first_row), adjust=state_order, **coding)
+    assert np.abs(arrays(src, dst)["a"].astype(int) - moments()[::2])[1:].mean() < 1.5
+
+
 def test_chosen_frames_are_those_of_the_whole_clip(tmp_path, device):
     interlaced_h264((src := tmp_path / "src") / "a.mp4")
     whole = arrays(src, tmp_path / "whole")["a"]

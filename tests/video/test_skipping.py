@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from av.packet import PacketSideData, packet_sidedata_type_from_literal
 from clips import make_clip
+from job.folders import run_here
 
 from pixmill.engine import PixmillError
 from pixmill.engine.codecs.picture import ReadOptions
@@ -129,6 +130,24 @@ def test_new_settings_count_though_no_frame_near_them_is_kept(tmp_path):
 def test_frames_that_a_cut_has_spoilt_are_not_counted(tmp_path):
     recording = encoded(tmp_path / "a.mp4", "libx265", "keyint=22:min-keyint=22:scenecut=0:b-adapt=0")
     assert_skipping_changes_nothing(joined(tmp_path / "b.mp4", recording, recording, skipped_keys=1))
+
+
+@pytest.mark.parametrize("encoding", [1, 6])
+def test_a_crop_in_time_and_a_volume_have_the_frames_that_a_cut_has_left(tmp_path, dst, encoding):
+    recording = encoded(
+        tmp_path / "a.mp4", ENCODINGS[encoding][0], "keyint=22:b-adapt=0:open-gop=1:scenecut=0"
+    )
+    path = joined(tmp_path / "b.mp4", recording, recording, skipped_keys=1)
+
+    def result(*steps, **options):
+        assert not run_here(path, dst, steps, format="npy", **options).failures
+        return np.load(dst / "b.npy")
+
+    whole = result()
+    assert len(whole) < len(Clip(path, ReadOptions()).times(Selection()))
+    assert np.array_equal(result("crop:64x64x9:pos=1,1,1"), whole[-9:])
+    assert np.array_equal(result("crop:64x64x4:pos=1,1,1", every=3), whole[::3][-4:])
+    assert np.array_equal(result(volume=True), whole)
 
 
 def test_damage_that_a_kept_frame_depends_on_fails(tmp_path):

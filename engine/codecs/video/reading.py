@@ -21,7 +21,7 @@ from ...errors import PixmillError
 from ..picture import ReadOptions, damaged, truncated
 from .colour import SRGB, Colour, View, bits_of
 from .endings import is_any_cut_short, is_cut_short
-from .fields import deinterlaced, is_interlaced
+from .fields import deinterlaced, is_interlaced, stated_parity
 from .foreign import encrypted, is_encrypted, other_kind
 from .iso_boxes import has_whole_index
 from .skipping import Listed, Role, has_true_stamps, needed, role_reader
@@ -65,6 +65,7 @@ class Clip:
             codec = stream.codec_context.codec.canonical_name
             self._is_frame_a_packet = codec in _ONE_FRAME_A_PACKET
             self._role_of = role_reader(codec, stream.codec_context.extradata or b"")
+            self._parity = stated_parity(stream.codec_context)
             self._alpha_decoder: str | None = None
             timed, has_alpha = self._first_frame(file, stream)
             first, self.first_time = timed.content, timed.start
@@ -97,9 +98,13 @@ class Clip:
                 yield Timed(frame.number, frame.start, frame.stop, self.view.drawn(frame.content))
 
     def times(self, selection: Selection) -> list[Timed[None]]:
-        """The frames that `frames` will give, without decoding them where the packets can be believed."""
+        """The frames that `frames` should give, without decoding them where the packets tell."""
         if listed := self._listed_packets:
             return [Timed(each.number, each.start, each.stop, None) for each in self._kept(listed, selection)]
+        return self.decoded_times(selection)
+
+    def decoded_times(self, selection: Selection) -> list[Timed[None]]:
+        """Where recordings were joined at an open key frame, some packets give no frame."""
         with closing(self._all_frames()) as frames:
             return [Timed(frame.number, frame.start, frame.stop, None) for frame in selection.apply(frames)]
 
@@ -238,7 +243,7 @@ class Clip:
             if given == len(kept):
                 return
         with closing(self._all_frames()) as frames:
-            shown = frames if self._options.as_stored else deinterlaced(frames)
+            shown = frames if self._options.as_stored else deinterlaced(frames, self._parity)
             yield from islice(selection.apply(shown), given, None)
 
     def _frames_at(self, listed: list[Listed], stamps: set[int]) -> Generator[VideoFrame]:
@@ -290,7 +295,7 @@ class Clip:
             if frame.is_corrupt:
                 raise damaged("clip", f"frame {number} cannot be decoded")
             self._options.check_size(frame.width, frame.height)
-            if is_interlaced(frame) and not self._options.as_stored:
+            if is_interlaced(frame, self._parity) and not self._options.as_stored:
                 self.notes.add("deinterlaced")
             if self._alpha_decoder:  # it has not been told what the container says
                 frame.colorspace, frame.color_range = self._tags
