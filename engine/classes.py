@@ -6,7 +6,7 @@ import posixpath
 import re
 import string
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -16,6 +16,7 @@ from .labels.base import read_text, some
 from .labels.captions import NO_CLASS
 from .labels.labelling import Labelling
 from .options import Options
+from .repacking import EarlierPacks
 from .sources import Listing, Source, is_archive, open_source
 from .storage.places import is_clutter
 from .storage.urls import is_url, redacted
@@ -63,24 +64,37 @@ class Classes:
         return split, self.of_input.get(name, number)
 
 
-def find_classes(source: Source, listing: Listing, labelling: Labelling, options: Options) -> Classes:
+def find_classes(
+    source: Source, listing: Listing, labelling: Labelling, packs: EarlierPacks, options: Options
+) -> Classes:
     """From all of SRC, so that choosing inputs changes no number."""
     lost = (name for name, fault in listing.unreadable.items() if fault.is_outage and name != "./")
     places = set(map(_place, {name[: name.rfind("/") + 1] for name in (*listing.names, *lost)}))
-    layout, stated = _layout(places), labelling.classes
+    layout, given = _layout(places), _read_names(options.classes) if options.classes else []
+    stated = {name: packs.class_of(name, each) for name, each in labelling.classes.items()}
+    root = source.root if is_url(source.root) else os.path.abspath(source.root)
+    is_split = not (layout.splits or options.classes) and _SPLIT.fullmatch(posixpath.basename(root))
+
+    def beside(wrapper: Place) -> set[str]:
+        others = _classes_of_other_splits(root, wrapper) if is_split else ()
+        return set(others) - labelling.mask_folders - {""}
+
+    layout, wrapper = _unwrapped(layout, places, given, beside)
     homes = {(layout.class_folder(_place(name)), each) for name, each in stated.items()}
     folders = set(map(layout.class_folder, places)) - {folder for folder, _ in homes} - {""}
     own = folders | {each for _, each in homes if isinstance(each, str)}
     titles = _titles(homes)
     if options.classes:
-        names = _read_names(options.classes)
+        names = given
         titles = {number: title for number, title in titles.items() if title in names}
         stated = {name: titles.get(each, each) for name, each in stated.items()}
         beyond = {each for each in stated.values() if isinstance(each, int) and each >= len(names)}
         if lacking := [*sorted(own - set(names)), *map(str, sorted(beyond))]:
             raise PixmillError(f"{redacted(options.classes)}: lacks {some(lacking, 'of the classes in SRC')}")
-    elif folders and not layout.splits and _SPLIT.fullmatch(posixpath.basename(source.root)):
-        names = sorted(own | (set(_classes_of_other_splits(source)) - labelling.mask_folders - {""}))
+    elif packs.classes:
+        names = packs.classes + sorted(own.difference(packs.classes))
+    elif folders and is_split:
+        names = sorted(own | beside(wrapper))
     elif titles and not own:
         names = [titles.get(number, str(number)) for number in range(max(map(int, titles)) + 1)]
     else:
@@ -88,6 +102,19 @@ def find_classes(source: Source, listing: Listing, labelling: Labelling, options
     numbers = {name: number for number, name in enumerate(names)}
     of_input = {name: numbers[each] if isinstance(each, str) else each for name, each in stated.items()}
     return Classes(names, layout, {folder: numbers[folder] for folder in folders}, of_input)
+
+
+def _unwrapped(
+    layout: Layout, places: set[Place], given: list[str], beside: Callable[[Place], set[str]]
+) -> tuple[Layout, Place]:
+    """Folders that only wrap the classes, as in `images/cat` and `images/dog`, are none. Returns them too."""
+    places = set(filter(layout.class_folder, places))
+    deeper, wrapper = layout, tuple[str, ...]()
+    while places and "" not in (names := set(map(deeper.class_folder, places))):
+        if len(names) > 1 or not names.isdisjoint(given) or beside(wrapper) - names:
+            return deeper, wrapper
+        deeper, wrapper = deeper._replace(class_depth=deeper.class_depth + 1), (*wrapper, *names)
+    return layout, ()
 
 
 def _titles(homes: set[tuple[str, int | str]]) -> dict[int | str, str]:
@@ -151,14 +178,16 @@ def _read_names(path: str) -> list[str]:
     return names
 
 
-def _classes_of_other_splits(source: Source) -> Iterator[str]:
-    above, own = posixpath.split(source.root)
+def _classes_of_other_splits(root: str, wrapper: Place) -> Iterator[str]:
+    (above, own), depth = posixpath.split(root), len(wrapper)
     try:
         if is_url(above) or not os.path.isdir(above):
-            yield from (_folder_at(0, _place(name)) for name in _inputs_beside(above, own))
+            places = map(_place, _inputs_beside(above, own))
+            yield from (_folder_at(depth, place) for place in places if place[:depth] == wrapper)
             return
         for split in os.listdir(above):
-            if split != own and _SPLIT.fullmatch(split) and not os.path.isfile(path := f"{above}/{split}"):
+            path, is_other = os.path.join(above, split, *wrapper), split != own and _SPLIT.fullmatch(split)
+            if is_other and os.path.lexists(path) and not os.path.isfile(path):
                 yield from (name for name in os.listdir(path) if _is_class(path, name))
     except OSError as error:
         raise Outage(

@@ -9,13 +9,15 @@ from sources.archives import picture, write_parquet
 from pixmill.engine import PixmillError
 from pixmill.engine.classes import find_classes
 from pixmill.engine.options import Options
+from pixmill.engine.repacking import EarlierPacks
 from pixmill.engine.sources import open_source
 
 
 def classes_of(src, **options):
     source = open_source(src)
     inputs = find(src, source=source, pack="tar")
-    found = find_classes(source, inputs.listing, inputs.labelling, Options.of({"pack": "tar", **options}))
+    packs, given = EarlierPacks.among(inputs.listing), Options.of({"pack": "tar", **options})
+    found = find_classes(source, inputs.listing, inputs.labelling, packs, given)
     return found.names, {name: found.locate(name) for name in inputs.listing.names}
 
 
@@ -38,7 +40,13 @@ def classes_of(src, **options):
             {"set/train/ant/1.png": ("train", 0), "set/val/bee/2.png": ("val", 1), "3.png": ("", -1)},
         ),
         (["ant", "bee"], {"ant/train/1.png": ("train", 0), "bee/test/2.png": ("test", 1)}),
-        (["vehicles"], {"vehicles/train/1.png": ("", 0), "vehicles/car/2.png": ("", 0)}),
+        (
+            ["car", "train"],
+            {"all/train/1.png": ("", 1), "all/car/2.png": ("", 0), "3.png": ("", -1)},
+        ),
+        (["ant", "bee"], {"train/images/ant/1.png": ("train", 0), "val/images/bee/2.png": ("val", 1)}),
+        (["ant"], {"ant/1.png": ("", 0), "ant/red/2.png": ("", 0), "ant/black/3.png": ("", 0)}),
+        (["ant"], {"ant/red/1.png": ("", 0)}),
         (["test1", "test2"], {"test1/1.png": ("", 0), "test2/2.png": ("", 1)}),
     ],
 )
@@ -59,6 +67,18 @@ def test_a_split_alone_has_the_numbers_of_the_whole_set(src, scheme):
 def test_masks_are_no_class_of_another_split(src):
     lay_out(src, "train/images/1.png val/images/1.png", "train/gt/1.png val/gt/1.png")
     assert classes_of(src / "val")[0] == classes_of(src)[0] == ["images"]
+
+
+def test_a_folder_that_wraps_the_classes_is_none(src, tmp_path):
+    lay_out(src, "train/images/ant/1.png val/images/bee/1.png", "train/masks/ant/1.png val/masks/bee/1.png")
+    assert classes_of(src / "val") == (["ant", "bee"], {"images/bee/1.png": ("", 1)})
+    assert classes_of(src / "val/images/..")[0] == classes_of(src)[0] == ["ant", "bee"]
+    assert classes_of(src, classes=put(tmp_path / "list", "images"))[1]["val/images/bee/1.png"] == ("val", 0)
+
+
+def test_the_only_class_of_a_split_wraps_nothing(src):
+    lay_out(src, "train/ant/1.png val/bee/x/1.png val/bee/y/2.png")
+    assert classes_of(src / "val") == (["ant", "bee"], {"bee/x/1.png": ("", 1), "bee/y/2.png": ("", 1)})
 
 
 def test_a_folder_out_of_reach_is_still_a_class(src):

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Callable
 from posixpath import dirname
 from typing import NamedTuple
 
 from ..process.loop import Failed
-from ..record.entries import Entry
+from ..record.entries import WHOLE, Entry
 from ..record.record import Record
+from ..sources import is_archive
 from .dispatch import Dispatcher
 from .ledger import Ledger
 from .migration import is_first_version
@@ -19,6 +21,24 @@ class Job(NamedTuple):
     record: Record
     ledger: Ledger
     dispatcher: Dispatcher
+
+    def first_loss(self, failures: list[Failed], is_held: Callable[[str], bool]) -> Failed | None:
+        """One that keeps out an input which may be sound, and which an earlier file of the whole set holds.
+
+        That is one that cannot be reached, or that lies in a folder or an archive which cannot be listed.
+        """
+        listing, entries = self.plan.listing, self.record.entries
+        unseen = tuple(listing.unseen)
+        missing = entries.keys() - listing.names if unseen else set()
+        hidden = (name for name in missing if name.startswith(unseen) and not name.startswith(WHOLE))
+        hides_some = any(map(is_held, hidden)) or self.plan.settings.options.part.parts > 1
+        for failure in failures:
+            if failure.name.endswith("/") or is_archive(failure.name):
+                if hides_some and failure.name.startswith(unseen):
+                    return failure
+            elif failure.is_outage and is_held(failure.name):
+                return failure
+        return None
 
 
 class Product(ABC):
@@ -36,7 +56,8 @@ class Product(ABC):
         """A folder whose labels have all gone has more likely lost a mount than become background."""
         plan, entries, options = self.job.plan, self.job.record.entries, self.options
         named = map(str.lower, options.labels + options.masks)
-        if options.overwrite or options.pack == "npy" or "none" in named:
+        are_unused = options.pack == "npy" and not plan.settings.chain.needs_labels
+        if options.overwrite or are_unused or "none" in named:
             return {}
         had = {n: _count_labels(entry) for n in indices if (entry := entries.get(plan.names[n]))}
         if not (poorer := [index for index, count in had.items() if count > plan.count_labels(index)]):

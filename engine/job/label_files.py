@@ -35,7 +35,7 @@ class LabelFiles:
 
     def write(self, written: dict[str, Written], earlier: list[Entry]) -> None:
         """Of the inputs that this run has written, those done `earlier`, and those of other parts."""
-        plan, record, ledger, _ = self._job
+        plan, _, ledger, _ = self._job
         entries = {entry.source: entry for entry in earlier if entry.outputs}
         done = written.keys() | entries
         held = [n for n, name in enumerate(plan.names) if name in done or self._is_others(n)]
@@ -43,10 +43,10 @@ class LabelFiles:
         if self._whole.are_current(fingerprint, lambda: first_of_labels(plan, [plan.names[n] for n in held])):
             return
         if self._whole.exist:
-            self._stop_at([it for it in ledger.failures if it.name in record.entries or it.name[-1] == "/"])
+            self._stop_at(self._job.first_loss([*plan.faults, *ledger.failures], self._may_be_listed))
         if not ledger.summary.stopped:
             missed = self._describe([n for n in held if plan.names[n] not in written], entries, written)
-            self._stop_at([each for each in missed if each.name in entries])
+            self._stop_at(self._job.first_loss(missed, entries.__contains__))
         if not ledger.summary.stopped:
             self._write(fingerprint, written)
 
@@ -57,9 +57,12 @@ class LabelFiles:
             return False
         return plan.is_chosen(name) or bool(destination.status(plan.likely_results(index)[0]))
 
-    def _stop_at(self, failures: list[Failed]) -> None:
+    def _may_be_listed(self, name: str) -> bool:
+        return name in self._job.record.entries or not self._job.plan.settings.options.part.holds(name)
+
+    def _stop_at(self, lost: Failed | None) -> None:
         """An input that cannot be reached has not left the set."""
-        if lost := next((each for each in failures if each.is_outage), None):
+        if lost:
             file = self._labelling.files[0]
             self._job.ledger.stop(f"{file} is not written anew, since {lost.name}: {lost.error}")
 

@@ -40,6 +40,7 @@ def first_of_labels(plan: JobPlan, done: list[str]) -> str:
 
 
 def first_of_pack(plan: JobPlan, legend: dict[str, object]) -> str:
+    legend = {key: value for key, value in legend.items() if key not in ("flip_idx", "task")}
     return digest(_first_of_all(plan), plan.settings.options.pack, plan.settings.options.seed, legend)
 
 

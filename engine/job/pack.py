@@ -9,6 +9,7 @@ from ..classes import find_classes
 from ..errors import PixmillError, explain
 from ..process.loop import Failed, Finished, Outcome
 from ..record.entries import Entry
+from ..repacking import EarlierPacks
 from ..settings import GPU_DECODED
 from ..sinks.npy import ArrayPacker, Row
 from ..sinks.outline import Outlining
@@ -35,7 +36,8 @@ class PackProduct(Product):
             raise PixmillError(
                 f"{clip}: a pack cannot hold videos; write their frames with --format png, and pack those"
             )
-        self._classes = find_classes(plan.source, plan.listing, plan.labelling, self.options)
+        packs = EarlierPacks.among(plan.listing)
+        self._classes = find_classes(plan.source, plan.listing, plan.labelling, packs, self.options)
         self._counts = Counter[str]()
         self._numbers: dict[int, int] = {}
         for index in plan.chosen:
@@ -43,6 +45,8 @@ class PackProduct(Product):
             plan.places[index] = split, self._counts[split]
             self._counts[split] += 1
         self._legend = {key: value for each in plan.labelling.sets for key, value in each.legend.items()}
+        if plan.labelling.sets:
+            self._legend |= packs.legend()
         facts = [self._legend, self._classes.names, list(self._numbers.values()), self._counts]
         facts += filter(None, [self.options.layout])  # a pack then states its own, whatever the inputs are
         self._fingerprint = plan.whole_fingerprint(plan.chosen, self.options.pack, self.options.seed, *facts)
@@ -107,13 +111,8 @@ class PackProduct(Product):
 
     def _why_kept(self, failures: list[Failed]) -> str | None:
         """A smaller pack must not take the place of a good one because something cannot be reached."""
-        if not self._whole.exist:
-            return None
-        unseen, entries = tuple(self.job.plan.listing.unseen), self.job.record.entries
-        hides_some = unseen and any(name.startswith(unseen) and self._is_held(name) for name in entries)
-        for name, error, is_outage in failures:
-            if is_outage and (self._is_held(name) or (hides_some and name not in entries)):
-                return f"{name}: {error}. The earlier pack is kept; mend that, or add --exclude"
+        if self._whole.exist and (lost := self.job.first_loss(failures, self._is_held)):
+            return f"{lost.name}: {lost.error}. The earlier pack is kept; mend that, or add --exclude"
         return None
 
     def foresee(self, index: int, results: list[str]) -> list[str]:

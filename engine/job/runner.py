@@ -15,9 +15,10 @@ from ..errors import PixmillError
 from ..inputs import find_inputs
 from ..options import Options
 from ..process.context import FAIL_FAST
+from ..record.origins import home_of, is_same_source, notice_unmounted
 from ..record.record import Record
 from ..settings import Settings
-from ..sources import open_source
+from ..sources import Listing, open_source
 from ..steps import Step
 from ..storage.places import Location, plain
 from ..storage.urls import is_url, redacted
@@ -27,7 +28,7 @@ from .dry_run import rehearse
 from .job import Job, Product
 from .ledger import Ledger
 from .means import Means
-from .places import check_direction, home_of, is_same_source, open_destination
+from .places import check_direction, open_destination
 from .plan import JobPlan
 from .pools import open_pool
 from .pools.base import Pool
@@ -112,6 +113,8 @@ class _Run:
             raise PixmillError("tile: empty goes by labels or masks; give --labels or --masks")
         if options.device.lower() != "auto" and not options.ray:
             self._summary.device = str(choose_device(options.device))
+        with _collector_paused():
+            self._load_record(inputs.listing, held)
         means = Means(source, inputs, destination, self._dispatcher)
         settings = means.resolve(self._settings)
         for step in means.measured.values():
@@ -135,14 +138,18 @@ class _Run:
         if not self._summary.stopped:
             self._settle_stale(product)
 
-    def _compare(self, job: Job, held: ExitStack) -> Product:
+    def _load_record(self, listing: Listing, held: ExitStack) -> None:
         options, record = self._options, self._record
         if not options.dry_run:
             held.enter_context(record)
             self._dispatcher.lock = self._destination, record.journal.landmark()
-        record.load(partial(is_same_source, self._home, self._destination.root, job.plan.listing))
+        record.load(partial(is_same_source, self._home, self._destination.root, listing))
+        notice_unmounted(listing, record.entries)
         if not options.dry_run:
             record.tidy()
+
+    def _compare(self, job: Job, held: ExitStack) -> Product:
+        options = self._options
         if options.pack:
             from .pack import PackProduct
 

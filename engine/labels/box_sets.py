@@ -107,7 +107,7 @@ class BoxSets(NamedTuple):
             leave_behind(labels, self.texts, self.images)
 
     def _yolo(self, yamls: list[str]) -> LabelSet:
-        from .data_yaml import DataYaml, find_data_yaml
+        from .data_yaml import DataYaml, find_data_yaml, of_packs
         from .yolo_set import YoloSet
 
         if len(yamls) > 1:
@@ -122,7 +122,7 @@ class BoxSets(NamedTuple):
             name = up + file.only if up else self.paths.name_in_dst(file.path(file.only))
             description = DataYaml(name, read_text(file, file.only))
         else:
-            description = find_data_yaml(source, files_of(texts))
+            description = find_data_yaml(source, files_of(texts)) or of_packs(self.images)
         return YoloSet(source, self.settings, self.images, texts, description)
 
 

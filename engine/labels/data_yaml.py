@@ -7,7 +7,8 @@ from typing import Any, cast
 import yaml
 
 from ..errors import PixmillError
-from ..sources import Source
+from ..repacking import EarlierPacks
+from ..sources import Listing, Source
 from ..storage.urls import is_url
 from .base import is_yaml, read_file, read_text
 from .yolo_rows import Schema
@@ -58,6 +59,16 @@ def find_data_yaml(source: Source, names: list[str]) -> DataYaml | None:
     if len(found) > 1:
         raise PixmillError(f"{found[0]} or {found[1]} could describe the labels; give one to --labels")
     return DataYaml(found[0], read_text(source, found[0])) if found else _of_the_whole_set(source)
+
+
+def of_packs(listing: Listing) -> DataYaml | None:
+    """Shards hold no data.yaml. Their index says what the rows are."""
+    legend = EarlierPacks.among(listing).legend()
+    if not legend.keys() & {"names", "kpt_shape"}:
+        return None
+    description = DataYaml("index.json", yaml.safe_dump(legend))
+    description.is_above = True
+    return description
 
 
 def _of_the_whole_set(source: Source) -> DataYaml | None:

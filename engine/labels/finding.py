@@ -35,13 +35,20 @@ def find_labelling(
     finder = _Finder(Paths(source, dst), settings, images, texts)
     masks = finder.take_masks()
     finder.found.gaps = sidecars.gaps(images)
-    if images.names and (only_pixels or settings.options.pack == "npy"):
+    is_array = settings.options.pack == "npy"
+    if images.names and (only_pixels or (is_array and not settings.chain.needs_labels)):
         finder.leave_out(masks)
     elif images.names:
         finder.add_all(masks, sidecars)
+        if is_array:
+            finder.found.warnings.append(_left_out("labels and masks that choose the tiles"))
     for name in *files_of(texts), *sorted(sidecars.unused):
         images.ignore(name)
     return finder.found
+
+
+def _left_out(what: str) -> str:
+    return f"--pack npy leaves out the {what}; to keep them, use --pack tar"
 
 
 class _Finder:
@@ -115,9 +122,7 @@ class _Finder:
             examples["metadata"] = list(filter(is_metadata, self._texts.names))
         for what, names in examples.items():
             if names:
-                self.found.warnings.append(
-                    f"--pack npy leaves out the {what}, such as {names[0]}; to keep them, use --pack tar"
-                )
+                self.found.warnings.append(_left_out(f"{what}, such as {names[0]}"))
 
     def _check_reach(self, has_labels: bool) -> None:
         """A YOLO set answers for its `labels` folders itself, image by image."""

@@ -49,6 +49,7 @@ class YoloSet(LabelSet):
         self.legend = {"names": schema.names}
         if schema.keypoints:
             self.legend["kpt_shape"] = schema.keypoints, schema.dimensions
+        self.legend |= {key: value for key in ("flip_idx", "task") if (value := getattr(schema, key))}
         self._rules = Rules(schema, least_visible(settings), _revision(schema, settings))
         tickets = dict(zip(images.names, map(self.ticket, images.names), strict=True))
         labels = {ticket.file[0] for ticket in tickets.values() if ticket.file}

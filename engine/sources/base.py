@@ -42,8 +42,12 @@ class Listing:
     """Files, and folders with a closing slash, that cannot be looked at."""
     unseen: list[str] = field(default_factory=list)
     """How the names begin that may be missing from the listing for that reason."""
+    empty: dict[str, int] = field(default_factory=dict)
+    """Folders with nothing visible in them, each with a closing slash, and their modification times."""
     archives: list[str] = field(default_factory=list)
     """The paths of the archives in SRC. They are inputs too, and so are never replaced."""
+    indexes: dict[str, Callable[[], bytes]] = field(default_factory=dict)
+    """For each folder with shards that are named as a pack's are, what reads the `index.json` beside them."""
     ignored: int = 0
     ignored_suffixes: Counter[str] = field(default_factory=Counter)
 
@@ -58,6 +62,10 @@ class Listing:
         self.ignored += 1
         if not is_clutter(name):
             self.ignored_suffixes[posixpath.splitext(name)[1].lower()] += 1
+
+    def lose(self, folder: str, fault: Fault) -> None:
+        self.unreadable[folder or "./"] = fault
+        self.unseen.append(folder)
 
     def take(self, is_taken: Wanted) -> "Listing":
         """Move some of the files into another listing."""

@@ -78,17 +78,20 @@ class _Walk:
         if identity and (identity in above.folders or (self.dst and identity == _identity(self.dst))):
             return
         if folder.count("/") > _MOST_DEPTH:
-            self._lose(
+            self.found.lose(
                 folder, Fault(f"lies more than {_MOST_DEPTH} folders deep; move it up", is_outage=False)
             )
             return
         try:
             with os.scandir(path) as entries:
                 children = sorted(map(_marked_name, entries))
-            above = _Above(above.folders | {identity}, above.mode & self._widest(os.stat(path), stat.S_IXOTH))
+            status = os.stat(path)
         except OSError as error:
-            self._lose(folder, Fault(f"cannot list the folder: {error.strerror}"))
+            self.found.lose(folder, Fault(f"cannot list the folder: {error.strerror}"))
             return
+        above = _Above(above.folders | {identity}, above.mode & self._widest(status, stat.S_IXOTH))
+        if all(map(is_clutter, children)):
+            self.found.empty[folder] = status.st_mtime_ns
         for child in children:
             if child[-1] != "/":
                 self.look_at(folder + child, child[0] != "." and self.is_wanted(child), above.mode)
@@ -111,10 +114,6 @@ class _Walk:
         except OSError as error:
             self.found.unreadable[name] = Fault(str(error.strerror))
 
-    def _lose(self, folder: str, fault: Fault) -> None:
-        self.found.unreadable[folder or "./"] = fault
-        self.found.unseen.append(folder)
-
     def _lose_link(self, name: str, mode: int) -> None:
         """Nothing tells whether it led to a file or to a folder, but its name."""
         import mimetypes
@@ -123,7 +122,7 @@ class _Walk:
             self.found.unseen.append(f"{name}/")
             self.look_at(name, self.is_wanted(name), mode)
         else:
-            self._lose(
+            self.found.lose(
                 f"{name}/", Fault("is a link to a folder that cannot be reached; mount it, or remove it")
             )
 

@@ -26,6 +26,16 @@ class FolderDestination(Destination):
             return all(entry.name.startswith(".pixmill") for entry in entries)
         return False
 
+    def check(self, name: str) -> None:
+        super().check(name)
+        folder = os.path.dirname(self.path(name))
+        while not os.path.lexists(folder):
+            folder = os.path.dirname(folder)
+        if not os.path.isdir(folder):
+            raise PixmillError(f"{folder} is in the way of the output {name}; move it")
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise PixmillError(f"the output {name} cannot be written, as {folder} is closed or read-only")
+
     def mark(self, name: str, mtime: int) -> Hashable:
         return mtime
 

@@ -146,6 +146,50 @@ def test_what_a_pack_cannot_hold_is_refused(src, dst, extra, options, cause):
     assert not dst.exists()
 
 
+def test_shards_that_are_packed_again_keep_their_classes(src, dst, tmp_path):
+    def classes(packs, **options):
+        run_here(packs, out := tmp_path / str(len(os.listdir(tmp_path))), pack="npy", **options)
+        return json.loads((out / "index.json").read_text())["classes"], np.load(out / "labels.npy").tolist()
+
+    order = put(tmp_path / "order", "cat\nbee\nant")
+    run_here(fill(src, "ant/a.png"), dst / "one", pack="tar", classes=order)
+    run_here(fill(tmp_path / "more", "dog/a.png"), dst / "two", pack="tar")
+    assert classes(dst / "one") == classes(dst / "one/shard-000000.tar") == (["cat", "bee", "ant"], [2])
+    assert classes(dst / "one", classes=put(order, "ant\nbee\ncat")) == (["ant", "bee", "cat"], [0])
+    assert classes(dst) == (["ant", "bee", "cat", "dog"], [0, 3])
+
+
+def test_the_keypoints_in_shards_are_no_polygons(src, dst, tmp_path):
+    images(src, "images/a.png")
+    put(src / "labels/a.txt", "0 0.3 0.5 0.2 0.4 0.25 0.4 0.35 0.6")
+    put(src / "data.yaml", "names: [cat]\nkpt_shape: [2, 2]\nflip_idx: [1, 0]")
+    run_here(src, tmp_path / "first", pack="tar")
+    run_here(tmp_path / "first", dst, "flip:x", pack="tar")
+    assert samples_in(dst)[0]["txt"] == b"0 0.7 0.5 0.2 0.4 0.65 0.6 0.75 0.4\n"
+    assert json.loads((dst / "index.json").read_text())["names"] == {"0": "cat"}
+
+
+def test_labels_choose_the_tiles_of_an_array(src, dst):
+    images(src, "images/a.png")
+    put(src / "labels/a.txt", "0 0.75 0.5 0.1 0.1")
+    assert "leaves out" in run_here(src, dst, "tile:50:empty=0", pack="npy").warnings[0]
+    assert np.array_equal(np.load(dst / "images.npy"), [noise(0, (50, 100, 3))[:, 50:]])
+
+
+def test_the_imagenet_recipe_has_torchvisions_arithmetic(src, dst):
+    sizes = [(500, 375), (333, 500), (259, 256), (256, 261), (200, 151)]
+    for number, (width, height) in enumerate(sizes):
+        save(src / f"{number}.jpg", noise(number, (height, width, 3)))
+    run_here(src, dst, ["resize:short=256", "cmn:224:rounding=even:preset=imagenet"], pack="npy")
+    for number, row in enumerate(np.load(dst / "images.npy")):
+        size = [int(256 * side / min(sizes[number])) for side in sizes[number]]
+        left, top = (round((side - 224) / 2) for side in size)
+        with Image.open(src / f"{number}.jpg") as image:
+            window = image.resize(size, Image.BILINEAR).crop((left, top, left + 224, top + 224))
+        expected = (np.asarray(window) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+        assert np.abs(row - expected.transpose(2, 0, 1)).max() < 1e-6
+
+
 def test_a_pack_replaces_no_file_of_the_users(src, dst):
     fill(dst, "images.npy")
     with pytest.raises(PixmillError, match=r"images\.npy exists, and is not as pixmill wrote it"):

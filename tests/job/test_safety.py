@@ -9,6 +9,7 @@ import sys
 import textwrap
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -134,6 +135,43 @@ def test_an_outage_leaves_the_earlier_pack_and_damage_does_not(src, dst, tmp_pat
     )
 
 
+def test_an_empty_mount_point_is_not_a_folder_of_deleted_inputs(src, dst, tmp_path):
+    fill(src, "ant/deep/a.png", "bee/a.png", "cat/a.png")
+    jobs = {tmp_path / "pack": {"pack": "npy"}, tmp_path / "mean": {"steps": "normalize:mean=auto"}}
+    for folder, job in {dst: {}, **jobs}.items():
+        run_here(src, folder, **job)
+    shutil.rmtree(src / "ant/deep")
+    os.utime(src / "ant", (1e9, 1e9))
+    (src / "cat/a.png").unlink()
+    summary = run_here(src, dst, prune=True)
+    assert [each.source for each in summary.failures] == ["ant/"] and summary.stale == ["cat/a.png"]
+    for folder, job in jobs.items():
+        with pytest.raises(PixmillError, match="ant/: is empty"):
+            run_here(src, folder, **job)
+    (src / "ant").rmdir()
+    assert run_here(src, dst, prune=True).stale == ["ant/deep/a.png"]
+
+
+@pytest.mark.parametrize("pack", [None, "tar"])
+def test_a_truncated_archive_does_not_shrink_what_held_its_members(src, dst, tmp_path, pack):
+    fill(src, "bee/a.png")
+    put(src / "metadata.jsonl", '{"file_name": "ant/a.png"}\n{"file_name": "bee/a.png"}\n')
+    put(src / "never_whole.zip", "PK")
+    with zipfile.ZipFile(src / "ant.zip", "w") as archive:
+        archive.write(src / "bee/a.png", "ant/a.png")
+    run_here(src, dst, pack=pack)
+    assert not run_here(src, dst, "flip", pack=pack).stopped
+    before = visible(dst)
+    os.truncate(src / "ant.zip", 100)
+    try:
+        cause = run_here(src, dst, "flip", pack=pack, prune=True).stopped
+    except PixmillError as refusal:
+        cause = str(refusal)
+    assert "ant.zip" in cause and visible(dst) == before
+    summary = run_here(src, dst, "flip", pack=pack, exclude="*.zip")
+    assert not (summary.stopped or summary.failed) and visible(dst) != before
+
+
 def test_an_outage_leaves_the_earlier_coco_file(src, dst, out_of_reach):
     images(src, "a.png", "b.png")
     notes = [{"id": 1, "image_id": 1, "bbox": [0, 0, 10, 10]}]
@@ -247,6 +285,27 @@ def test_a_moved_source_is_the_same_source(tmp_path):
     elsewhere = shutil.copytree(moved, tmp_path / "elsewhere")
     shutil.rmtree(moved)
     assert counts(run_here(elsewhere, project / "out")) == (0, 1, 0)
+
+
+@pytest.mark.parametrize("name", ["0.png", "other.png"])
+def test_a_source_that_has_moved_away_leaves_its_outputs_to_no_other(tmp_path, dst, name):
+    run_here(fill(tmp_path / "monday", "0.png", "1.png"), dst)
+    before = tree(dst)
+    (tmp_path / "monday").rename(tmp_path / "archived")
+    save(tmp_path / "tuesday" / name, noise(9, (10, 10, 3)))
+    assert run_here(tmp_path / "tuesday", dst, prune=True).failed == (name in before)
+    assert tree(dst).items() >= before.items()
+
+
+def test_a_dry_run_foresees_a_folder_that_cannot_be_written(src, dst, tmp_path, monkeypatch):
+    fill(src, "ant/a.png")
+    (failure,) = run_here(src, put(tmp_path / "file", "") / "out", dry_run=True).failures
+    assert "in the way" in failure.error
+    dst.mkdir()
+    monkeypatch.setattr(os, "access", lambda path, _: Path(path) != dst)  # root is denied nothing
+    assert run_here(src, dst, dry_run=True).failed == 1
+    with pytest.raises(PixmillError, match="cannot be written"):
+        run_here(src, dst, pack="tar", dry_run=True)
 
 
 @pytest.mark.parametrize("overwrite", [False, True])

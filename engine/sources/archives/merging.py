@@ -16,7 +16,7 @@ from .names import defused
 from .placing import folder_of, is_picture, place_archives
 
 _UNSAFE = refused("its name is too long, or could lead outside DST; rename it in the archive")
-_PACK_SHARD = re.compile(r"(.+/)shard-\d{6}\.tar")
+_PACK_SHARD = re.compile(r"(.*/|)shard-\d{6}\.tar")
 
 
 def merge_archives(
@@ -34,6 +34,8 @@ def list_archives(files: Source, listing: Listing, spread: Spread, max_pixels: i
     """Takes them out of `listing`, which is told of those that fail."""
     found = listing.take(is_archive)
     listing.archives = list(map(files.path, found.names))
+    for shard in filter(None, map(_PACK_SHARD.fullmatch, found.names)):
+        listing.indexes[shard[1]] = partial(files.read, f"{shard[1]}index.json")
     archives = list(map(partial(open_archive, files), found.names, found.sizes, found.mtimes))
     listed = spread(partial(list_contents, max_pixels=max_pixels), archives) if archives else ()
     for name, mode, contents in zip(found.names, found.modes, listed, strict=True):
@@ -89,7 +91,7 @@ def _sort(listing: Listing) -> None:
 def _earlier_packs(files: Source, listing: Listing) -> set[str]:
     """The shards that pixmill wrote to a folder inside SRC, unless SRC holds nothing else to read."""
     folders = {name: found[1] for name in listing.names if (found := _PACK_SHARD.fullmatch(name))}
-    packs = {folder for folder in set(folders.values()) if _is_pack(files, folder)}
+    packs = {folder for folder in set(folders.values()) if folder and _is_pack(files, folder)}
     shards = {name for name, folder in folders.items() if folder in packs}
     others = (name for name in listing.names if name not in shards)
     return shards if any(is_picture(name) or is_archive(name) for name in others) else set()
