@@ -114,7 +114,7 @@ def _is_treated_alike(context: Context, item: Item, picture: Picture[Any], shape
         return False
     if context.options.as_stored and picture.orientation != 1:
         return False
-    if item.format == TIFF and (picture.is_compressed or _has_axes(picture)):
+    if item.format == TIFF and _has_axes(picture):
         return False
     if (picture.hdr and item.format == PNG) or (picture.alpha and item.format.video):
         return False

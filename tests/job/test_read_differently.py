@@ -36,8 +36,8 @@ def rows(status):
 @pytest.mark.parametrize(
     ("job", "options", "redone"),
     [
-        ("own", {}, f"{ALWAYS} float geo grey16 pq press zipped"),
-        ("own", UPGRADE, f"{ALWAYS} geo pq turned zipped"),
+        ("own", {}, f"{ALWAYS} float geo grey16 pq press"),
+        ("own", UPGRADE, f"{ALWAYS} geo pq turned"),
         ("blurred", {}, f"{ALWAYS} adobe alpha float grey16 p3 pq press"),
         ("blurred", UPGRADE, f"{ALWAYS} alpha turned"),
         ("clips", {}, "alpha hdr interlaced odd"),
@@ -58,7 +58,7 @@ def test_only_what_differs_is_done_again_and_nothing_is_looked_at_twice(job, opt
 
 def test_a_dry_run_leaves_the_record_as_it_was():
     before = Path("out/own/.pixmill.jsonl").read_bytes()
-    assert again("own", dry_run=True).unchanged == 17
+    assert again("own", dry_run=True).unchanged == 18
     assert Path("out/own/.pixmill.jsonl").read_bytes() == before
 
 
