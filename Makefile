@@ -11,7 +11,7 @@ RUN := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
 GPU_TESTS := $(RUN) -m pytest -m gpu --require-gpu
 # It is given one process: several can stall as they start under it.
 SANITIZER := compute-sanitizer --error-exitcode 1 --report-api-errors no
-KERNEL_TESTS := tests/gpu/test_kernels.py tests/gpu/test_yuv_kernels.py tests/gpu/test_jpeg_encoder.py tests/gpu/test_jpeg_audit.py
+KERNEL_TESTS := tests/gpu/test_kernels.py tests/gpu/test_yuv_kernels.py tests/gpu/test_jpeg_encoder.py tests/gpu/test_jpeg_decoder.py
 PRODUCT := .dev/pixmill $(if $(VENV),$(VENV)/.product)
 TOOLS := .dev/pixmill $(if $(VENV),$(VENV)/.tools)
 
@@ -46,6 +46,7 @@ bench: $(TOOLS)
 ifdef GPU_EXTRA
 	$(if $(VENV),$(RUN) -m pip install --quiet torch)
 	$(RUN) benchmarks/kernels.py
+	$(RUN) benchmarks/jpeg_decoder.py
 	$(RUN) benchmarks/folders.py --device gpu --steady --tenfold --shards --exact 20000
 	$(RUN) benchmarks/video.py --device gpu
 	$(RUN) benchmarks/profiles.py --device gpu

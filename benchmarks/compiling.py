@@ -10,14 +10,15 @@ from folders import JOBS
 from kernel_workloads import TABLE
 
 from pixmill.kernels.cuda.compiler import Program, compile_cubin
+from pixmill.kernels.cuda.jpeg.coding import DECODER
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/gpu")]
 from chains import Case
 from dry_gpu import HOPPER, dry_gpu
 
 JPEG = [
-    Program.of("cuda/jpeg/audit.cu", THREADS=1024),
-    Program.of("cuda/jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=True),
+    DECODER,
+    Program.of("cuda/jpeg/encoder/encoder.cu", CHANNELS=3, SUBSAMPLED=True),
 ]
 
 

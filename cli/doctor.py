@@ -19,7 +19,6 @@ _LIBRARIES = {
 _GPU_EXTRA = "'pixmill[gpu]', or 'pixmill[gpu-cuda12]' for a CUDA 12 driver"
 _EXTRAS = {
     "the GPU's kernels": (_GPU_EXTRA, ["cupy-cuda13x", "cupy-cuda12x", "cupy"]),
-    "JPEG decoding on the GPU": (_GPU_EXTRA, ["nvidia-nvimgcodec-cu13", "nvidia-nvimgcodec-cu12"]),
     "NIfTI": ("'pixmill[medical]'", ["nibabel"]),
     "DICOM": ("'pixmill[medical]'", ["pydicom"]),
     "clusters": ("'pixmill[ray]'", ["ray"]),

@@ -151,7 +151,7 @@ class Options:
         0, _whole(-(2**63), 2**64), "N", "Decides the random choices. 0 by default.", "random steps"
     )
     copies: int = _option(1, _whole(1, 10_000), "N", "Write N random variants of each input.", "all")
-    exact: bool = _flag("Decode JPEG on the CPU: the same bytes everywhere.")
+    exact: bool = _flag("Decode JPEG on the CPU, even with a GPU.")
     draft: bool = _flag("Let JPEG decode smaller before a shrinking resize.", "jpeg input")
     report: str | None = _option(None, _PATH, "FILE", "Write a line of JSON for each input.")
     dry_run: bool = _flag("Show the outputs and passes; write nothing.")

@@ -15,7 +15,7 @@ from .options import Color, Options, Scope
 from .steps import Normalize, Step
 
 GPU_DECODED = "~"
-"""Ends the fingerprint of an output whose JPEG input the GPU decoded, which --exact does not accept."""
+"""Ends the fingerprint of an output that version 0.1 decoded with nvJPEG. --exact makes it again."""
 
 RECIPE_MARK = "r"
 """Sets a fingerprint apart from those of version 1 of the record."""

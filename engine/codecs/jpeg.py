@@ -10,6 +10,7 @@ import imagecodecs
 import numpy as np
 import simplejpeg
 
+from ...kernels.cuda.jpeg.coding import GREY, SAMPLINGS, Coding
 from ...kernels.geometry import Array
 from ..errors import PixmillError
 from .colors import CHANNELS, fitting_icc, in_color
@@ -31,25 +32,17 @@ from .picture import (
 )
 
 DEFAULT_QUALITY = 90
-SIGNATURE = b"\xff\xd8\xff"
+SIGNATURE, END = b"\xff\xd8\xff", b"\xff\xd9"
 
-_END = b"\xff\xd9"
 _SCAN, _EXIF, _ICC, _ADOBE = 0xDA, 0xE1, 0xE2, 0xEE
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _OF_INTEREST = _FRAMES | {_SCAN, _EXIF, _ICC, _ADOBE}
 _WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xFF, *range(0xD0, 0xDA)})
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _FRAME_FIELDS = struct.Struct(">BHHB")
-_SUBSAMPLINGS = {
-    b"\x11\x11\x11": "444",
-    b"\x21\x11\x11": "422",
-    b"\x22\x11\x11": "420",
-    b"\x12\x11\x11": "440",
-    b"\x41\x11\x11": "411",
-    b"\x11": "gray",
-}
-_COEFFICIENT_BYTES = {"444": 6, "420": 3, "411": 3, "gray": 2}
-_GPU_SUBSAMPLINGS = frozenset({"444", "422", "420", "440", "gray"})
+_COEFFICIENT_BYTES = {0x111111: 6, 0x121212: 6, 0x221111: 3, 0x411111: 3, GREY: 2}
+_GPU_PROGRESSIVE_BYTES, _GPU_PROGRESSIVE_PIXELS = 512 << 10, 3 << 20
+"""A GPU reads a progressive file more slowly than a core does, and gains only where it has many at once."""
 _ICC_LABEL = b"ICC_PROFILE\0"
 _XMP_LABEL = b"http://ns.adobe.com/xap/1.0/\0"
 _ICC_PART = 65535 - 2 - len(_ICC_LABEL) - 2
@@ -62,8 +55,8 @@ class JpegHeader:
     """As stored, before `orientation` is applied."""
     height: int = 0
     components: int = 0
-    subsampling: str = "other"
-    """444, 422, 420, 440, 411, gray or other."""
+    sampling: int = 0
+    """As a Coding has it, or 0 for two or four components."""
     bits: int = 8
     process: int = 0
     """The n of the frame's marker SOFn: 0 is baseline."""
@@ -78,7 +71,6 @@ class JpegHeader:
     """Whether the first scan holds the whole picture."""
     has_stray_bytes: bool = False
     """Whether anything stands between the segments of the header."""
-    ends_at_eoi: bool = False
 
     def turn(self, options: ReadOptions) -> int:
         """The orientation to apply."""
@@ -89,17 +81,24 @@ class JpegHeader:
         return (self.height, self.width) if self.turn(options) >= 5 else (self.width, self.height)
 
     @property
-    def suits_gpu(self) -> bool:
-        """GPU decoders refuse or misread unusual files."""
+    def is_usual(self) -> bool:
+        """Whether it is of a kind that the GPU decodes: 8-bit grey or YCbCr with Huffman codes."""
         return (
-            self.ends_at_eoi
-            and self.one_scan
+            (self.one_scan or self.process == 2)
             and not self.has_stray_bytes
-            and self.process == 0
             and self.bits == 8
-            and self.subsampling in _GPU_SUBSAMPLINGS
+            and self.sampling in SAMPLINGS
             and (self.components == 1 or (self.adobe_transform in (None, 1) and not self.named_rgb))
         )
+
+    def gpu_coding(self, length: int, options: ReadOptions) -> Coding | None:
+        """How a GPU is to decode this file of `length` bytes, unless it is better left to the CPU."""
+        shrink, area = _draft_factor(self, options), self.width * self.height
+        is_slow = not self.one_scan and (length > _GPU_PROGRESSIVE_BYTES or area > _GPU_PROGRESSIVE_PIXELS)
+        is_oddly_shrunk = shrink > 1 and max(self.width, self.height) < 8  # simplejpeg may take 3/8 for 1/2
+        if not self.is_usual or is_slow or is_oddly_shrunk:
+            return None
+        return Coding(self.height, self.width, self.sampling, not self.one_scan, self.turn(options), shrink)
 
 
 def read_header(data: bytes) -> JpegHeader:
@@ -137,7 +136,6 @@ def read_header(data: bytes) -> JpegHeader:
         raise damaged("JPEG", "its header gives no size")
     if profile:
         header.icc = _join_profile(profile)
-    header.ends_at_eoi = data.endswith(_END, at)
     return header
 
 
@@ -152,7 +150,8 @@ def _read_frame(header: JpegHeader, marker: int, data: bytes, start: int) -> Non
     header.bits, header.height, header.width, header.components = _FRAME_FIELDS.unpack_from(data, start)
     stop = start + 6 + 3 * header.components
     header.named_rgb = data[start + 6 : stop : 3] == b"RGB"
-    header.subsampling = _SUBSAMPLINGS.get(data[start + 7 : stop : 3], "other")
+    if header.components in (1, 3):
+        header.sampling = GREY if header.components == 1 else int.from_bytes(data[start + 7 : stop : 3])
 
 
 def _join_profile(parts: list[bytes]) -> bytes | None:
@@ -197,10 +196,10 @@ def read_jpeg(data: bytes, options: ReadOptions, header: JpegHeader | None = Non
 def _peak_bytes(header: JpegHeader, shrink: int, options: ReadOptions) -> int:
     area = header.width * header.height
     decoded = area * header.components // shrink**2
-    if header.subsampling == "other":  # perhaps through Pillow, which knows no draft
+    if header.sampling not in SAMPLINGS:  # perhaps through Pillow, which knows no draft
         return 12 * area
     # Until its last scan, libjpeg holds every coefficient in 16 bits.
-    coefficients = 0 if header.one_scan else area * _COEFFICIENT_BYTES.get(header.subsampling, 4)
+    coefficients = 0 if header.one_scan else area * _COEFFICIENT_BYTES.get(header.sampling, 4)
     turned = 0 if header.turn(options) == 1 else decoded
     channels = CHANNELS.get(options.color, header.components)
     converted = 0 if channels == header.components else area * channels // shrink**2
@@ -222,7 +221,7 @@ def _decode(data: bytes, header: JpegHeader, shrink: int) -> Array:
     except ValueError:
         # libjpeg reports only its first complaint, so a harmless one could hide a serious one.
         data, has_end = _tidied(data)
-    if not has_end and (not header.one_scan or data.endswith(b"\0\0" + _END)):
+    if not has_end and (not header.one_scan or data.endswith(b"\0\0" + END)):
         raise truncated("JPEG")
     try:
         return _decompress(data, header, shrink)
@@ -258,7 +257,7 @@ def _decompress(data: bytes, header: JpegHeader, shrink: int, strict: bool = Tru
 def _tidied(data: bytes) -> tuple[bytes, bool]:
     """The file without the quirks that libjpeg warns of, and whether it had its end marker."""
     parts, at, is_sequential = [data[:2]], 2, False
-    while (at := _next_marker(data, at)) < len(data) and not data.startswith(_END, at):
+    while (at := _next_marker(data, at)) < len(data) and not data.startswith(END, at):
         marker, stop = data[at + 1], at + 2 + int.from_bytes(data[at + 2 : at + 4])
         segment = data[at:stop]
         is_sequential |= marker in (0xC0, 0xC1)
@@ -271,7 +270,7 @@ def _tidied(data: bytes) -> tuple[bytes, bool]:
         if marker != _ICC:
             parts.append(segment)
         at = stop
-    return b"".join([*parts, _END]), at < len(data)
+    return b"".join([*parts, END]), at < len(data)
 
 
 def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options: WriteOptions) -> None:

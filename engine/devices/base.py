@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ...kernels.cuda.jpeg.coding import Coding
 from ...kernels.geometry import Array, Triples
 from ...kernels.ops import Mixing
 from ...kernels.plan import Plan
@@ -18,8 +19,7 @@ class StagedJpeg(NamedTuple):
 
     offset: int
     length: int
-    size: tuple[int, int, int]
-    orientation: int
+    coding: Coding
 
 
 class Yuv420(NamedTuple):
@@ -42,23 +42,15 @@ Wanted: TypeAlias = Literal["pixels", "histogram"] | JpegSettings | Mixing
 JpegSettings ask for a file, though a device may give pixels all the same. A Mixing asks for 4:2:0 frames.
 """
 Computed: TypeAlias = Array | memoryview | None
-"""None for a StagedJpeg that the GPU would not decode."""
+"""None for a StagedJpeg that the GPU has doubts about."""
 
 
 @dataclass(frozen=True)
 class Abilities:
     """Of a GPU that workers share."""
 
-    decodes_jpeg: bool
     request_bytes: int
     """The most decoded pixels that one request should bring."""
-    jpeg_engines: int = 1
-    """How many files the decoder takes at a time."""
-
-    def is_full(self, files: int, pixel_bytes: int) -> bool:
-        """Also after a whole round of the decoder, if another like it would not fit."""
-        rounds, rest = divmod(files, self.jpeg_engines)
-        return pixel_bytes + (pixel_bytes // rounds if rounds and not rest else 0) >= self.request_bytes
 
 
 class Device(ABC):

@@ -1,12 +1,11 @@
 """Putting a pool to work: on a plan's inputs, or on the calls of a function."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..codecs.gpu_jpeg import jpeg_engines
 from ..errors import PixmillError
 from ..process.context import FAIL_FAST, Context
 from ..process.loop import Chunk, Failed, Outcome
@@ -35,7 +34,7 @@ class Dispatcher:
         """The inputs that workers have been given."""
         self.has_lost_work = False
 
-    def start(self, plan: JobPlan, indices: list[int], purpose: str) -> Iterator[list[int]]:
+    def start(self, plan: JobPlan, indices: list[int], purpose: str) -> list[list[int]]:
         """The inputs as chunks, once workers and device are ready. Raises PixmillError if they fail."""
         pool = self._pool
         chunks = plan.cut(indices, pool.size)
@@ -49,12 +48,12 @@ class Dispatcher:
         self._observer.started(choice.describe(), len(indices), purpose)
         if choice.gpu:
             chunks = plan.cut(indices, pool.size, _GPU_CHUNK_FILES)
-        return _in_rounds(chunks, jpeg_engines(choice.gpu))
+        return chunks
 
     def process(
         self,
         plan: JobPlan,
-        chunks: Iterator[list[int]],
+        chunks: Iterable[list[int]],
         sink: Sink,
         collect: Callable[[Outcome], None],
         task: type[Chunk] = Chunk,
@@ -124,15 +123,3 @@ class _Call:
 
     def __len__(self) -> int:
         return 1
-
-
-def _in_rounds(chunks: list[list[int]], files: int) -> Iterator[list[int]]:
-    """A chunk of at least so many files passes those beyond a multiple on to the next."""
-    rest: list[int] = []
-    for chunk in chunks:
-        chunk = rest + chunk
-        kept = len(chunk) // files * files or len(chunk)
-        rest = chunk[kept:]
-        yield chunk[:kept]
-    if rest:
-        yield rest

@@ -68,7 +68,7 @@ class Means:
     def _resolve(self, step: Normalize, plan: JobPlan) -> Normalize:
         _check_reach(plan.faults)
         options, self._mode = plan.settings.options, plan.common_mode(plan.chosen)
-        key = digest(plan.whole_fingerprint(plan.chosen), step.unit, options.exact)
+        key = digest(plan.whole_fingerprint(plan.chosen), step.unit)
         if not (measured := self._recall(key, step)):
             if options.dry_run:
                 return replace(step, mean=(0,))

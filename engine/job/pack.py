@@ -150,11 +150,11 @@ class PackProduct(Product):
         def collect(outcome: Outcome) -> None:
             ledger.note(outcome)
             found = outcome.findings
-            receipts = [Receipt(n, why, on_gpu, found.get(n, [])) for n, _, why, on_gpu in outcome.finished]
+            receipts = [Receipt(n, why, found.get(n, [])) for n, _, why in outcome.finished]
             accept(receipts)
             workspace.add(receipts)
 
-        earlier = [each for each in workspace.resume() if not (self.options.exact and each.is_gpu_decoded)]
+        earlier = workspace.resume()
         if isinstance(packer, ArrayPacker) and not plan.settings.chain.changes_count:
             self._reserve(packer)
         accept(earlier)
@@ -187,7 +187,7 @@ class PackProduct(Product):
         entries = []
         for index, receipt in self._receipts.items():
             files = [outputs[name] for name in holders.get(plan.names[index], ())]
-            finished = Finished(index, files, receipt.reason, receipt.is_gpu_decoded)
+            finished = Finished(index, files, receipt.reason)
             entries.append(plan.entry(finished, self._fingerprint_of(index)))
         ledger.unchanged([entry for entry in entries if entry.source in resumed])
         ledger.done([entry for entry in entries if entry.source not in resumed])

@@ -135,10 +135,9 @@ class JobPlan:
         destination.guard = Guard.of(files, folder, self.names, destination.root)
 
     def entry(self, finished: Finished, fingerprint: str) -> Entry:
-        index, outputs, reason, is_gpu_decoded = finished
+        index, outputs, reason = finished
         size, mtime = self.listing.sizes[index], self.listing.mtimes[index]
-        marked = fingerprint + GPU_DECODED if is_gpu_decoded else fingerprint
-        return Entry(self.names[index], size, mtime, marked, outputs, self.mode(index), reason)
+        return Entry(self.names[index], size, mtime, fingerprint, outputs, self.mode(index), reason)
 
     def label_outputs(self, index: int, results: list[str]) -> list[str]:
         return [file for name in results for ticket in self.tickets[index] if (file := ticket.output(name))]

@@ -106,7 +106,6 @@ class _Run:
             check_direction(self._src, destination)
         with _collector_paused():
             inputs = find_inputs(shown, source, self._settings, destination.root, self._dispatcher.map)
-        self._pool.expect(inputs.listing.names)
         self._summary.ignored = inputs.listing.ignored
         self._summary.ignored_suffixes = dict(inputs.listing.ignored_suffixes.most_common())
         if self._settings.chain.needs_labels and not inputs.labelling.has_positions:

@@ -77,7 +77,7 @@ class Decoded:
 
 
 class Refused(Exception):
-    """The GPU would not decode the inputs that are its arguments."""
+    """The GPU has doubts about the inputs that are its arguments."""
 
 
 class Miscounted(PixmillError):
@@ -131,6 +131,9 @@ class Group(ABC):
     @abstractmethod
     def pixels(self, batch: Batch) -> Iterator[Array]:
         """For a step that looks at them."""
+
+    def check(self, numbers: list[int]) -> None:  # noqa: B027
+        """Those inputs give no result, but shall fail on every device if they are damaged."""
 
     def reopen(self) -> None:
         """After an error, keep the inputs that are still open, as if nothing of them had been written."""

@@ -24,7 +24,6 @@ class Finished(NamedTuple):
     number: int
     outputs: Sequence[Output]
     reason: str
-    is_gpu_decoded: bool
 
 
 class Failed(NamedTuple):
@@ -107,10 +106,11 @@ def _run(context: Context, group: Group) -> None:
 def _write(context: Context, group: Group, batch: Batch) -> None:
     sink = context.sink
     rows_left: list[int] = np.bincount(batch.rows.inputs, minlength=len(group.inputs)).tolist()
-    for number, reason in batch.dropped.items():
-        if not rows_left[number]:
-            item = group.inputs[number].item
-            item.is_done, item.reason = True, reason
+    dropped = [number for number in batch.dropped if not rows_left[number]]
+    group.check(dropped)
+    for number in dropped:
+        item = group.inputs[number].item
+        item.is_done, item.reason = True, batch.dropped[number]
     for part, row, content in group.results(batch):
         number = part.rows.inputs[row]
         decoded = group.inputs[number]
@@ -156,7 +156,7 @@ def _settle(context: Context, item: Item, outcome: Outcome) -> None:
         except Exception as error:
             context.fail([item], error, is_writing=True)
             return
-    outcome.finished.append(Finished(item.index, item.outputs, item.reason, item.is_gpu_decoded))
+    outcome.finished.append(Finished(item.index, item.outputs, item.reason))
     if item.notes:
         outcome.notes.update(item.notes)
     if item.tally:

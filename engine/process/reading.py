@@ -1,6 +1,5 @@
 """Reading a chunk's inputs into groups. What is held in memory is gathered; a stream goes alone."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,16 +7,12 @@ from ..codecs.contents import is_clip
 from ..codecs.formats import Format
 from ..codecs.picture import Planes
 from ..codecs.stills import codec_of
-from ..devices.base import StagedJpeg
 from ..errors import PixmillError
 from ..sinks.base import Item
 from .context import LARGE_BYTES, Context
 from .group import Decoded, Group
 from .stacks import Stack
-from .stills import Stills, decode_still
-
-_MOST_ROWS = 16_384
-"""Of a batch, with its copies."""
+from .stills import Gathered, decode_still
 
 
 def warm_up(format: Format) -> None:
@@ -32,7 +27,7 @@ def warm_up(format: Format) -> None:
 
 
 def read_groups(context: Context, items: list[Item]) -> Iterator[Group]:
-    gathered = _Gathered(context)
+    gathered = Gathered(context)
     for item in items:
         found: Decoded | Group | None = None
         with context.attempt(item):
@@ -44,7 +39,7 @@ def read_groups(context: Context, items: list[Item]) -> Iterator[Group]:
         del found
         if gathered.is_full or context.reserved or item is items[-1]:
             yield from gathered.groups()
-            gathered = _Gathered(context)
+            gathered = Gathered(context)
             context.device.unstage()
             context.release()
 
@@ -65,27 +60,3 @@ def _read(context: Context, item: Item) -> Decoded | Group:
     if isinstance(still.sample, Planes) or (still.shape[0] > 1 and still.nbytes > LARGE_BYTES):
         return Stack(context, still, context.slab_bytes)
     return still
-
-
-class _Gathered:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._alike: dict[object, list[Decoded]] = defaultdict(list)
-        self._count = self._on_host = self._on_device = 0
-
-    def add(self, still: Decoded) -> None:
-        self._alike[still.likeness].append(still)
-        self._count += 1
-        self._on_device += still.nbytes
-        if not isinstance(still.sample, StagedJpeg):
-            self._on_host += still.nbytes
-
-    @property
-    def is_full(self) -> bool:
-        device = self._context.device
-        if self._on_host >= device.host_bytes or self._count * self._context.options.copies >= _MOST_ROWS:
-            return True
-        return bool(device.abilities and device.abilities.is_full(self._count, self._on_device))
-
-    def groups(self) -> list[Group]:
-        return [Stills(self._context, inputs) for inputs in self._alike.values()]

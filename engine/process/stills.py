@@ -1,5 +1,6 @@
 """Photographs, and the animations, stacks and arrays that fit in memory: many at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ...kernels.geometry import Array, Z
 from ...kernels.levels import UINT8
-from ...kernels.ops import ColorTable
+from ...kernels.ops import ColorTable, Window
 from ..batch import Batch
 from ..codecs import jpeg
 from ..codecs.colors import CHANNELS, fitting_icc
@@ -27,6 +28,8 @@ RESULT_BYTES = 24 << 20
 """About the most pixels that one call of the device brings into this process."""
 _ONE_INPUT = 14
 """One input's results may take so many times as much, so that a GPU need not decode it twice."""
+_MOST_ROWS = 16_384
+"""Of a batch, with its copies."""
 
 
 def decode_still(context: Context, item: Item, may_defer: bool) -> Decoded:
@@ -41,35 +44,34 @@ def decode_still(context: Context, item: Item, may_defer: bool) -> Decoded:
                 return deferred
         with context.timers("decode"):
             picture = read_picture(data, options, item.name)
-    item.is_gpu_decoded = False
     picture, table = described(context, item, picture, picture.pixels.shape[3])
     return Decoded(item, picture, picture.pixels.shape, picture.pixels, table)
 
 
 def _defer(context: Context, item: Item, data: bytes, options: ReadOptions) -> Decoded | None:
-    """Leave a JPEG encoded: for a GPU that gives what the CPU would, or where its size is all that counts."""
-    gpu = context.device.abilities
+    """Leave a JPEG encoded: for the GPU, or where its size is all that counts."""
     is_unseen = context.sink.wants == "sizes" and not context.settings.chain.needs_pixels
-    can_decode = gpu and gpu.decodes_jpeg and not context.options.exact
-    if not (can_decode or is_unseen) or options.volume or not data.startswith(jpeg.SIGNATURE):
+    if is_unseen:
+        is_wanted = data.endswith(jpeg.END)  # one that is cut short shall fail here too
+    else:
+        is_wanted = bool(context.device.abilities) and not context.options.exact
+    if not is_wanted or options.volume or not data.startswith(jpeg.SIGNATURE):
         return None
     header = jpeg.read_header(data)
-    channels = CHANNELS.get(options.color, header.components)
-    if not header.suits_gpu or channels not in (header.components, 3):
-        return None
     options.check_size(header.width, header.height)
-    width, height = header.size(options)
-    offset = 0 if is_unseen else context.device.stage(data)
-    item.is_gpu_decoded = True
+    coding, channels = header.gpu_coding(len(data), options), CHANNELS.get(options.color, header.components)
+    if not coding or channels not in (header.components, 3):
+        return None
     picture = Picture(
         NO_PIXELS,
         icc=fitting_icc(header.icc, header.components),
+        full_size=header.size(options) if coding.shrink > 1 else None,
         orientation=header.orientation,
         metadata=carried(options, header.exif, header.xmp),
     )
     picture, table = described(context, item, picture, channels)
-    staged = StagedJpeg(offset, len(data), (1, height, width), header.turn(options))
-    return Decoded(item, picture, (1, height, width, channels), staged, table)
+    staged = StagedJpeg(0 if is_unseen else context.device.stage(data), len(data), coding)
+    return Decoded(item, picture, (1, *coding.size, channels), staged, table)
 
 
 def described(
@@ -93,26 +95,34 @@ class Stills(Group):
         for _, _, content in self._compute(batch, "pixels"):
             yield np.asarray(content)
 
+    def check(self, numbers: list[int]) -> None:
+        staged = [
+            self.inputs[number] for number in numbers if isinstance(self.inputs[number].sample, StagedJpeg)
+        ]
+        if staged and self.context.sink.wants != "sizes":
+            group = Stills(self.context, staged)
+            batch = group.batch()
+            list(group.pixels(batch.then(Window(batch.each(0), batch.each(1), batch.each(False)))))
+
     def retries(self, error: Exception) -> list[Group]:
         context, inputs = self.context, self.inputs
         if isinstance(error, Refused):
-            return self._on_the_cpu(error)
+            return list(self._on_the_cpu(error))
         if half := len(inputs) // 2:
             return [Stills(context, inputs[:half]), Stills(context, inputs[half:])]
         if inputs and isinstance(error, MemoryError) and inputs[0].shape[Z] > 1:
             return Stack(context, inputs[0], context.slab_bytes).retries(error)
         return []
 
-    def _on_the_cpu(self, refusal: Refused) -> list[Group]:
-        """The CPU's reader has the last word on a file. Its channels may differ, so each goes alone."""
-        groups: list[Group] = []
-        refused = set(refusal.args)
-        for each in refused.intersection(self.inputs):
-            with self.context.attempt(each.item):
-                groups.append(Stills(self.context, [decode_still(self.context, each.item, may_defer=False)]))
-        if others := [each for each in self.inputs if each not in refused]:
-            groups.append(Stills(self.context, others))
-        return groups
+    def _on_the_cpu(self, refusal: Refused) -> Iterator[Group]:
+        """The CPU's reader has the last word on a file."""
+        context, refused, gathered = self.context, set(refusal.args), Gathered(self.context)
+        for each in self.inputs:
+            with context.attempt(each.item):
+                gathered.add(decode_still(context, each.item, may_defer=False) if each in refused else each)
+            if gathered.is_full or each is self.inputs[-1]:
+                yield from gathered.groups()
+                gathered = Gathered(context)
 
     def _wanted(self, batch: Batch) -> Wanted:
         context, item = self.context, self.inputs[0].item
@@ -146,6 +156,34 @@ class Stills(Group):
         for part in _cut(batch, RESULT_BYTES, _ONE_INPUT * RESULT_BYTES if gpu else RESULT_BYTES):
             self.context.admit(int(_result_bytes(part).sum()))
             yield part
+
+
+class Gathered:
+    """Stills that wait until they are enough for the device."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._alike: dict[object, list[Decoded]] = defaultdict(list)
+        self._count = self._on_host = self._on_device = 0
+
+    def add(self, still: Decoded) -> None:
+        self._alike[still.likeness].append(still)
+        self._count += 1
+        if isinstance(still.sample, StagedJpeg):
+            self._on_device += still.nbytes * still.sample.coding.shrink**2
+        else:
+            self._on_device += still.nbytes
+            self._on_host += still.nbytes
+
+    @property
+    def is_full(self) -> bool:
+        device = self._context.device
+        if self._on_host >= device.host_bytes or self._count * self._context.options.copies >= _MOST_ROWS:
+            return True
+        return bool(device.abilities and self._on_device >= device.abilities.request_bytes)
+
+    def groups(self) -> list[Group]:
+        return [Stills(self._context, inputs) for inputs in self._alike.values()]
 
 
 def _result_bytes(batch: Batch) -> Array:

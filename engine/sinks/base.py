@@ -60,7 +60,6 @@ class Item:
     labels: Sequence[Label] = ()
     turn: Turn = NO_TURN
     is_done: bool = False
-    is_gpu_decoded: bool = False
     outputs: Sequence[Output] = ()
     reason: str = ""
     """Why it was dropped."""

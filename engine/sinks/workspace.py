@@ -19,7 +19,6 @@ class Receipt(Fields):
 
     number: int
     reason: str
-    is_gpu_decoded: bool
     results: list[Spooled]
 
 

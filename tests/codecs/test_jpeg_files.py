@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from pixmill.engine import PixmillError
 from pixmill.engine.codecs.jpeg import encode_jpeg, read_header, with_icc
 from pixmill.engine.codecs.picture import ReadOptions
+from pixmill.kernels.cuda.jpeg.coding import GREY
 
 PLAIN = saved(noise(40, 56, 3), "JPEG")
 PROGRESSIVE = saved(noise(40, 56, 3), "JPEG", progressive=True)
@@ -25,30 +26,26 @@ def with_junk(data):
 
 
 @pytest.mark.parametrize(
-    ("data", "subsampling", "suits_gpu"),
+    ("data", "sampling", "is_usual"),
     [
-        (PLAIN, "420", True),
-        (sampled(0x111111), "444", True),
-        (sampled(0x211111), "422", True),
-        (sampled(0x121111), "440", True),
-        (sampled(0x411111), "411", False),
-        (saved(noise(9, 7, 1), "JPEG"), "gray", True),
-        (saved(noise(40, 56, 3), "JPEG", restart_marker_blocks=2), "420", True),
-        (saved(noise(9, 7, 3), "JPEG", keep_rgb=True), "444", False),
-        (saved([gradient(), gradient(8, 8)], "MPO"), "420", True),
-        (PROGRESSIVE, "420", False),
-        (PLAIN + b"a phone's trailer", "420", False),
-        (with_junk(PLAIN), "420", False),
+        (PLAIN, 0x221111, True),
+        (sampled(0x111111), 0x111111, True),
+        (sampled(0x211111), 0x211111, True),
+        (sampled(0x121111), 0x121111, True),
+        (sampled(0x411111), 0x411111, True),
+        (saved(noise(9, 7, 1), "JPEG"), GREY, True),
+        (saved(noise(40, 56, 3), "JPEG", restart_marker_blocks=2), 0x221111, True),
+        (saved(noise(9, 7, 3), "JPEG", keep_rgb=True), 0x111111, False),
+        (saved([gradient(), gradient(8, 8)], "MPO"), 0x221111, True),
+        (PROGRESSIVE, 0x221111, True),
+        (PLAIN + b"a phone's trailer", 0x221111, True),
+        (with_junk(PLAIN), 0x221111, False),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,
 )
-def test_header_and_pixels_agree_with_pillow(data, subsampling, suits_gpu):
+def test_header_and_pixels_agree_with_pillow(data, sampling, is_usual):
     header, image = read_header(data), opened(data)
-    assert (header.size(ReadOptions()), header.subsampling, header.suits_gpu) == (
-        image.size,
-        subsampling,
-        suits_gpu,
-    )
+    assert (header.size(ReadOptions()), header.sampling, header.is_usual) == (image.size, sampling, is_usual)
     assert header.one_scan == ("progressive" not in image.info)
     assert np.array_equal(read(data).pixels, np.atleast_3d(image)[None])
 
@@ -57,7 +54,7 @@ def test_sampling_that_turbojpeg_lacks():
     at = PLAIN.index(b"\xff\xc0")
     odd = sampled(0x411111).replace(b"\1\x41\0\2\x11\1\3\x11\1", b"\1\x21\0\2\x21\1\3\x21\1")
     odd = odd[: at + 5] + b"\0\x28\0\x20" + odd[at + 9 :]  # the same ten units of six blocks
-    assert read_header(odd).subsampling == "other"
+    assert read_header(odd).sampling == 0x212121
     assert np.array_equal(read(odd).pixels[0], opened(odd))
 
 
@@ -92,8 +89,13 @@ def test_missing_pixel_data_is_refused(cut):
         read(cut)
 
 
-def test_no_truncated_file_suits_the_gpu():
-    assert not any(read_header(PLAIN[:-cut]).suits_gpu for cut in range(1, 300))
+def test_large_progressive_files_are_left_to_the_cpu():
+    for data, is_taken in (PLAIN, True), (PROGRESSIVE, False):
+        header = read_header(data)
+        assert header.gpu_coding(100_000, ReadOptions())
+        assert bool(header.gpu_coding(5_000_000, ReadOptions())) == is_taken
+        header.width = header.height = 4000
+        assert bool(header.gpu_coding(100_000, ReadOptions())) == is_taken
 
 
 def test_cmyk_becomes_rgb_and_loses_its_profile():

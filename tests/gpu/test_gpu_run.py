@@ -8,8 +8,6 @@ from made_profiles import ADOBE, GREY, P3, SCANNER
 from PIL import Image
 
 from pixmill.engine import run
-from pixmill.engine.codecs import gpu_jpeg
-from pixmill.engine.codecs.nvimgcodec import CUDA_BACKEND, Decoder, library_folder
 from pixmill.engine.devices.gpu.service import GpuService
 
 pytestmark = pytest.mark.gpu
@@ -61,26 +59,16 @@ def both(tmp_path):
 @pytest.fixture
 def gpu_decoded(monkeypatch):
     """For each JPEG file sent to the GPU, whether it was decoded there."""
-    if not library_folder():
-        pytest.skip("nvImageCodec is not installed")
     decoded, serve = [], GpuService.serve
 
     def watched(self, request, arena):
         reply = serve(self, request, arena)
         is_decoded = dict(zip(request.rows, reply.results["is_decoded"], strict=True))
-        decoded.extend(is_decoded[n] for n in np.flatnonzero(request.sources["orientation"]))
+        decoded.extend(is_decoded[n] for n in np.flatnonzero(request.is_file))
         return reply
 
     monkeypatch.setattr(GpuService, "serve", watched)
     return decoded
-
-
-def assert_close(on_cpu, on_gpu):
-    assert on_cpu.keys() == on_gpu.keys()
-    for name in on_cpu:
-        expected, found = (np.load(io.BytesIO(each[name])).astype(int) for each in (on_cpu, on_gpu))
-        assert expected.shape == found.shape, name
-        assert abs(expected - found).max() <= 4, name
 
 
 @pytest.mark.parametrize(
@@ -89,22 +77,22 @@ def assert_close(on_cpu, on_gpu):
         ("resize:short=64 equalize blur:5 crop:56", {}),
         ("equalize blur:5", {"quality": 100, "full_chroma": True}),
         ("resize:short=64 cmn:56:preset=imagenet:dtype=float16", {"color": "rgb"}),
-        ("resize:long=77 filter:sharpen", {"format": "png"}),
+        ("resize:long=77 filter:sharpen", {"format": "png", "exact": True}),
     ],
 )
-def test_exact_writes_the_cpus_files(both, steps, options):
+def test_the_gpu_writes_the_cpus_files(both, steps, options):
     files = dict(list(every_kind().items())[::5]) | {"other.png": photo(format="PNG")}
-    summary, on_cpu, on_gpu = both(files, steps.split(), exact=True, **options)
+    summary, on_cpu, on_gpu = both(files, steps.split(), **options)
     assert (summary.done, len(on_gpu)) == (len(files), len(files))
     assert [name for name in on_cpu if on_cpu[name] != on_gpu[name]] == []
 
 
 @pytest.mark.parametrize("color", ["auto", "rgb"])
-def test_gpu_decoding_is_close_to_the_cpus(both, gpu_decoded, color):
+def test_gpu_decoding_gives_the_cpus_pixels(both, gpu_decoded, color):
     files = every_kind()
     _, on_cpu, on_gpu = both(files | {"other.png": photo(format="PNG")}, format="npy", color=color)
     assert gpu_decoded == [True] * len(files)
-    assert_close(on_cpu, on_gpu)
+    assert on_cpu == on_gpu
 
 
 @pytest.mark.parametrize("as_stored", [False, True])
@@ -112,45 +100,25 @@ def test_profiles_are_applied_to_what_the_gpu_decodes(both, gpu_decoded, as_stor
     profiles = [("RGB", P3), ("RGB", None), ("RGB", ADOBE), ("RGB", SCANNER), ("L", GREY)]
     files = {}
     for number, (mode, icc) in enumerate(profiles):
-        # Flat, so that both decoders agree: a conversion would widen their differences.
-        image, exif, file = Image.new("RGB", (300, 40), (120, 190, 70)), Image.Exif(), io.BytesIO()
-        exif[0x0112] = 6
-        image.convert(mode).save(file, "JPEG", exif=exif, icc_profile=icc)
-        files[f"{number}.jpg"] = file.getvalue()
+        files[f"{number}.jpg"] = photo(40, 300, mode, orientation=6, icc_profile=icc)
     _, on_cpu, on_gpu = both(files, ["flip:x"], format="npy", color="rgb", as_stored=as_stored)
     assert gpu_decoded == [True] * len(files)
-    assert_close(on_cpu, on_gpu)
+    assert on_cpu == on_gpu
     assert (on_gpu["0.npy"] == on_gpu["1.npy"]) == as_stored
 
 
-def test_a_gpu_without_the_hardware_decodes_with_cuda_kernels(both, gpu_decoded, monkeypatch):
-    monkeypatch.setattr(gpu_jpeg, "_THREADS", {CUDA_BACKEND: gpu_jpeg._THREADS[CUDA_BACKEND]})
-    monkeypatch.setattr("pixmill.engine.devices.gpu.service.open_decoder", gpu_jpeg.open_decoder.__wrapped__)
-    files = every_kind()
-    _, on_cpu, on_gpu = both(files, format="npy")
-    assert gpu_decoded == [True] * len(files)
-    assert_close(on_cpu, on_gpu)
-
-
-@pytest.mark.parametrize("missing", ["library_folder", "open_decoder"])
-def test_without_a_gpu_decoder_the_cpu_reads_jpeg(both, monkeypatch, missing):
-    monkeypatch.setattr(f"pixmill.engine.devices.gpu.service.{missing}", lambda *_: None)
-    files = every_kind()
-    summary, on_cpu, on_gpu = both(files, ["equalize", "blur:3"])
-    assert summary.done == len(files) and on_gpu == on_cpu
-
-
-def test_a_lone_file_is_decoded_on_the_gpu(both, gpu_decoded):
-    _, on_cpu, on_gpu = both({"turned.jpg": photo(orientation=6)}, format="npy")
-    assert gpu_decoded == [True]
-    assert_close(on_cpu, on_gpu)
-
-
-def test_files_too_small_or_wide_for_the_hardware_are_still_read(both):
+def test_tiny_and_wide_files_are_decoded_on_the_gpu(both, gpu_decoded):
     files = {f"{h}x{w}.jpg": photo(h, w, subsampling=0) for h, w in [(1, 1), (3, 5), (9, 20000), (96, 128)]}
-    summary, on_cpu, on_gpu = both(files, format="npy")
-    assert summary.done == len(files)
-    assert_close(on_cpu, on_gpu)
+    _, on_cpu, on_gpu = both(files, format="npy")
+    assert gpu_decoded == [True] * len(files) and on_cpu == on_gpu
+
+
+@pytest.mark.parametrize("side", [3, 10, 20, 40])
+def test_drafts_are_the_cpus(both, gpu_decoded, side):
+    files = dict(list(every_kind().items())[::5]) | {"tiny.jpg": photo(6, 6)}
+    summary, on_cpu, on_gpu = both(files, [f"resize:short={side}"], format="npy", draft=True)
+    assert summary.done == len(files) and on_cpu == on_gpu
+    assert all(gpu_decoded) and len(gpu_decoded) >= len(files) - 1
 
 
 def test_truncated_files_fail(both):
@@ -175,25 +143,20 @@ def test_damaged_scans_fail_though_they_end_well(both):
 def test_restarts_own_codes_and_appended_pictures_stay_on_the_gpu(both, gpu_decoded):
     files = {
         "restarts.jpg": photo(restart_marker_blocks=5),
+        "progressive.jpg": photo(progressive=True),
         "codes.jpg": photo(optimize=True),
         "appended.jpg": photo() + photo(200, 300, "L"),
         "large.jpg": photo(1500, 2000, quality=98),
     }
     _, on_cpu, on_gpu = both(files, format="npy")
     assert gpu_decoded == [True] * len(files)
-    assert_close(on_cpu, on_gpu)
-
-
-def test_progressive_and_cmyk_go_to_the_cpu(both, gpu_decoded):
-    summary, on_cpu, on_gpu = both({"p.jpg": photo(progressive=True), "k.jpg": photo(mode="CMYK")})
-    assert (summary.done, gpu_decoded) == (2, [])
     assert on_cpu == on_gpu
 
 
-def test_what_the_gpu_refuses_goes_to_the_cpu(both, gpu_decoded, monkeypatch):
-    monkeypatch.setattr(Decoder, "decode", lambda _, addresses, *rest: np.zeros(len(addresses), bool))
-    summary, on_cpu, on_gpu = both({f"{turn}.jpg": photo(orientation=turn) for turn in range(1, 9)})
-    assert (summary.done, gpu_decoded) == (8, [False] * 8)
+def test_unusual_files_go_to_the_cpu(both, gpu_decoded):
+    padded = photo()[:-2] + bytes(9) + b"\xff\xd9"
+    summary, on_cpu, on_gpu = both({"padded.jpg": padded, "inks.jpg": photo(mode="CMYK")})
+    assert (summary.done, gpu_decoded) == (2, [False])
     assert on_cpu == on_gpu
 
 
@@ -209,6 +172,6 @@ def test_a_batch_that_does_not_fit_is_halved(both, monkeypatch):
         return unlimited(plan, *rest, **options)
 
     monkeypatch.setattr(passes, "run", limited)
-    summary, on_cpu, on_gpu = both({f"{n}.jpg": photo(40 + n, 50) for n in range(32)}, ["blur:3"], exact=True)
+    summary, on_cpu, on_gpu = both({f"{n}.jpg": photo(40 + n, 50) for n in range(32)}, ["blur:3"])
     assert (summary.done, max(sizes) > 1) == (32, True)
     assert on_cpu == on_gpu

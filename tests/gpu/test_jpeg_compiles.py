@@ -3,19 +3,19 @@
 import pytest
 
 from pixmill.kernels.cuda.compiler import Program, compile_cubin
-
-PROGRAMS = [
-    Program.of("cuda/jpeg/encoder.cu", CHANNELS=1, SUBSAMPLED=False),
-    Program.of("cuda/jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=False),
-    Program.of("cuda/jpeg/encoder.cu", CHANNELS=3, SUBSAMPLED=True),
-    Program.of("cuda/jpeg/audit.cu", THREADS=1024),
-    Program.of("cuda/jpeg/turn.cu", CHANNELS=1),
-    Program.of("cuda/jpeg/turn.cu", CHANNELS=3),
-]
+from pixmill.kernels.cuda.jpeg.coding import DECODER
 
 
 @pytest.mark.parametrize("architecture", [75, 90])
-@pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.parametrize(
+    "program",
+    [
+        Program.of("cuda/jpeg/encoder/encoder.cu", CHANNELS=1, SUBSAMPLED=False),
+        Program.of("cuda/jpeg/encoder/encoder.cu", CHANNELS=3, SUBSAMPLED=False),
+        Program.of("cuda/jpeg/encoder/encoder.cu", CHANNELS=3, SUBSAMPLED=True),
+        DECODER,
+    ],
+)
 def test_compiles(program, architecture):
     pytest.importorskip("cuda.bindings.nvrtc")
     assert compile_cubin(program, architecture).startswith(b"\x7fELF")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pixmill.engine.codecs.jpeg import encode_jpeg
-from pixmill.kernels.cuda.jpeg.image import image_table
-from pixmill.kernels.cuda.jpeg.template import Template
+from pixmill.kernels.cuda.jpeg.encoder.image import image_table
+from pixmill.kernels.cuda.jpeg.encoder.template import Template
 
 pytestmark = pytest.mark.gpu
 

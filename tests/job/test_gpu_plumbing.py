@@ -2,7 +2,6 @@
 
 import io
 import sys
-from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
@@ -30,19 +29,12 @@ MATRICES = [BT601, BT709]
 
 
 class StandIn:
-    abilities = Abilities(decodes_jpeg=True, request_bytes=10**6)
+    abilities = Abilities(request_bytes=10**6)
 
     def __init__(self):
         self.memory, self.refused_width, self.fails_after = 10**9, None, 10**9
         self.requests, self.decoded, self.encoded = 0, 0, 0
         self.batches, self.conversions = [], set()
-
-    def opened(self, gpu, decode_jpeg, jpeg_ahead):
-        self.jpeg_ahead = jpeg_ahead
-        return self
-
-    def expect_jpeg(self):
-        assert self.jpeg_ahead.is_set()
 
     def serve(self, request, arena):
         self.batches.append(len(request.sources))
@@ -58,12 +50,16 @@ class StandIn:
         rows, offset = [], request.free_offset
         results = cpu.run(request.plan, [samples[row] for row in request.rows], request.origins)
         for source, result in zip(request.sources[request.rows], results, strict=True):
-            is_decoded = source["orientation"] == PIXELS or source["size"][2] != self.refused_width
+            is_decoded = source["coding"].item() == PIXELS or not self.doubts(source, arena)
             data = self.as_wanted(result, request.wanted)
             arena.view(offset, len(data))[:] = np.frombuffer(data, np.uint8)
             rows.append((offset, len(data), is_decoded))
             offset += aligned(len(data))
         return Reply(np.array(rows, RESULT), {"compute": 0.5})
+
+    def doubts(self, source, arena):
+        is_cut = arena.view(source["offset"], source["length"])[-2:].tobytes() != b"\xff\xd9"
+        return is_cut or source["size"][2] == self.refused_width
 
     def as_wanted(self, result, wanted):
         if isinstance(wanted, Mixing):
@@ -76,10 +72,12 @@ class StandIn:
 
     def load(self, source, arena, channels):
         data = arena.view(source["offset"], source["length"])
-        if source["orientation"] != PIXELS:
+        if source["coding"].item() != PIXELS:
+            if self.doubts(source, arena):
+                return np.zeros((*source["size"], channels), np.uint8)
             self.decoded += 1
             data = np.asarray(Image.open(io.BytesIO(data)).convert("L" if channels == 1 else "RGB"))
-            data = np.rot90(data, {1: 0, 6: -1}[source["orientation"]])
+            data = np.rot90(data, {1: 0, 6: -1}[source["coding"]["orientation"]])
         return data.reshape(*source["size"], channels)
 
     def load_frames(self, mixing, source, arena, channels):
@@ -98,7 +96,7 @@ class StandIn:
 @pytest.fixture
 def service(monkeypatch, tmp_path):
     stand_in = StandIn()
-    module = SimpleNamespace(GpuService=stand_in.opened)
+    module = SimpleNamespace(GpuService=lambda gpu: stand_in)
     monkeypatch.setitem(sys.modules, "pixmill.engine.devices.gpu.service", module)
     monkeypatch.setattr("pixmill.engine.devices.choice.find_gpus", lambda: (Gpu(0, "stand-in", 90, 0),))
     return stand_in
@@ -166,12 +164,12 @@ def test_steps_that_look_at_pixels_get_those_that_the_gpu_refuses_too(photos, ds
     assert tree(dst) == tree(tmp_path / "cpu")
 
 
-def test_exact_decodes_on_the_cpu_and_redoes_only_what_the_gpu_decoded(photos, dst, service):
-    run(photos, dst, STEPS, "gpu", workers=1)
-    service.decoded = 0
-    assert counts(run(photos, dst, STEPS, "gpu", workers=1, exact=True)) == (15, 2, 1)
+def test_exact_decodes_on_the_cpu_and_changes_nothing(photos, dst, tmp_path, service):
+    run(photos, tmp_path / "exact", STEPS, "gpu", workers=1, exact=True)
     assert service.decoded == 0
-    assert counts(run(photos, dst, STEPS, "gpu", workers=1)) == (0, 17, 1)
+    run(photos, dst, STEPS, "gpu", workers=1)
+    assert service.decoded and tree(dst) == tree(tmp_path / "exact")
+    assert counts(run(photos, dst, STEPS, "gpu", workers=1, exact=True)) == (0, 17, 1)
 
 
 @pytest.mark.parametrize("last", [[], ["normalize:mean=7"]])
@@ -183,16 +181,17 @@ def test_a_volume_that_does_not_fit_goes_in_slabs(src, dst, service, last):
     assert np.array_equal(np.load(dst / "scan.npy"), Pipeline(steps, "cpu", volume=True)([volume])[0])
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png"])
-def test_only_jpeg_inputs_open_the_decoder(src, dst, service, suffix):
-    assert run(fill(src, *numbered(2, suffix)), dst, STEPS, "gpu").done == 2
-    assert service.jpeg_ahead.is_set() == (suffix == ".jpg")
+def test_a_damaged_file_fails_though_its_size_would_drop_it(photos, dst, tmp_path, service):
+    on_cpu, on_gpu = (
+        run_here(photos, tmp_path / each, ["keep:min-side=99"], each) for each in ("cpu", "gpu")
+    )
+    assert on_gpu.failures == on_cpu.failures and (on_gpu.failed, on_gpu.dropped) == (1, 17)
 
 
-def test_batches_are_whole_rounds_of_the_decoders_engines(src, dst, service):
-    service.abilities = replace(service.abilities, request_bytes=10 * noise().nbytes, jpeg_engines=7)
-    assert run(fill(src, *numbered(73, ".jpg")), dst, STEPS, "gpu", workers=1).done == 73
-    assert service.batches == [7] * 10 + [3]
+def test_refused_files_return_as_one_batch(src, dst, service):
+    service.refused_width = noise().shape[1]
+    assert run_here(fill(src, *numbered(40, ".jpg")), dst, STEPS, "gpu").done == 40
+    assert service.batches[::2] == service.batches[1::2] and min(service.batches) > 1
 
 
 @pytest.mark.parametrize("device", ["cpu", "gpu"])

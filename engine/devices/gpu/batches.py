@@ -9,24 +9,23 @@ import numpy as np
 
 from ....kernels.cuda import passes, yuv
 from ....kernels.cuda.batch import Batch, with_channels
-from ....kernels.cuda.jpeg.audit import audit
+from ....kernels.cuda.jpeg.decoder import decode
 from ....kernels.cuda.jpeg.encoder import encode
-from ....kernels.cuda.jpeg.image import image_table
-from ....kernels.cuda.jpeg.template import Template
+from ....kernels.cuda.jpeg.encoder.image import image_table
+from ....kernels.cuda.jpeg.encoder.template import Template
 from ....kernels.cuda.runtime import DeviceArray, allocate, round_up
 from ....kernels.geometry import Array
 from ....kernels.ops import Mixing
-from ...codecs.gpu_jpeg import GpuJpegDecoder
 from ...codecs.jpeg import encode_jpeg
 from ..base import JpegSettings
 from .arena import ALIGNMENT
-from .requests import PIXELS, RESULT, Reply, Request
+from .requests import RESULT, Reply, Request
 from .streams import Transfers
 
 
-def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder | None) -> Reply:
+def serve_batch(request: Request, transfers: Transfers) -> Reply:
     marks = [_mark()]
-    batch, accepted, is_whole = _bring_in(request, transfers, decoder)
+    batch, doubts = _bring_in(request, transfers)
     marks.append(_mark())
     batch = passes.run(request.plan, batch)
     marks.append(_mark())
@@ -34,15 +33,16 @@ def serve_batch(request: Request, transfers: Transfers, decoder: GpuJpegDecoder 
     transfers.download(memory, request.free_offset)
     marks.append(_mark())
     marks[-1].synchronize()
-    if is_whole is not None:
-        accepted[request.sources["orientation"] != PIXELS] &= is_whole.get()
+    is_decoded = np.ones(len(request.sources), bool)
+    if doubts is not None:
+        is_decoded[request.is_file] = ~doubts.get()
     results = np.empty(len(request.rows), RESULT)
     results["offset"], results["length"] = request.free_offset + starts, lengths
-    results["is_decoded"] = accepted[request.rows]
-    decode, compute, out = (cupy.cuda.get_elapsed_time(*span) / 1000 for span in pairwise(marks))
+    results["is_decoded"] = is_decoded[request.rows]
+    decoding, compute, out = (cupy.cuda.get_elapsed_time(*span) / 1000 for span in pairwise(marks))
     if isinstance(request.wanted, JpegSettings):
-        return Reply(results, {"decode": decode, "compute": compute, "encode": out})
-    return Reply(results, {"decode": decode, "compute": compute + out})
+        return Reply(results, {"decode": decoding, "compute": compute, "encode": out})
+    return Reply(results, {"decode": decoding, "compute": compute + out})
 
 
 def _as_wanted(batch: Batch, request: Request) -> tuple[DeviceArray, Array | int, Array | int]:
@@ -70,13 +70,10 @@ def _mark() -> Any:
     return event
 
 
-def _bring_in(
-    request: Request, transfers: Transfers, decoder: GpuJpegDecoder | None
-) -> tuple[Batch, Array, DeviceArray | None]:
-    """The samples in device memory, which of them are there, and which of the files among them are whole."""
-    sources, channels = request.sources, request.plan[0].load.channels
-    is_file = sources["orientation"] != PIXELS
-    files, accepted, is_whole = sources[is_file], ~is_file, None
+def _bring_in(request: Request, transfers: Transfers) -> tuple[Batch, DeviceArray | None]:
+    """The samples in device memory, and which of the files among them are in doubt."""
+    sources, is_file, channels = request.sources, request.is_file, request.plan[0].load.channels
+    files = sources[is_file]
     spans = round_up(files["size"].prod(axis=1) * channels, ALIGNMENT)
     # The sources lie side by side in the arena, so one copy brings them all. The decoded files follow.
     first, stop = sources["offset"].min(), (sources["offset"] + sources["length"]).max()
@@ -86,19 +83,17 @@ def _bring_in(
     addresses = memory.data.ptr + sources["offset"] - first
     if request.from_yuv:
         pixels = yuv.to_rgb(addresses[0], sources["size"][0].tolist(), request.from_yuv)
-        return Batch.of([pixels], request.origins), accepted, None
+        return Batch.of([pixels], request.origins), None
     coded = addresses[is_file]
     addresses[is_file] = memory.data.ptr + copied + spans.cumsum() - spans
-    if decoder:
-        is_whole = audit(coded, files["length"])
-        images = image_table(addresses[is_file], files["size"][:, -1] * channels, files["size"])
-        on_host = transfers.address(0, stop) + files["offset"]
-        accepted[is_file] = decoder.decode(on_host, files["length"], files["orientation"], images, channels)
+    doubts = (
+        decode(coded, files["length"], files["coding"], addresses[is_file], channels) if len(files) else None
+    )
     shapes = with_channels(sources["size"][request.rows], channels)
     batch = Batch(
         memory, addresses[request.rows], shapes, request.plan[0].load.dtype, origins=request.origins
     )
-    return batch, accepted, is_whole
+    return batch, doubts
 
 
 @cache

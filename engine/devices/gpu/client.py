@@ -63,7 +63,7 @@ class SharedGpu(Device):
         offset = self._staged
         for sample in samples:
             if isinstance(sample, StagedJpeg):
-                sources.append(tuple(sample))
+                sources.append((sample.offset, sample.length, (1, *sample.coding.size), sample.coding))
                 continue
             array = sample.frames if isinstance(sample, Yuv420) else sample
             depth, height, width = array.shape[:3]

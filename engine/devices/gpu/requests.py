@@ -5,16 +5,17 @@ from typing import Protocol
 
 import numpy as np
 
+from ....kernels.cuda.jpeg.coding import CODING, Coding
 from ....kernels.geometry import Array, Integers, Triples
 from ....kernels.ops import Mixing
 from ....kernels.plan import Plan
 from ..base import Abilities, JpegSettings, Wanted
 from .arena import Arena
 
-SOURCE = np.dtype([("offset", "i8"), ("length", "i8"), ("size", "i8", 3), ("orientation", "i8")])
-"""Where a sample lies, and its upright `(z, y, x)`. A JPEG file has its EXIF orientation, 1 to 8."""
-PIXELS = 0
-"""The orientation of a source that is no file."""
+SOURCE = np.dtype([("offset", "i8"), ("length", "i8"), ("size", "i8", 3), ("coding", CODING)])
+"""Where a sample lies, and its `(z, y, x)` as the plan takes it."""
+PIXELS = Coding(0, 0, 0, False)
+"""The coding of a source that is no file."""
 
 RESULT = np.dtype([("offset", "i8"), ("length", "i8"), ("is_decoded", "?")])
 
@@ -36,10 +37,14 @@ class Request:
     """The arena is the service's from here on, for the results."""
 
     @property
+    def is_file(self) -> Array:
+        return np.asarray(self.sources["coding"]["sampling"] != PIXELS.sampling)
+
+    @property
     def source_bytes(self) -> int:
-        """Once decoded."""
-        load = self.plan[0].load
-        return int(self.sources["size"].prod(axis=1).sum()) * load.channels * load.dtype.itemsize
+        """Once decoded. A draft counts at its full size, as it has all the coefficients."""
+        load, pixels = self.plan[0].load, self.sources["size"].prod(axis=1)
+        return int(pixels @ self.sources["coding"]["shrink"] ** 2) * load.channels * load.dtype.itemsize
 
     @property
     def result_bytes(self) -> int:
@@ -70,8 +75,5 @@ class Service(Protocol):
     """Called from each worker's thread at once, each with its own arena. An exception ends the run."""
 
     abilities: Abilities
-
-    def expect_jpeg(self) -> None:
-        """Begin to open the decoder, without waiting for it."""
 
     def serve(self, request: Request, arena: Arena) -> Reply: ...

@@ -137,9 +137,6 @@ class Pool(ABC):
     def start(self, workers: int) -> None:
         """Begin to open the devices, and to have that many workers, without waiting for either."""
 
-    def expect(self, names: Sequence[str]) -> None:  # noqa: B027
-        """Get ready for such inputs, without waiting."""
-
     @abstractmethod
     def wait(self, landmarks: Landmarks | None) -> Choice:
         """Raises PixmillError if the work cannot start."""

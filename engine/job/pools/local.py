@@ -1,12 +1,9 @@
 """One machine's device and workers. Both take long to start, so they start while other work goes on."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Event
 from typing import Any
 
-from ...codecs.formats import JPG, format_of
 from ...devices.choice import Choice, choose_device
 from ...devices.gpu.arena import Arena
 from ...devices.gpu.requests import Request, Service
@@ -15,8 +12,6 @@ from ...machine import Budget, usable_cores
 from ...process.context import Progress, Reserve
 from ...settings import Settings
 from .base import Advance, Landmarks, Pool, Setup, Task, Worker
-
-_NAMES_SEEN = 20
 
 
 class LocalWorker(Worker):
@@ -70,7 +65,7 @@ class LocalPool(Pool):
         self._settings, self._cores = settings, cores or usable_cores()
         self._workers: list[LocalWorker] = []
         self._opening: Future[tuple[Choice, Service | None]] | None = None
-        self._budget, self._jpeg_ahead = Budget(), Event()
+        self._budget = Budget()
 
     def __exit__(self, *_: object) -> None:
         for worker in self._workers:
@@ -94,18 +89,11 @@ class LocalPool(Pool):
         while len(self._workers) < min(workers, self.size):
             self._workers.append(self.worker_type(self._budget))
 
-    def expect(self, names: Sequence[str]) -> None:
-        if JPG in map(format_of, names[:: len(names) // _NAMES_SEEN + 1]):
-            self._jpeg_ahead.set()
-
     def wait(self, landmarks: Landmarks | None) -> Choice:
         if landmarks:
             landmarks.check()
-            self.expect(landmarks.inputs)
         assert self._opening
         choice, service = self._opening.result()
-        if service and self._jpeg_ahead.is_set():
-            service.expect_jpeg()
         for worker in self._workers:
             worker.service, worker.threads = service, max(self._cores // len(self._workers), 1)
         return choice
@@ -120,7 +108,7 @@ class LocalPool(Pool):
         try:
             from ...devices.gpu.service import GpuService
 
-            return choice, GpuService(choice.gpu, not options.exact, self._jpeg_ahead)
+            return choice, GpuService(choice.gpu)
         except Exception as error:
             cause = f"{choice} does not start: {error}"
             if options.device.lower() == "auto":

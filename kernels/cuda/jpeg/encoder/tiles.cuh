@@ -3,7 +3,7 @@
 // A unit is JPEG's minimum coded unit: the 8x8 blocks of all components that cover one square of pixels.
 // A tile is TILE consecutive blocks of one image, in the order of the file, with one thread for each.
 #pragma once
-#include "cuda/jpeg/image.cuh"
+#include "cuda/jpeg/encoder/image.cuh"
 #include "cuda/scan.cuh"
 
 constexpr int TILE = 192;

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import cupy
 import numpy as np
 
-from ...geometry import Array
-from ..runtime import DeviceArray, allocate, launch, upload, zeros
+from ....geometry import Array
+from ...runtime import DeviceArray, allocate, launch, upload, zeros
 from .template import Template
 
 TILE, SCAN_THREADS = 192, 1024

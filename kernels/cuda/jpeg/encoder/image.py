@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...geometry import Array
+from ....geometry import Array
 
 IMAGE = np.dtype([("address", "i8"), ("pitch", "i8"), ("height", "i4"), ("width", "i4")])
 

@@ -1,6 +1,6 @@
 // From coefficients to bits. Every block is coded twice: to learn its length, then into its place.
 #pragma once
-#include "cuda/jpeg/tiles.cuh"
+#include "cuda/jpeg/encoder/tiles.cuh"
 
 // For each symbol, its code << 8 | the code's length.
 struct Codes {

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...geometry import Array
-from ..compiler import Program
+from ....geometry import Array
+from ...compiler import Program
 
 _FRAME, _HUFFMAN_TABLE, _SCAN, _QUANTIZATION_TABLE = 0xC0, 0xC4, 0xDA, 0xDB
 _DCT_GAIN = 8
@@ -42,7 +42,7 @@ class Template:
 
     @property
     def program(self) -> Program:
-        return Program.of("cuda/jpeg/encoder.cu", CHANNELS=self.channels, SUBSAMPLED=self.subsampled)
+        return Program.of("cuda/jpeg/encoder/encoder.cu", CHANNELS=self.channels, SUBSAMPLED=self.subsampled)
 
 
 def _segments(file: bytes) -> Iterator[tuple[int, int, bytes]]:

@@ -1,6 +1,6 @@
 // A baseline JPEG encoder for a ragged batch. This file turns the bit stream into whole files.
-#include "cuda/jpeg/huffman.cuh"
-#include "cuda/jpeg/transform.cuh"
+#include "cuda/jpeg/encoder/huffman.cuh"
+#include "cuda/jpeg/encoder/transform.cuh"
 
 constexpr int SCAN_THREADS = 1024;
 constexpr int END_MARKER_BYTES = 2;

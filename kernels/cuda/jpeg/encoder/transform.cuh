@@ -1,6 +1,7 @@
 // From pixels to quantised coefficients, rounding at every step as libjpeg's accurate integer path does.
 #pragma once
-#include "cuda/jpeg/tiles.cuh"
+#include "cuda/jpeg/dct.cuh"
+#include "cuda/jpeg/encoder/tiles.cuh"
 
 // The seventeenth word puts neighbouring blocks into different banks.
 struct Samples {
@@ -66,10 +67,6 @@ __forceinline__ int last_real_block(const Image& image, int2 corner, int place) 
     return corner.x + 8 >= image.width ? place & ~1 : place;
 }
 
-constexpr int FRACTION_BITS = 13, GUARD_BITS = 2;
-
-constexpr int fixed(double factor) { return int(factor * (1 << FRACTION_BITS) + 0.5); }
-
 // The 8-point DCT of Loeffler, Ligtenberg and Moschytz on v[0], v[STEP], ..., in place, divided by 2^SHIFT.
 template <int STEP, int SHIFT>
 __forceinline__ void dct(int* v) {
@@ -126,16 +123,12 @@ transform(const Image* images, const Owner* owners, const uint2* __restrict__ di
     UNROLL for (int row = 0; row < 8; ++row) dct<1, FRACTION_BITS - GUARD_BITS>(block + 8 * row);
     UNROLL for (int column = 0; column < 8; ++column) dct<8, FRACTION_BITS + GUARD_BITS>(block + column);
 
-    constexpr int ZIGZAG[64] = {0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,
-                                12, 19, 26, 33, 40, 48, 41, 34, 27, 20, 13, 6,  7,  14, 21, 28,
-                                35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23, 30, 37, 44, 51,
-                                58, 59, 52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63};
     divisors += 64 * tile.is_chroma();
     UNROLL for (int octet = 0; octet < 8; ++octet) {
         u32 pairs[4] = {};
         UNROLL for (int i = 0; i < 8; ++i) {
             const int k = 8 * octet + i;
-            if (k == 0 || real == place) pairs[i / 2] |= quantize(block[ZIGZAG[k]], divisors[k]) << i % 2 * 16;
+            if (k == 0 || real == place) pairs[i / 2] |= quantize(block[zigzag(k)], divisors[k]) << i % 2 * 16;
         }
         octets[octet_index(blockIdx.x, threadIdx.x, octet)] = make_uint4(pairs[0], pairs[1], pairs[2], pairs[3]);
     }
