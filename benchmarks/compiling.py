@@ -10,7 +10,7 @@ from folders import JOBS
 from kernel_workloads import TABLE
 
 from pixmill.kernels.cuda.compiler import Program, compile_cubin
-from pixmill.kernels.cuda.jpeg.coding import DECODER
+from pixmill.kernels.cuda.jpeg.decoder import DECODER
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/gpu")]
 from chains import Case

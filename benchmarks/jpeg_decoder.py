@@ -11,7 +11,7 @@ from make_corpus import make_corpus
 from pixmill.engine.codecs.jpeg import read_header, read_jpeg
 from pixmill.engine.codecs.picture import ReadOptions
 from pixmill.kernels.cuda.jpeg.coding import CODING
-from pixmill.kernels.cuda.jpeg.decoder import decode
+from pixmill.kernels.cuda.jpeg.decoder.cuda import decode
 
 BATCHES = {"small": 320, "progressive": 320, "large": 10}
 REPEATS = 9

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import json
-import os
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..engine.devices.choice import wake_driver
-from ..engine.job.pools.spawning import spawning_early
 from ..engine.options import OPTIONS, Options
 from . import options as shared
+from .head_start import head_start
 from .options import INTERRUPTED, SOME_FAILED, given, takes, value
 from .terminal import count, printable, say
 
@@ -49,11 +46,7 @@ def run(
 def _run(src: str, dst: str, options: dict[str, Any]) -> int:
     steps, as_json, quiet = options.pop("steps", []), options.pop("json", False), options.pop("quiet", False)
     checked = Options.of(options)
-    # A worker and the driver start while Python imports the engine, unless DST may hold all the results.
-    has_work_here = not (checked.ray or checked.dry_run or os.path.exists(dst))
-    with spawning_early() if has_work_here else nullcontext():
-        if checked.device.lower() != "cpu" and not checked.ray:
-            wake_driver()
+    with head_start(src, dst, checked):
         return _run_checked(src, dst, steps, checked, as_json, quiet)
 
 

@@ -1,6 +1,7 @@
 """Run a chain on arrays in memory."""
 
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -49,6 +50,8 @@ class Pipeline:
                     f"{step.name}: a Pipeline gives one result for each sample; use it with run"
                 )
         self.device = choose_device(str(device))
+        if self.device.is_for_old_driver:
+            warnings.warn(f"pixmill runs on the CPU: {self.device.reason}", stacklevel=2)
 
     def __repr__(self) -> str:
         steps = list(map(str, self.chain.steps))

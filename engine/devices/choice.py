@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from threading import Thread
 
-from ...kernels.cuda.probe import Gpu, NoGpu, find_gpus
+from ...kernels.cuda.probe import Gpu, NoGpu, OldDriver, check_installation, find_gpus
 from ..errors import PixmillError, unknown
 
 
@@ -13,6 +13,7 @@ class Choice:
     gpu: Gpu | None
     reason: str = ""
     """Why `auto` took the CPU."""
+    is_for_old_driver: bool = False
 
     def __str__(self) -> str:
         return f"gpu:{self.gpu.index}" if self.gpu else "cpu"
@@ -27,6 +28,15 @@ def wake_driver() -> None:
     Thread(target=choose_device, args=["auto"]).start()
 
 
+def cpu_for_little_work() -> Choice:
+    """What `auto` takes where no GPU would pay. One that could not be used anyway is named."""
+    try:
+        check_installation()
+    except NoGpu as cause:
+        return Choice(None, str(cause))
+    return Choice(None, "a GPU would save less time than it takes to start")
+
+
 def choose_device(name: str) -> Choice:
     """`auto`, `cpu`, `gpu` or `gpu:N`. Only `auto` may settle for the CPU. No GPU is started."""
     spelled = re.fullmatch(r"auto|cpu|(?:gpu|cuda)(?::([0-9]{1,4}))?", name.lower())
@@ -38,7 +48,7 @@ def choose_device(name: str) -> Choice:
         gpus = find_gpus()
     except NoGpu as cause:
         if spelled[0] == "auto":
-            return Choice(None, str(cause))
+            return Choice(None, str(cause), isinstance(cause, OldDriver))
         raise PixmillError(f"no usable GPU: {cause}; or use --device cpu") from None
     index = int(spelled[1] or 0)
     if index >= len(gpus):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..devices.saving import Saving
 from ..errors import PixmillError
 from ..process.context import FAIL_FAST, Context
 from ..process.loop import Chunk, Failed, Outcome
@@ -39,6 +40,8 @@ class Dispatcher:
         pool = self._pool
         chunks = plan.cut(indices, pool.size)
         pool.start(workers=len(chunks))
+        self._saving = Saving(plan.settings, plan.bytes_by_route(indices))
+        pool.expect(self._saving.guessed)
         for worker, chunk in zip(pool.workers, chunks, strict=False):
             worker.expect(plan.routes[chunk[0]].given)
         inputs = plan.names[:: max(len(plan.names) // _LANDMARK_INPUTS, 1)]
@@ -72,12 +75,15 @@ class Dispatcher:
             if outcome.halt:
                 scheduler.stop(outcome.halt)
             collect(outcome)
+            self._pool.expect(self._saving.after(chunk.nbytes, outcome.seconds))
 
         scheduler = Scheduler(self._pool.workers, Setup(settings, sink), finish, self._observer.advanced)
         try:
             scheduler.run(map(send, chunks))
         finally:
             self.has_lost_work |= scheduler.has_lost_work
+        if self.device == "cpu" and not (scheduler.stopped or settings.options.ray):
+            self.device = str(self._pool.wait(None))  # a GPU may have joined in
         return scheduler.stopped
 
     def map(self, function: Callable[[Any], Any], arguments: list[Any]) -> list[Any]:

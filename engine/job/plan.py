@@ -1,5 +1,6 @@
 """A job's inputs as columns: what each is called in DST, what is done to it, and how they are shared out."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
 from itertools import groupby
@@ -141,6 +142,12 @@ class JobPlan:
 
     def label_outputs(self, index: int, results: list[str]) -> list[str]:
         return [file for name in results for ticket in self.tickets[index] if (file := ticket.output(name))]
+
+    def bytes_by_route(self, indices: list[int]) -> Counter[Route]:
+        sizes = Counter[Route]()
+        for index in indices:
+            sizes[self.routes[index]] += self.listing.sizes[index]
+        return sizes
 
     def cut(self, indices: list[int], workers: int, most_files: int = CHUNK_FILES) -> list[list[int]]:
         """Into chunks. Clips take longest, so they go first, and each alone."""

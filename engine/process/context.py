@@ -17,7 +17,7 @@ from ..errors import Outage, explain
 from ..settings import Settings
 from ..sinks.base import Item, Sink
 from ..sources import Source
-from ..steps import Bands, Keep, Letterbox, Normalize, Resize
+from ..steps import Bands, Keep, Letterbox, Normalize, Rescale, Resize
 from ..timers import Timers
 
 FAIL_FAST = "--fail-fast stops at the first failure"
@@ -69,6 +69,8 @@ class Context:
         self.reserved = 0
         self.carries_colors = not any(isinstance(step, Normalize | Bands) for step in settings.chain.steps)
         """Whether a profile still describes the results. Means and deviations are those of sRGB."""
+        self.carries_hdr = not any(isinstance(step, Rescale) for step in settings.chain.steps)
+        """Stretched, the levels would no longer lie on their curve."""
         self._reading = cache(self._read_options)
         sink.open(settings, timers)
 

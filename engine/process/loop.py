@@ -61,6 +61,10 @@ class Chunk:
     def names(self) -> list[str]:
         return [Item(*row).name for row in self.rows]
 
+    @property
+    def nbytes(self) -> int:
+        return sum(size for _, _, size, *_ in self.rows)
+
     def split(self) -> list["Chunk"]:
         return [replace(self, rows=[row]) for row in self.rows]
 

@@ -79,7 +79,8 @@ def described(
 ) -> tuple[Picture[Any], ColorTable | None]:
     """The picture as the steps will see it, and the table that makes it so. The item learns of both."""
     options, table = context.options, None
-    is_carried = context.carries_colors and holds_colors(item.format, picture, channels)
+    is_described = context.carries_colors and (context.carries_hdr or not picture.hdr)
+    is_carried = is_described and holds_colors(item.format, picture, channels)
     if not is_carried and not options.as_stored:
         picture, table = with_table(picture)
     item.notes.update(picture.notes)

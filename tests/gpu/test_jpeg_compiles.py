@@ -3,7 +3,7 @@
 import pytest
 
 from pixmill.kernels.cuda.compiler import Program, compile_cubin
-from pixmill.kernels.cuda.jpeg.coding import DECODER
+from pixmill.kernels.cuda.jpeg.decoder import DECODER
 
 
 @pytest.mark.parametrize("architecture", [75, 90])

@@ -31,7 +31,7 @@ def decoded(files, codings, channels=3):
     """Each file's pixels, or None if it is in doubt. Nothing may be written between them."""
     import cupy
 
-    from pixmill.kernels.cuda.jpeg.decoder import decode
+    from pixmill.kernels.cuda.jpeg.decoder.cuda import decode
 
     memory, lengths = cupy.asarray(np.frombuffer(b"".join(files), np.uint8)), np.array(list(map(len, files)))
     spans = np.array([np.prod(coding.size) * channels + 1 for coding in codings])

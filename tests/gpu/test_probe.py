@@ -1,6 +1,8 @@
 import ctypes
 import json
+import re
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -51,7 +53,10 @@ def test_a_driver_too_old_for_the_extra_is_named_with_the_extra_that_fits(machin
     (tmp_path / "a.png").touch()
     with pytest.raises(PixmillError, match=advice):
         run(tmp_path / "a.png", tmp_path / "out", device="gpu")
-    assert "gpu-cuda12" in Pipeline(["flip"], "auto").device.describe()
+    with pytest.warns(UserWarning, match=advice):
+        assert Pipeline(["flip"], "auto")([np.zeros((2, 2, 3), np.uint8)])[0].shape == (2, 2, 3)
+    command = ["run", str(tmp_path / "a.png"), str(tmp_path / "out")]
+    assert re.search(advice, CliRunner().invoke(app, command).stderr)
     assert (
         "gpu-cuda12" in json.loads(CliRunner().invoke(app, ["doctor", "--json"]).stdout)["devices"][1]["mend"]
     )

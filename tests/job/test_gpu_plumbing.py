@@ -17,8 +17,11 @@ from pixmill.engine import Pipeline, PixmillError, run
 from pixmill.engine.codecs.jpeg import encode_jpeg
 from pixmill.engine.codecs.video.colour import BT601, BT709, Colour, View
 from pixmill.engine.devices.base import Abilities, JpegSettings
+from pixmill.engine.devices.cpu import Cpu
 from pixmill.engine.devices.gpu.arena import Arena, aligned
 from pixmill.engine.devices.gpu.requests import PIXELS, RESULT, Reply
+from pixmill.engine.job.pools import local
+from pixmill.engine.job.pools.local import LocalPool
 from pixmill.engine.process import stills
 from pixmill.kernels import cpu
 from pixmill.kernels.cuda.probe import Gpu
@@ -255,12 +258,36 @@ def test_a_cuda_error_ends_the_run_with_finished_work_recorded(src, dst, service
     assert counts(run(src, dst, STEPS, "gpu", workers=2)) == (summary.failed, summary.done, 0)
 
 
-def test_only_auto_settles_for_the_cpu_when_the_gpu_does_not_start(src, dst, service):
+def test_only_auto_settles_for_the_cpu_when_the_gpu_does_not_start(src, dst, service, monkeypatch):
     sys.modules["pixmill.engine.devices.gpu.service"].GpuService = None
     with pytest.raises(PixmillError, match="gpu:0 does not start"):
         run(fill(src, "a.png"), dst, device="gpu")
     assert not dst.exists()
-    assert run(src, dst).device == "cpu"
+    monkeypatch.setattr(local, "START_SECONDS", 0)
+    assert run(src, dst, ["flip"]).device == "cpu"
+
+
+@pytest.mark.parametrize(("copies", "device"), [(1, "cpu"), (10**3, "gpu:0")])
+def test_auto_opens_the_gpu_for_work_that_pays_for_it(src, dst, service, monkeypatch, copies, device):
+    monkeypatch.setattr(local, "START_SECONDS", 0.01)
+    assert (
+        run_here(fill(src, "a.jpg"), dst, ["crop:2", *["flip"] * 9], "auto", copies=copies).device == device
+    )
+    assert bool(service.requests) == (device != "cpu")
+
+
+def test_auto_brings_in_the_gpu_when_the_work_proves_heavy(src, dst, tmp_path, service, monkeypatch):
+    run_here(fill(src, *numbered(40, ".jpg")), tmp_path / "cpu", STEPS, "cpu")
+    on_cpu, opened = Cpu.run, LocalPool.expect
+
+    def slowly(self, *arguments):
+        self._timers["compute"] += 5
+        return on_cpu(self, *arguments)
+
+    monkeypatch.setattr(Cpu, "run", slowly)
+    monkeypatch.setattr(LocalPool, "expect", lambda pool, saving: (opened(pool, saving), pool.wait(None)))
+    assert run_here(src, dst, STEPS, "auto", workers=1).device == "gpu:0"
+    assert 0 < service.decoded < 40 and tree(dst) == tree(tmp_path / "cpu")
 
 
 def test_an_arena_grows_under_views_and_from_either_side():

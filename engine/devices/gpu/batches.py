@@ -1,5 +1,6 @@
 """One request's way through the GPU, on the current stream: decode, compute, encode, and back."""
 
+import threading
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from ....kernels.cuda import passes, yuv
 from ....kernels.cuda.batch import Batch, with_channels
-from ....kernels.cuda.jpeg.decoder import decode
+from ....kernels.cuda.jpeg.decoder.cuda import decode
 from ....kernels.cuda.jpeg.encoder import encode
 from ....kernels.cuda.jpeg.encoder.image import image_table
 from ....kernels.cuda.jpeg.encoder.template import Template
@@ -22,13 +23,17 @@ from .arena import ALIGNMENT
 from .requests import RESULT, Reply, Request
 from .streams import Transfers
 
+_queueing = threading.Lock()
+"""NumPy lets go of the interpreter lock in most of its calls, and threads that trade it so often crawl."""
+
 
 def serve_batch(request: Request, transfers: Transfers) -> Reply:
-    marks = [_mark()]
-    batch, doubts = _bring_in(request, transfers)
-    marks.append(_mark())
-    batch = passes.run(request.plan, batch)
-    marks.append(_mark())
+    with _queueing:
+        marks = [_mark()]
+        batch, doubts = _bring_in(request, transfers)
+        marks.append(_mark())
+        batch = passes.run(request.plan, batch)
+        marks.append(_mark())
     memory, starts, lengths = _as_wanted(batch, request)
     transfers.download(memory, request.free_offset)
     marks.append(_mark())

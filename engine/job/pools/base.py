@@ -137,6 +137,9 @@ class Pool(ABC):
     def start(self, workers: int) -> None:
         """Begin to open the devices, and to have that many workers, without waiting for either."""
 
+    def expect(self, saving: float) -> None:  # noqa: B027
+        """A GPU would save so many seconds of one core. If that pays, `auto` begins to open it."""
+
     @abstractmethod
     def wait(self, landmarks: Landmarks | None) -> Choice:
         """Raises PixmillError if the work cannot start."""

@@ -4,9 +4,11 @@ from abc import abstractmethod
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from ...devices.choice import Choice, choose_device
+from ...devices.base import Abilities
+from ...devices.choice import Choice, choose_device, cpu_for_little_work
 from ...devices.gpu.arena import Arena
 from ...devices.gpu.requests import Request, Service
+from ...devices.saving import START_SECONDS
 from ...errors import PixmillError
 from ...machine import Budget, usable_cores
 from ...process.context import Progress, Reserve
@@ -22,12 +24,13 @@ class LocalWorker(Worker):
         self.threads = 1
         self._budget, self._arena = budget, arena or Arena()
         self._setup: Setup | None = None
+        self._abilities: Abilities | None = None
 
     def set_up(self, setup: Setup) -> None:
-        if setup is not self._setup:
-            abilities = self.service.abilities if self.service else None
+        abilities = self.service.abilities if self.service else None
+        if setup is not self._setup or abilities != self._abilities:
             self._open(setup._replace(gpu=abilities, threads=self.threads))
-            self._setup = setup
+            self._setup, self._abilities = setup, abilities
 
     def do(self, task: Task, advance: Advance, deaths: int = 0) -> Any:
         self._advance = advance
@@ -82,21 +85,36 @@ class LocalPool(Pool):
         return self._workers
 
     def start(self, workers: int) -> None:
-        if not self._opening:
-            background = ThreadPoolExecutor(1)
-            self._opening = background.submit(self._open_device)
-            background.shutdown(wait=False)
+        if self._settings.options.device.lower() != "auto":
+            self._begin_to_open()
         while len(self._workers) < min(workers, self.size):
             self._workers.append(self.worker_type(self._budget))
+
+    def expect(self, saving: float) -> None:
+        if saving / min(len(self._workers), self._cores) > START_SECONDS:
+            self._begin_to_open()
 
     def wait(self, landmarks: Landmarks | None) -> Choice:
         if landmarks:
             landmarks.check()
-        assert self._opening
-        choice, service = self._opening.result()
         for worker in self._workers:
-            worker.service, worker.threads = service, max(self._cores // len(self._workers), 1)
+            worker.threads = max(self._cores // len(self._workers), 1)
+        if not self._opening:
+            return cpu_for_little_work()
+        choice, service = self._opening.result()
+        self._hand_out(service)
         return choice
+
+    def _begin_to_open(self) -> None:
+        if not self._opening:
+            background = ThreadPoolExecutor(1)
+            self._opening = background.submit(self._open_device)
+            background.shutdown(wait=False)
+
+    def _hand_out(self, service: Service | None) -> None:
+        """Each worker takes it up with its next task."""
+        for worker in self._workers:
+            worker.service = service
 
     def _open_device(self) -> tuple[Choice, Service | None]:
         options = self._settings.options
@@ -108,9 +126,11 @@ class LocalPool(Pool):
         try:
             from ...devices.gpu.service import GpuService
 
-            return choice, GpuService(choice.gpu)
+            service = GpuService(choice.gpu)
         except Exception as error:
             cause = f"{choice} does not start: {error}"
             if options.device.lower() == "auto":
                 return Choice(None, cause), None
             raise PixmillError(f"{cause}; see `pixmill doctor`, or use --device cpu") from None
+        self._hand_out(service)
+        return choice, service

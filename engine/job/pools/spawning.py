@@ -1,6 +1,6 @@
 """Workers as plain subprocesses: nothing is forked from a process with a GPU, and scripts need no guard.
 
-This imports little, so that a command can start its first worker before it loads the engine.
+This imports little, so that a command can start its workers before it loads the engine.
 """
 
 import os
@@ -42,16 +42,16 @@ _early: list[Process] = []
 
 
 def spawn() -> Process:
-    return _early.pop() if _early else Process(scratch.nameless_file())
+    return _early.pop(0) if _early else Process(scratch.nameless_file())
 
 
 @contextmanager
-def spawning_early() -> Iterator[None]:
-    """One, for the next pool to take. More would take the cores from this process."""
-    _early.append(Process(scratch.nameless_file()))
+def spawning_early(count: int) -> Iterator[None]:
+    """So many, for the next pool to take."""
     try:
+        _early.extend(Process(scratch.nameless_file()) for _ in range(count))
         yield
     finally:
-        if _early:
-            _early[0].reap()
+        while _early:
+            _early[-1].reap()
             os.close(_early.pop().arena)

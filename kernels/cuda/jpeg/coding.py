@@ -1,20 +1,8 @@
-"""The decoder's program, and what it must be told of a file. Needs no GPU."""
+"""What the decoder must be told of a file, so that it can lay out memory. Needs no GPU."""
 
 from typing import NamedTuple
 
 import numpy as np
-
-from ..compiler import Program
-
-THREADS, PROGRESSIVE_THREADS = 256, 128
-STRETCH_BYTES, TILE_SIDE = 512, 64
-DECODER = Program.of(
-    "cuda/jpeg/decoder/decoder.cu",
-    THREADS=THREADS,
-    PROGRESSIVE_THREADS=PROGRESSIVE_THREADS,
-    STRETCH_BYTES=STRETCH_BYTES,
-    TILE_SIDE=TILE_SIDE,
-)
 
 GREY = 0x110000
 SAMPLINGS = frozenset({GREY, 0x111111, 0x211111, 0x121111, 0x221111, 0x411111, 0x121212, 0x221212})

@@ -1,5 +1,6 @@
 """What lives in an actor: a pool for one GPU, or for one machine's cores. The driver's threads call it."""
 
+import math
 import pickle
 from queue import SimpleQueue
 from typing import Any
@@ -14,6 +15,7 @@ class Node:
     def __init__(self, settings: bytes, cores: int, size: int) -> None:
         self._pool = ProcessPool(pickle.loads(settings), cores)
         self._pool.start(workers=1)
+        self._pool.expect(math.inf)  # the job is not known here, but it was worth a cluster
         self._progress = [SimpleQueue[tuple[int, int]]() for _ in range(size)]
 
     def open(self, workers: int, landmarks: bytes) -> Choice:

@@ -8,6 +8,9 @@
 constexpr int COMPONENTS = 3, MOST_SCANS = 32;
 enum Kind { DC, AC };
 
+// The lowest `count` bits, up to 31.
+__forceinline__ u32 below(int count) { return (1u << count) - 1; }
+
 struct Scan {
     int components;                // a bit for each
     int tables[2][COMPONENTS];     // by Kind: where in the file its Huffman table is, or 0
@@ -34,7 +37,7 @@ struct alignas(16) Stretch {
     int blocks, dc[COMPONENTS];  // what it adds; in the end, what all before it have added
 };
 
-static_assert(sizeof(Frame) <= 2560 && sizeof(Stretch) == 32, "as __init__.py has them");
+static_assert(sizeof(Frame) <= 2560 && sizeof(Stretch) == 32, "as cuda.py has them");
 
 struct File {
     const u8* bytes;

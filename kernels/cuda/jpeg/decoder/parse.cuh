@@ -3,62 +3,71 @@
 #include "cuda/jpeg/decoder/segments.cuh"
 #include "cuda/scan.cuh"
 
-constexpr int THREAD_BYTES = 32;
-
 // Copies coded bytes to the stream, so that codes can be read at any bit without looking for markers.
+// In a round, a warp takes WARP rows of WARP bytes, and each of its lanes keeps the account of one row.
 struct Unstuffer {
     const File& file;
     int written = 0, intervals = 0;
-    bool is_faulty = false;  // in this thread's bytes
+    bool is_faulty = false;  // in this thread's rows
+
+    // A bit for each byte.
+    struct Row {
+        u32 data = 0, restarts = 0, others = 0;
+    };
 
     // One scan's, from `start`. Returns the place of the marker that ends it.
-    int copy_scan(int start) {
-        __shared__ int stop;
-        if (threadIdx.x == 0) stop = file.length;
+    __forceinline__ int copy_scan(int start) {
+        __shared__ int first_other;
+        if (threadIdx.x == 0) first_other = file.length;
         __syncthreads();
-        const int first_interval = intervals;
-        int known_stop = file.length;
-        for (int round = start; round < known_stop; round += THREADS * THREAD_BYTES) {
-            const int mine = round + threadIdx.x * THREAD_BYTES;
-            u32 data = 0, restarts = 0;  // a bit for each byte
-            const int found = classify(mine, mine == start, data, restarts);
-            if (found < file.length) atomicMin(&stop, found);
+        const int first_interval = intervals, lane = threadIdx.x % WARP;
+        int stop = file.length;
+        for (int round = start; round < stop; round += THREADS * WARP) {
+            const int first = round + (threadIdx.x - lane) * WARP, mine = first + lane * WARP;
+            u8 bytes[WARP];
+            Row row = classify(first, start, bytes);
+            if (row.others) atomicMin(&first_other, mine + __ffs(row.others) - 1);
             __syncthreads();
-            known_stop = stop;
-            if (mine >= known_stop) data = restarts = 0;
+            stop = first_other;
+            if (stop - mine < WARP) row.data &= below(max(stop - mine, 0)), row.restarts &= below(max(stop - mine, 0));
 
             int total;
-            const int before = sum_before<THREADS>(__popc(data) | __popc(restarts) << 16, total);
-            int place = written + u16(before), interval = intervals + (before >> 16);
-            for (u32 left = data | restarts; left; left &= left - 1) {
-                const int i = __ffs(left) - 1;
-                if (data >> i & 1) {
-                    reinterpret_cast<u8*>(file.stream)[place++ ^ 3] = __ldg(file.bytes + mine + i);
-                } else {
-                    is_faulty |= __ldg(file.bytes + mine + i + 1) != RESTART + (interval - first_interval) % 8;
-                    file.starts[++interval] = place;
-                }
+            const int before = sum_before<THREADS>(__popc(row.data) | __popc(row.restarts) << 16, total);
+            const int place = written + u16(before);
+            for (int interval = intervals + (before >> 16); row.restarts; row.restarts &= row.restarts - 1) {
+                const int i = __ffs(row.restarts) - 1;
+                is_faulty |= byte(mine + i + 1) != RESTART + (interval - first_interval) % 8;
+                file.starts[++interval] = place + __popc(row.data & below(i));
+            }
+            u8* stream = reinterpret_cast<u8*>(in_global(file.stream));
+            UNROLL for (int i = 0; i < WARP; i++) {
+                const u32 data = __shfl_sync(WHOLE_WARP, row.data, i);
+                const int target = __shfl_sync(WHOLE_WARP, place, i) + __popc(data & below(lane));
+                if (data >> lane & 1) stream[target ^ 3] = bytes[i];
             }
             written += u16(total), intervals += total >> 16;
         }
         intervals++;
         if (threadIdx.x == 0) file.starts[intervals] = written;
-        return known_stop;
+        return stop;
     }
 
-    // Returns the place of the first marker that is no restart, or else the file's length.
-    int classify(int first, bool begins_scan, u32& data, u32& restarts) const {
-        if (first >= file.length) return file.length;
-        bool is_escaped = !begins_scan && __ldg(file.bytes + first - 1) == ESCAPE;
-        for (int i = 0; i < THREAD_BYTES && first + i + 1 < file.length; i++) {
-            const u8 byte = __ldg(file.bytes + first + i);
-            const u8 next = byte == ESCAPE ? __ldg(file.bytes + first + i + 1) : STUFFING;
-            if ((next & ~7) == RESTART) restarts |= 1u << i;
-            else if (next != STUFFING) return first + i;
-            else if (!is_escaped) data |= 1u << i;
-            is_escaped = byte == ESCAPE;
+    // Past its end, a file reads as a marker that ends the scan.
+    __forceinline__ u8 byte(int place) const { return place < file.length ? __ldg(file.bytes + place) : ESCAPE; }
+
+    __forceinline__ Row classify(int first, int start, u8 (&bytes)[WARP]) const {
+        const int lane = threadIdx.x % WARP, mine = first + lane * WARP;
+        const u8 previous = mine > start ? byte(mine - 1) : STUFFING, next = byte(mine + WARP);
+        UNROLL for (int i = 0; i < WARP; i++) bytes[i] = byte(first + i * WARP + lane);
+        u32 escapes = 0, zeros = 0, numbers = 0;
+        UNROLL for (int i = 0; i < WARP; i++) {
+            const u32 a = __ballot_sync(WHOLE_WARP, bytes[i] == ESCAPE), b = __ballot_sync(WHOLE_WARP, !bytes[i]);
+            const u32 c = __ballot_sync(WHOLE_WARP, (bytes[i] & ~7) == RESTART);
+            if (i == lane) escapes = a, zeros = b, numbers = c;
         }
-        return file.length;
+        const u32 markers = escapes & ~(zeros >> 1 | u32(next == STUFFING) << 31);
+        const u32 restarts = markers & (numbers >> 1 | u32((next & ~7) == RESTART) << 31);
+        return {~(markers | escapes << 1 | (previous == ESCAPE)), restarts, markers & ~restarts};
     }
 };
 

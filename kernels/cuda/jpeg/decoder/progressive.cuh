@@ -125,7 +125,7 @@ private:
         UNROLL for (int half = 0; half < 2; half++) {
             const int mine = lane + half * WARP;
             const u32 old = __ballot_sync(WHOLE_WARP, values[half]);
-            old_before[half] = old_count + __popc(old & ((1u << lane) - 1)), old_count += __popc(old);
+            old_before[half] = old_count + __popc(old & below(lane)), old_count += __popc(old);
             if (is_in_band(mine) && !values[half]) zero_places[component][mine - scan.first - old_before[half]] = mine;
         }
         __syncwarp();
