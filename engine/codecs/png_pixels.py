@@ -1,10 +1,10 @@
 """One PNG picture's pixels, from and to the content of its IDAT chunks."""
 
 import struct
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from imagecodecs import DeflateError, deflate_decode
 from zlib_ng import zlib_ng
 
 from ...kernels.cpu.png_filters import PAETH, filtered, unfiltered
@@ -18,7 +18,6 @@ _BITS = {GREY: (1, 2, 4, 8, 16), RGB: (8, 16), INDEXED: (1, 2, 4, 8), GREY_ALPHA
 _HEADER = struct.Struct(">IIBBH?")
 _ADAM7 = (0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)
 """Each pass's first column and row, and its steps across and down."""
-_PIECE_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 20
 """libpng refuses a chunk that is larger than its pixels and than 8 MB."""
 
@@ -44,6 +43,10 @@ class Header(NamedTuple):
         raise damaged("PNG", "its header cannot be read")
 
     @property
+    def pixel_bits(self) -> int:
+        return self.bits * _SAMPLES[self.color_type]
+
+    @property
     def channels(self) -> int:
         stored = 3 if self.color_type == INDEXED else _SAMPLES[self.color_type]
         return stored + (self.transparency is not None)
@@ -51,16 +54,15 @@ class Header(NamedTuple):
 
 def decoded(header: Header, parts: list[memoryview]) -> Array:
     """Grey, RGB or either with alpha, whatever the palette, transparent colour or number of bits."""
-    inflater = _Inflater(parts)
-    if header.is_interlaced:
-        shape = header.height, header.width, _SAMPLES[header.color_type]
-        samples = np.empty(shape, np.uint16 if header.bits == 16 else np.uint8)
-        for left, top, across, down in _ADAM7:
-            if (part := samples[top::down, left::across]).size:
-                part[...] = _samples(inflater, header, *part.shape[:2])
-    else:
-        samples = _samples(inflater, header, header.height, header.width)
-    inflater.check_sum()
+    if not header.is_interlaced:
+        lines = _inflated(b"".join(parts), _coded_bytes(header, header.height, header.width))
+        return _colors(_samples(lines, header, header.height, header.width), header)
+    shape = header.height, header.width, _SAMPLES[header.color_type]
+    samples = np.empty(shape, np.uint16 if header.bits == 16 else np.uint8)
+    passes = [part for x, y, across, down in _ADAM7 if (part := samples[y::down, x::across]).size]
+    ends = np.cumsum([_coded_bytes(header, *part.shape[:2]) for part in passes])
+    for part, lines in zip(passes, np.split(_inflated(b"".join(parts), ends[-1]), ends[:-1]), strict=True):
+        part[...] = _samples(lines, header, *part.shape[:2])
     return _colors(samples, header)
 
 
@@ -74,49 +76,30 @@ def encoded(pixels: Array) -> tuple[bytes, list[memoryview]]:
     return _HEADER.pack(width, height, 8 * pixels.itemsize, kind, 0, False), parts
 
 
-class _Inflater:
-    """It never inflates more than is asked for."""
-
-    def __init__(self, parts: list[memoryview]) -> None:
-        self._stream = zlib_ng.decompressobj()
-        self._pieces: Iterator[memoryview] = (
-            part[at : at + _PIECE_BYTES] for part in parts for at in range(0, len(part), _PIECE_BYTES)
-        )
-
-    def read(self, size: int) -> Array:
-        data, filled = np.empty(size, np.uint8), 0
-        while filled < size:
-            if not (block := self._some(size - filled)):
-                raise truncated("PNG")
-            data.data[filled : filled + len(block)] = block
-            filled += len(block)
-        return data
-
-    def check_sum(self) -> None:
-        """Viewers do not mind a stream that goes on, or that lacks its end."""
-        self._some(1)
-
-    def _some(self, most: int) -> bytes:
-        while not self._stream.eof:
-            piece = self._stream.unconsumed_tail or next(self._pieces, b"")
-            try:
-                block = self._stream.decompress(piece, min(most, 16 * _PIECE_BYTES))
-            except zlib_ng.error as error:  # type: ignore[misc]  # its stub has no class
-                raise damaged("PNG", str(error).rpartition(": ")[2]) from None
-            if block or not piece:
-                return block
-        return b""
+def _inflated(stream: bytes, size: int) -> Array:
+    """Never more than so many bytes. Viewers do not mind a stream that goes on, or that lacks its end."""
+    try:
+        data = deflate_decode(stream, out=np.empty(size, np.uint8))
+    except DeflateError:  # libdeflate is the quicker, but takes only exact streams and names no cause
+        try:
+            data = zlib_ng.decompressobj().decompress(stream, size + 1)
+        except zlib_ng.error as error:  # type: ignore[misc]  # its stub has no class
+            raise damaged("PNG", str(error).rpartition(": ")[2]) from None
+    if len(data) < size:
+        raise truncated("PNG")
+    return np.frombuffer(data, np.uint8, size)
 
 
-def _samples(inflater: _Inflater, header: Header, height: int, width: int) -> Array:
-    """The next picture or pass in the stream, as `[H, W, C]` of the numbers that it stores."""
-    bits = header.bits
-    pixel_bits = bits * _SAMPLES[header.color_type]
-    lines = inflater.read(height * (1 + -(-width * pixel_bits // 8))).reshape(height, -1)
+def _coded_bytes(header: Header, height: int, width: int) -> int:
+    return height * (1 + -(-width * header.pixel_bits // 8))
+
+
+def _samples(coded: Array, header: Header, height: int, width: int) -> Array:
+    """A picture or a pass, as `[H, W, C]` of the numbers that it stores."""
+    bits, lines = header.bits, coded.reshape(height, -1)
     if lines[:, 0].max() > PAETH:
         raise damaged("PNG", "a row has an unknown filter")
-    rows = unfiltered(lines, step=max(pixel_bits // 8, 1))
-    del lines
+    rows = unfiltered(lines, step=max(header.pixel_bits // 8, 1))
     if bits == 16:
         rows = rows.view(">u2").astype(np.uint16)
     elif bits < 8:

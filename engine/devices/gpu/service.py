@@ -10,9 +10,9 @@ from ..base import Abilities
 from .arena import Arena
 from .requests import Reply, Request
 
-STREAMS = 3
-"""Enough for one batch to decode while a second is computed and a third is copied out."""
-REQUEST_BYTES = 350_000_000
+STREAMS = 4
+"""Decoding leaves most of a GPU idle, so two batches decode while one is computed and one is copied out."""
+REQUEST_BYTES = 300_000_000
 GROWTH = 3.5
 """The device memory that a request needs for each byte of its pixels: input, result and coefficients."""
 
