@@ -79,7 +79,7 @@ def encoded(pixels: Array) -> tuple[bytes, list[memoryview]]:
 def _inflated(stream: bytes, size: int) -> Array:
     """Never more than so many bytes. Viewers do not mind a stream that goes on, or that lacks its end."""
     try:
-        data = deflate_decode(stream, out=np.empty(size, np.uint8))
+        data = deflate_decode(stream, out=np.empty(size, np.uint8).data)
     except DeflateError:  # libdeflate is the quicker, but takes only exact streams and names no cause
         try:
             data = zlib_ng.decompressobj().decompress(stream, size + 1)

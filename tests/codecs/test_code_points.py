@@ -124,7 +124,7 @@ def test_an_hdr_png_keeps_its_levels_and_tags_unless_its_depth_goes(src, dst, tm
     assert (pixels_of(tmp_path / "eight/a.png") == recolored(sixteen(RAMP), tone_table(PQ, 9, 4000))).all()
     run_here(src, tmp_path / "stored", format="npy", as_stored=True)
     assert (np.load(tmp_path / "stored/a.npy") == sixteen(RAMP)).all()
-    assert "HDR tone-mapped to sRGB" in run_here(src, tmp_path / "stretched", ["rescale"]).notes
+    assert "HDR tone-mapped to sRGB" in run_here(src, tmp_path / "stretched", ["rescale:p1,p99"]).notes
     assert b"cICP" not in (tmp_path / "stretched/a.png").read_bytes()
 
 
