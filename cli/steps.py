@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 SYNTAX = """\
 A step is `name:key=value:key=value`, and its first argument may go without its key: `blur:5`.
-Sizes are `WxH[xD]`, one number being a square; coordinates are `X,Y[,Z]`; lists use commas."""
+Sizes are `WxH[xD]`, one number being a square; coordinates are `X,Y[,Z]`; lists use commas.
+A range, `A..B`, is drawn for each sample, and `p` is the chance that a step applies."""
 
 
 def steps(

@@ -7,6 +7,7 @@ import hashlib
 import math
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -65,6 +66,24 @@ class Pixels(NamedTuple):
     """How many of the batch's operations they have been through."""
 
 
+class Draws(NamedTuple):
+    """What one random step has drawn: for each key, a column with a value or several for each row."""
+
+    step: str
+    columns: Mapping[str, Array]
+    chosen: NDArray[np.bool_] | None = None
+    """The rows that it applies to, if it has a chance."""
+
+    def take(self, rows: Integers) -> "Draws":
+        columns = {key: column[rows] for key, column in self.columns.items()}
+        return Draws(self.step, columns, None if self.chosen is None else self.chosen[rows])
+
+    def of_row(self, row: int) -> dict[str, Any]:
+        applied = {} if self.chosen is None else {"applied": bool(self.chosen[row])}
+        columns = self.columns if applied.get("applied", True) else {}
+        return {"step": self.step, **applied, **{key: each[row].tolist() for key, each in columns.items()}}
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Samples of one kind and channel count, of any sizes."""
@@ -93,6 +112,8 @@ class Batch:
     """For the inputs that have lost rows, why."""
     salt: int | None = None
     """Sets a random step's draws apart from every other step's."""
+    draws: tuple[Draws, ...] = ()
+    """Of each random step so far."""
     compute: Callable[["Batch"], Iterable[Array]] | None = None
     """Gives each row's pixels, in order. Of a stream, it gives the first frame."""
     is_streamed: bool = False
@@ -155,11 +176,19 @@ class Batch:
         """One `(z, y, x)` for every row."""
         return np.broadcast_to(value, self.sizes.shape)
 
-    def uniform(self, draw: int) -> Array:
-        """The `draw`th random number in [0, 1) of each row."""
+    def uniform(self, draw: int | str) -> Array:
+        """For each row, the random number in [0, 1) that has this number or name."""
         if self.salt is None:
             raise TypeError("a step that draws must say so with `is_random`, or --seed would not redo it")
-        return (mix(mix(self.rows.seeds, self.salt), draw) >> np.uint64(11)) / 2**53
+        number = zlib.crc32(draw.encode()) if isinstance(draw, str) else draw
+        return (mix(mix(self.rows.seeds, self.salt), number) >> np.uint64(11)) / 2**53
+
+    def noting(self, columns: Mapping[str, Array]) -> "Batch":
+        """With more of what the current step has drawn, for the report."""
+        if self.salt is None:
+            return self
+        *earlier, own = self.draws
+        return replace(self, draws=(*earlier, own._replace(columns={**own.columns, **columns})))
 
     def then(self, *ops: Op) -> "Batch":
         forms = list(self.forms)
@@ -186,6 +215,7 @@ class Batch:
             pixels=Pixels([samples[row] for row in rows.tolist()], form.take(rows), done),
             forms=tuple(each.take(rows) for each in self.forms),
             ops=tuple(op.take(rows) for op in self.ops),
+            draws=tuple(each.take(rows) for each in self.draws),
         )
 
     def drop(self, reasons: Mapping[int, str]) -> "Batch":

@@ -1,7 +1,6 @@
 """A checked list of steps. Nothing here touches pixels or a device."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from .batch import Batch
 from .errors import PixmillError, naming
@@ -85,7 +84,7 @@ class Chain:
         for number, step in enumerate(self.steps):
             if len(batch):
                 with naming(step.name):
-                    batch = step.apply(replace(batch, salt=number if step.is_random else None))
+                    batch = step.run(batch, salt=number)
         return batch.arranged() if len(batch) else batch
 
 

@@ -79,9 +79,9 @@ class Pipeline:
                 raise PixmillError("the batch is empty; its first axis must count the samples")
             self._check_count(len(arrays[0] if is_stacked else arrays))
             if self.chain.is_on_points and is_stacked:
-                results = [self._flip_points(device, arrays[0], 0)]
+                results = [self._flip_points(device, arrays[0], 0, seed)]
             elif self.chain.is_on_points:
-                results = [self._flip_points(device, each[None], n)[0] for n, each in enumerate(arrays)]
+                results = [self._flip_points(device, each[None], n, seed)[0] for n, each in enumerate(arrays)]
             elif is_stacked:
                 results = [self._run_stacked(device, arrays[0], seed)]
             else:
@@ -139,13 +139,13 @@ class Pipeline:
             results = [np.stack(list(islice(volumes, len(view)))) for view in views]
         return _as_given(results, batch, letters)
 
-    def _flip_points(self, device: Arrays, stack: Any, first: int) -> Any:
+    def _flip_points(self, device: Arrays, stack: Any, first: int, seed: int) -> Any:
         if stack.dtype != np.float32 or stack.ndim != 3 or not 1 <= stack.shape[-1] <= 3:
             got = f"{stack.dtype}{list(stack.shape[1:])}"
             raise PixmillError(f"coord-flip takes float32 points of [N,1], [N,2] or [N,3]; got {got}")
         shapes = np.tile([1, 1, 1, stack.shape[-1]], (len(stack), 1))
         for op in self.chain.apply(
-            _describe("points", stack.dtype, shapes, first + np.arange(len(stack)), 0)
+            _describe("points", stack.dtype, shapes, first + np.arange(len(stack)), seed)
         ).ops:
             assert isinstance(op, Reflection)
             stack = device.reflect(stack, op)

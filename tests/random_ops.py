@@ -22,6 +22,7 @@ from pixmill.kernels.ops import (
     Stencil,
     Stretch,
     Window,
+    sometimes,
 )
 from pixmill.kernels.plan import plan
 from pixmill.kernels.resampling import Method
@@ -247,6 +248,15 @@ def resample(rng, form, is_last):
     )
 
 
+def by_chance(rng, form, is_last):
+    """Any operation that keeps sizes and channels."""
+    while True:
+        op = pick(rng, [lookup, linear, equalize, stencil, alpha, window])(rng, form, is_last=False)
+        sizes, channels, *_ = op.result(form)
+        if np.array_equal(sizes, form.sizes) and channels == form.channels:
+            return sometimes(op, rng.random(len(sizes)) < 0.5, form)
+
+
 def has_alpha(form):
     return form.channels in (2, 4)
 
@@ -256,4 +266,4 @@ def pick(rng, options):
 
 
 MAKERS = [window, window, lookup, layout, equalize, stencil, stencil, resample]
-DEEP_MAKERS = [*MAKERS, stencil, resample, linear, stretch, bands, alpha, recolor]
+DEEP_MAKERS = [*MAKERS, stencil, resample, linear, stretch, bands, alpha, recolor, by_chance]

@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any, Literal, NamedTuple, Protocol
 
 from ...kernels.geometry import Z
-from ...kernels.ops import Op
+from ...kernels.ops import Op, done_to
 from ..motion import Motion
 from .formats import Format
 from .picture import Picture
@@ -90,7 +90,7 @@ class Axes:
     """The position on a map, or in a scanner."""
 
     def moved(self, motion: Motion) -> "Axes":
-        channels = self.channels and reduce(Channels.after, motion.ops, self.channels)
+        channels = self.channels and reduce(Channels.after, done_to(motion.ops, motion.row), self.channels)
         times, interval, depth = self.times, self.interval, motion.before[Z] // self.times
         scale, shift = motion.along_depth
         if times > 1 and (scale, shift, motion.after[Z]) != (1, 0, motion.before[Z]):

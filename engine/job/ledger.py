@@ -19,11 +19,13 @@ class Ledger:
         self.failures: list[Failed] = []
         self.waiting: dict[str, None] = {}
         """The inputs that are to do, and have not been heard of."""
+        self._draws: dict[str, object] = {}
         self._timers, self._notes, self._tally = Timers(), Counter[str](), Counter[str]()
 
     def note(self, outcome: Outcome) -> None:
         """All but its finished inputs, which count once they are in DST."""
         self.failed(outcome.failed)
+        self._draws.update(outcome.draws)
         self._notes += outcome.notes
         self._tally.update(outcome.tally)
         self._timers.add(outcome.seconds)
@@ -68,9 +70,13 @@ class Ledger:
                 self.waiting.pop(entry.source, None)
         done, dropped = [it for it in entries if not it.reason], [it for it in entries if it.reason]
         self.summary.dropped += len(dropped)
-        self._write(report_line(it.source, status, [file.name for file in it.outputs]) for it in done)
+        self._write(self._line(entry, status) for entry in done)
         self._write(report_line(it.source, "dropped", [], reason=it.reason) for it in dropped)
         return len(done)
+
+    def _line(self, entry: Entry, status: str) -> str:
+        more = {"draws": draws} if (draws := self._draws.pop(entry.source, None)) else {}
+        return report_line(entry.source, status, [file.name for file in entry.outputs], None, **more)
 
     def _fail(self, failures: list[Failure]) -> None:
         self.summary.failures += failures

@@ -25,5 +25,7 @@ def open_report(path: Path) -> IO[bytes]:
     return path.open("wb", buffering=0)
 
 
-def report_line(source: str, status: str, outputs: list[str], error: str | None = None, **more: str) -> str:
+def report_line(
+    source: str, status: str, outputs: list[str], error: str | None = None, **more: object
+) -> str:
     return json.dumps({"source": source, "status": status, "outputs": outputs, "error": error, **more}) + "\n"

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernels.geometry import Array
 from ...kernels.levels import DType
-from ...kernels.ops import Bands, ColorTable, Form, Recolor
+from ...kernels.ops import Bands, ColorTable, Form, Recolor, done_to
 from ..batch import Batch, Pixels, Rows, sample_seeds
 from ..codecs.formats import GATHERING, NPY, format_of
 from ..codecs.picture import Picture
@@ -63,7 +63,7 @@ class Decoded:
         if not batch.has_own_bands:
             picture = replace(picture, icc=None, hdr=None)
         if picture.band_names:
-            for op in batch.ops:
+            for op in done_to(batch.ops, row):
                 if isinstance(op, Bands):
                     picture = picture.with_bands_picked(op.channels)
         if (batch.alpha, batch.white, batch.nodata) != (picture.alpha, picture.white, picture.nodata):
@@ -139,7 +139,7 @@ class Group(ABC):
         """After an error, keep the inputs that are still open, as if nothing of them had been written."""
         self.inputs = [each for each in self.inputs if not each.item.is_done and not each.item.error]
         for each in self.inputs:
-            each.item.tally = None
+            each.item.tally, each.item.draws = None, []
             self.context.sink.discard(each.item)
 
     def retries(self, error: Exception) -> list["Group"]:

@@ -42,6 +42,8 @@ class Outcome:
     notes: Counter[str] = field(default_factory=Counter)
     tally: Counter[str] = field(default_factory=Counter)
     """What became of the labels."""
+    draws: dict[str, Sequence[dict[str, Any]]] = field(default_factory=dict)
+    """By input, where there is a report."""
     seconds: dict[str, float] = field(default_factory=dict)
     findings: Any = None
     """What the sink has to tell."""
@@ -122,7 +124,10 @@ def _write(context: Context, group: Group, batch: Batch) -> None:
         if item.error:
             continue
         try:
-            sink.write(Result(item, decoded.picture_of(part, row), part, row, content))
+            result = Result(item, decoded.picture_of(part, row), part, row, content)
+            sink.write(result)
+            if part.draws and context.options.report:
+                item.draws.append({**sink.identify(result), "steps": [it.of_row(row) for it in part.draws]})
             rows_left[number] -= 1
             if not rows_left[number]:
                 with context.timers("write"):
@@ -163,6 +168,8 @@ def _settle(context: Context, item: Item, outcome: Outcome) -> None:
     outcome.finished.append(Finished(item.index, item.outputs, item.reason))
     if item.notes:
         outcome.notes.update(item.notes)
+    if item.draws:
+        outcome.draws[item.name] = item.draws
     if item.tally:
         outcome.tally.update(item.tally)
 

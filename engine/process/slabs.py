@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from ...kernels.geometry import Array, Region, Z
-from ...kernels.ops import Measuring, Op, Stencil
+from ...kernels.ops import Measuring, Op, Sometimes, Stencil
 from ..batch import Batch
 from ..codecs.picture import Planes
 from ..devices.base import Device, Sample, Wanted
@@ -75,6 +75,8 @@ class _Local:
     def then(self, op: Op) -> "_Local":
         """With one more operation. The two kinds that reach along the whole depth are rewritten."""
         match op:
+            case Sometimes() if op.chosen[0]:
+                return self.then(op.op)
             case Measuring(per_plane=False):
                 op = op.measured_in(lambda: chain.from_iterable(self.slabs(range(self.depth))))
             case Stencil(border="wrap") if op.kernels[0].extent[Z] > 1 and op.size[0, Z] == self.depth:

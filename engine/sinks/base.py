@@ -69,6 +69,8 @@ class Item:
     """Phrases that the summary counts inputs by, such as "scaled from 16 bits to 8"."""
     tally: Counter[str] | None = None
     """What became of its labels."""
+    draws: list[dict[str, Any]] = field(default_factory=list)
+    """For the report: what was drawn for each result."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,10 @@ class Sink(ABC):
 
     @abstractmethod
     def write(self, result: Result) -> None: ...
+
+    def identify(self, result: Result) -> dict[str, Any]:
+        """What tells it, in the report, from its input's other results."""
+        return {"copy": result.copy, **({"tile": result.tile} if result.tile else {})}
 
     def commit(self, item: Item) -> None:  # noqa: B027
         """All its results have been written."""

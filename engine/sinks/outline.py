@@ -5,7 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.ops import INTERLEAVED, Alpha, Bands, Linear, Op, Recolor, Resample, Stencil, Stretch
+from ...kernels.ops import (
+    INTERLEAVED,
+    Alpha,
+    Bands,
+    Linear,
+    Op,
+    Recolor,
+    Resample,
+    Sometimes,
+    Stencil,
+    Stretch,
+)
 from ...kernels.plan import Pass
 from ..batch import AXIS_LETTERS, Batch, Kind, describe_size
 from .base import Result
@@ -53,6 +64,8 @@ class Outlining(Described):
 
 def _operation(op: Op, kind: Kind) -> str:
     match op:
+        case Sometimes():
+            return f"by chance {_operation(op.op, kind)}"
         case Stencil():
             kernel = op.kernels[op.choice[0]]
             return f"{'box' if kernel.is_box else 'stencil'} {describe_size(np.array(kernel.extent), kind)}"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..codecs.formats import TIFF
 from ..codecs.levels import loses_white
@@ -37,6 +37,9 @@ class Described(Sink):
 
     def write(self, result: Result) -> None:
         self._note(result, self._name(result), self._encoder.labels(result))
+
+    def identify(self, result: Result) -> dict[str, Any]:
+        return {"output": self._name(result)}
 
     def discard(self, item: Item) -> None:
         self._written.pop(item.name, None)

@@ -16,6 +16,7 @@ from .gaussian import Gaussian
 from .keep import Keep
 from .letterbox import Letterbox
 from .normalize import Normalize
+from .ranges import Range
 from .rescale import Rescale
 from .resize import Resize
 from .tile import Tile
@@ -37,6 +38,7 @@ __all__ = [
     "Letterbox",
     "Normalize",
     "PerSample",
+    "Range",
     "Rescale",
     "Resize",
     "Step",
@@ -71,8 +73,8 @@ def parse_step(text: str) -> Step:
     # Only a colon before a key separates, so that a path may hold one.
     for part in re.split(r":(?=[A-Za-z][\w-]*=)", rest) if rest else []:
         keyed = re.fullmatch(r"([A-Za-z][\w-]*)=(.*)", part, re.DOTALL)
-        if not arguments:
-            raise PixmillError(f"{step.name}: takes no arguments; got {rest!r}")
+        if not keyed and all(argument.needs_key for argument in arguments.values()):
+            raise PixmillError(f"{step.name}: takes no arguments without a key, as in p=0.5; got {rest!r}")
         key, value = keyed.groups() if keyed else (next(iter(arguments)), part)
         if not (argument := arguments.get(_spelling(key))):
             raise PixmillError(f"{step.name}: {unknown('argument', key, arguments)}")

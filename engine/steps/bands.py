@@ -3,14 +3,14 @@ from dataclasses import dataclass, replace
 from ...kernels import ops
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import Step, argument
+from .base import SameSize, argument
 from .values import MAX_CHANNELS, several, whole
 
 NUMBERS = several(whole(0, 65535), "a list", most=MAX_CHANNELS)
 
 
 @dataclass(frozen=True, eq=False)
-class Bands(Step):
+class Bands(SameSize):
     """Pick and order the channels. One may be picked more than once.
 
     An image file's alpha stays alpha if it is picked last, after others.

@@ -2,25 +2,30 @@
 
 import hashlib
 import inspect
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import cached_property
+from itertools import repeat
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
 from ...kernels.geometry import Array
 from ...kernels.levels import DType, store
-from ..batch import Batch
+from ...kernels.ops import sometimes
+from ..batch import Batch, Draws
 from ..errors import PixmillError, naming
-from .values import Numbers, PerSample, Value
+from .ranges import Bounds, Range, has_range, numbers_in, terms
+from .values import Numbers, PerSample, Value, all_values, number, or_per_sample
 
 T = TypeVar("T")
 Yield: TypeAlias = Literal["picture", "tensor"] | None
 
 
-def argument(value: Value, meaning: str, *, default: Any = MISSING) -> Any:
+def argument(value: Value, meaning: str, *, default: Any = MISSING, needs_key: bool = False) -> Any:
     """Declare a step's field. Without a default it is required."""
-    return field(default=default, metadata={"value": value, "meaning": meaning})
+    return field(default=default, kw_only=needs_key, metadata={"value": value, "meaning": meaning})
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Argument:
     value: Value
     meaning: str
     default: Any
+    needs_key: bool
 
     @property
     def key(self) -> str:
@@ -47,6 +53,8 @@ class Argument:
                 return str(value).lower()
             case float():
                 return repr(value).removesuffix(".0")
+            case Bounds(low, high):
+                return self.spell(low) if low == high else f"{self.spell(low)}..{self.spell(high)}"
             case (tuple(), *_):
                 return "/".join(map(self.spell, value))
             case tuple():
@@ -86,7 +94,16 @@ class Step:
 
     @classmethod
     def arguments(cls) -> list[Argument]:
-        return [Argument(f.name, f.metadata["value"], f.metadata["meaning"], f.default) for f in fields(cls)]
+        return [
+            Argument(
+                each.name,
+                each.metadata["value"],
+                each.metadata["meaning"],
+                each.default,
+                each.kw_only is True,
+            )
+            for each in sorted(fields(cls), key=lambda each: each.kw_only is True)
+        ]
 
     @classmethod
     def description(cls) -> str:
@@ -98,6 +115,32 @@ class Step:
     def apply(self, batch: Batch) -> Batch:
         """The batch with this step's operations added. Raises PixmillError if it does not fit a sample."""
         raise NotImplementedError
+
+    def run(self, batch: Batch, salt: int) -> Batch:
+        """`apply`, with the draws that belong to its place in a chain, and a note of them."""
+        if not self.is_random:
+            return self.apply(replace(batch, salt=None))
+        batch = replace(batch, salt=salt, draws=(*batch.draws, Draws(self.name, {})))
+        drawn = {each.key: self.drawn(batch, each.attribute) for each in self._ranged}
+        return self.apply(batch.noting({key: _bare(column) for key, column in drawn.items()}))
+
+    def drawn(self, batch: Batch, attribute: str) -> Array:
+        """Each row's value of an argument that may be a range: `[N]`, or `[N, K]` for K numbers."""
+        value = getattr(self, attribute)
+        low, high, count = np.moveaxis(by_row(batch, value, terms), -1, 0)
+        shape = len(batch), *low.shape[isinstance(value, PerSample) :]
+        if not has_range(value):
+            return np.broadcast_to(low, shape)
+        shares = np.column_stack([batch.uniform(f"{attribute}{k}") for k in range(math.prod(shape[1:]))])
+        shares = shares.reshape(shape)
+        shares = np.where(count, np.floor(shares * count) / np.maximum(count - 1, 1), shares)
+        values: Array = np.minimum(low + (high - low) * shares, high)
+        return np.rint(values).astype(low.dtype) if low.dtype.kind == "i" else values
+
+    @cached_property
+    def _ranged(self) -> list[Argument]:
+        values = ((each, numbers_in(getattr(self, each.attribute))) for each in self.arguments())
+        return [each for each, numbers in values if any(isinstance(number, Range) for number in numbers)]
 
     @property
     def yields(self) -> Yield:
@@ -129,8 +172,8 @@ class Step:
 
     @property
     def is_random(self) -> bool:
-        """Only then may it call `batch.uniform`."""
-        return False
+        """Only then may it call `batch.uniform`. A range makes it so."""
+        return any(has_range(getattr(self, each.attribute)) for each in self.arguments())
 
     @property
     def changes_count(self) -> bool:
@@ -168,6 +211,59 @@ class Step:
             if declared.is_required or text != declared.spell(declared.default):
                 words.append(f"{declared.key}={text}")
         return ":".join(words)
+
+
+CHANCE = or_per_sample(number(0, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class SameSize(Step):
+    """A step that keeps the size, and so can leave some samples out. Its `apply` need not know of that."""
+
+    chance_draw: ClassVar[int | str] = "p"
+
+    p: float | PerSample[float] = argument(CHANCE, "The chance that it applies.", default=1, needs_key=True)
+
+    @property
+    def is_random(self) -> bool:
+        return self._is_by_chance or super().is_random
+
+    @property
+    def _is_by_chance(self) -> bool:
+        return any(0 < p < 1 for p in all_values(self.p))
+
+    def run(self, batch: Batch, salt: int) -> Batch:
+        done = super().run(batch, salt)
+        if self.p == 1:
+            return done
+        _check_alike(batch, done)
+        luck = done.uniform(self.chance_draw) if self._is_by_chance else np.zeros(len(batch))
+        chosen, first = luck < by_row(batch, self.p), len(batch.ops)
+        ops = map(sometimes, done.ops[first:], repeat(chosen), done.forms[first:])
+        draws = (*batch.draws, *(own._replace(chosen=chosen) for own in done.draws[len(batch.draws) :]))
+        return replace(done, ops=(*batch.ops, *ops), draws=draws)
+
+
+def _check_alike(before: Batch, after: Batch) -> None:
+    """The samples that a step leaves out stay in one batch with the others."""
+    changes = {
+        "size": (before.sizes != after.sizes).any(),
+        "type": before.form.dtype != after.form.dtype,
+        "channels": (before.channels, before.alpha) != (after.channels, after.alpha),
+        "white or no-data": (before.full_white, _nodata(before)) != (after.full_white, _nodata(after)),
+    }
+    if changed := next(filter(changes.get, changes), None):
+        raise PixmillError(f"p needs a result like its input, but this changes the {changed}; leave p out")
+
+
+def _nodata(batch: Batch) -> str | None:
+    """As text, so that NaN equals NaN."""
+    return None if batch.nodata is None else str(float(batch.nodata))
+
+
+def _bare(column: Array) -> Array:
+    """A list of one number is that number."""
+    return column[:, 0] if column.shape[1:] == (1,) else column
 
 
 def zyx(values: Sequence[T], depth: T) -> tuple[T, T, T]:

@@ -4,14 +4,14 @@ from functools import cached_property
 from ...kernels import weights
 from ...kernels.geometry import Border, Z
 from ..batch import Batch
-from .base import Step, argument, zyx
+from .base import SameSize, argument, zyx
 from .mixing import mixed
 from .stencils import ANCHOR_MEANING, BORDER_MEANING, FILL_MEANING, check_extent, resolve_anchor, stencil
 from .values import ANCHOR, BORDER, NUMBERS, WINDOW, Numbers
 
 
 @dataclass(frozen=True, eq=False)
-class Blur(Step):
+class Blur(SameSize):
     """Replace each pixel by the mean of a window around it.
 
     The sum is divided by the window's full area, and integers take ties to even. The window may be even,

@@ -6,7 +6,7 @@ from ...kernels.geometry import Array
 from ...kernels.ops import Reflection
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import Step, argument, by_row
+from .base import SameSize, argument, by_row
 from .values import SWITCH, PerSample, choice, number, or_per_sample, several
 
 LAYOUTS = choice("x", "y", "z", "xy", "yx", "xz", "zx", "yz", "zy", "xyz", "xzy", "yxz", "yzx", "zxy", "zyx")
@@ -14,7 +14,7 @@ CHOSEN = or_per_sample(SWITCH)
 
 
 @dataclass(frozen=True, eq=False)
-class CoordFlip(Step):
+class CoordFlip(SameSize):
     """Mirror points: a chosen coordinate v becomes 2 * center - v, in float32.
 
     The inputs are point files: a .npy of [N,1], [N,2] or [N,3], or a .csv whose other columns pass through.

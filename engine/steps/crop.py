@@ -69,6 +69,11 @@ class Cropping(Step):
         flip = batch.each(np.multiply.outer(mirror, [False, False, True]))
         return Window(taken.start, taken.size, flip, fill)
 
+    def cut(self, batch: Batch, window: Window) -> Batch:
+        if self.pos == "random":
+            batch = batch.noting({"at": window.start[:, ::-1][:, : max(len(self.size or ()), 2)]})
+        return batch.then(window)
+
     def _start(self, batch: Batch, spare: Triples) -> Triples:
         if self.at:
             start = batch.each(by_row(batch, self.at, lambda at: zyx(at, 0))).copy()
@@ -101,7 +106,7 @@ class Crop(Cropping):
     )
 
     def apply(self, batch: Batch) -> Batch:
-        return batch.then(self.window(batch, self._fill(batch) if self.outside == "pad" else None))
+        return self.cut(batch, self.window(batch, self._fill(batch) if self.outside == "pad" else None))
 
     def _fill(self, batch: Batch) -> Array:
         if self.fill is None:

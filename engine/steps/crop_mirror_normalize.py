@@ -47,11 +47,13 @@ class CropMirrorNormalize(Normalize, Cropping):
 
     def apply(self, batch: Batch) -> Batch:
         mirror = batch.uniform(3) < 0.5 if self.mirror == "random" else by_row(batch, self.mirror)
+        if self.mirror == "random":
+            batch = batch.noting({"mirror": mirror})
         if self.outside != "pad":
-            return self.normalized(batch).then(self.window(batch, None, mirror))
+            return self.cut(self.normalized(batch), self.window(batch, None, mirror))
         fill = by_row(batch, self.fill or (0,), lambda values: self._fill(values, batch.bands))
         window = self.window(batch, np.tile(fill, batch.times), mirror)
-        return self.normalized(batch, added=fill[..., batch.bands :]).then(window)
+        return self.cut(self.normalized(batch, added=fill[..., batch.bands :]), window)
 
     def _fill(self, values: tuple[float, ...], channels: int) -> Array:
         padded = self.channels_out(channels)

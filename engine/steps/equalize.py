@@ -3,11 +3,11 @@ from dataclasses import dataclass
 from ...kernels import ops
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import Step
+from .base import SameSize
 
 
 @dataclass(frozen=True, eq=False)
-class Equalize(Step):
+class Equalize(SameSize):
     """Spread each channel's levels evenly from black to white; on uint8, as OpenCV's equalizeHist does.
 
     It takes integers of up to 16 bits. Each frame has its own tables; a volume has one per channel. A

@@ -14,7 +14,7 @@ from ...kernels.levels import UINT8
 from ..batch import Batch, describe_size
 from ..codecs.kernel_files import KERNEL_SUFFIXES, read_kernel_file
 from ..errors import PixmillError, unknown
-from .base import Step, Yield, argument, zyx
+from .base import SameSize, Yield, argument, zyx
 from .mixing import mixed
 from .stencils import (
     ANCHOR_MEANING,
@@ -93,7 +93,7 @@ KERNEL = Value(
 
 
 @dataclass(frozen=True, eq=False)
-class Filter(Step):
+class Filter(SameSize):
     """Correlate with a kernel: out[p] = sum of kernel[k] * in[p - anchor + k].
 
     The kernel is not reversed. Images and frames take [H,W], volumes [D,H,W]. An image file's alpha is
@@ -122,6 +122,8 @@ class Filter(Step):
         arrays, anchors = all_values(self.kernel), all_values(self.anchor)
         if not arrays or not anchors or len({len(arrays), len(anchors)} - {1}) > 1:
             raise PixmillError(f"there are {len(arrays)} kernels and {len(anchors)} anchors")
+        if self.p != 1 and self.mode == "valid":
+            raise PixmillError("p needs a result of the input's size; leave out p or mode=valid")
         if not self._axes <= {2, 3}:
             raise PixmillError(
                 "per-frame needs a kernel of [frames,H,W] or [frames,D,H,W]"

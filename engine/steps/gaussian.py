@@ -8,7 +8,7 @@ from ...kernels import weights
 from ...kernels.geometry import Array, Border, X, Y, Z
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import Step, argument, zyx
+from .base import SameSize, argument, zyx
 from .mixing import mixed
 from .stencils import BORDER_MEANING, FILL_MEANING, check_extent, is_on_bytes, stencil
 from .values import BORDER, NUMBERS, Numbers, number, several, size, whole
@@ -18,7 +18,7 @@ SIZES = size(whole(0, weights.MAX_SIDE))
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian(Step):
+class Gaussian(SameSize):
     """Blur with the weights exp(-t^2 / (2 sigma^2)), divided by their sum.
 
     Give sigma, size or both. One value serves every axis, a volume's depth included; frames never mix.

@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...kernels.geometry import Integers, Triples, X, Y
-from ...kernels.ops import Measuring, Window
+from ...kernels.ops import Measuring, Sometimes, Window
 from ..batch import MAX_LENGTH, Batch, mix
 from ..errors import PixmillError
 from .base import Step, argument, zyx
@@ -53,7 +53,7 @@ class Tile(Step):
         return self.empty < 1
 
     def apply(self, batch: Batch) -> Batch:
-        if any(isinstance(op, Measuring) for op in batch.pending):
+        if any(isinstance(op.op if isinstance(op, Sometimes) else op, Measuring) for op in batch.pending):
             batch = batch.computed()  # or each tile would count the whole picture again
         size = batch.sizes.copy()
         size[:, Y:] = np.minimum(size[:, Y:], zyx(self.size, 1)[Y:])

@@ -17,6 +17,7 @@ from .lookup import Lookup, look_up
 from .recolor import ColorTable, Recolor
 from .reflection import Reflection
 from .resample import Resample
+from .sometimes import Sometimes, done_to, sometimes
 from .stencil import Stencil
 from .stretch import Stretch
 from .window import Window
@@ -40,11 +41,14 @@ __all__ = [
     "Recolor",
     "Reflection",
     "Resample",
+    "Sometimes",
     "Stencil",
     "Stretch",
     "Window",
+    "done_to",
     "look_up",
     "of_rows",
+    "sometimes",
     "store",
 ]
 

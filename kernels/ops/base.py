@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..geometry import Array, Integers, Part, Region, Triples, Z
 from ..levels import UINT8, DType
@@ -72,6 +73,10 @@ class Op(ABC):
     def has_byte_kernel(self) -> bool:
         """Whether a GPU computes it on uint8 between load.cuh and store.cuh, which apply tables."""
         return False
+
+    def only_for(self, chosen: NDArray[np.bool_], given: Form) -> Self | None:
+        """With values that leave the other samples as they are. Unlike a `Sometimes`, that still fuses."""
+        return None
 
     def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
         """`region` of one result. `source` holds the part that it reads of a sample of `size`."""

@@ -2,8 +2,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...geometry import Array, Integers, Part, Region, Triples
+from ...levels import UINT8
 from ..base import Form, Pointwise, of_rows
 
 if TYPE_CHECKING:
@@ -26,6 +28,11 @@ class Lookup(Pointwise):
 
     def result(self, given: Form) -> Form:
         return given._replace(channels=self.table.shape[-2], dtype=self.table.dtype)
+
+    def only_for(self, chosen: NDArray[np.bool_], given: Form) -> Self | None:
+        if not given.dtype == self.table.dtype == UINT8:
+            return None  # a table for each sample would be large
+        return replace(self, table=np.where(chosen[:, None, None], self.table, np.arange(256, dtype=UINT8)))
 
     def take(self, rows: Integers) -> Self:
         return replace(self, table=of_rows(self.table, rows, axes=2))

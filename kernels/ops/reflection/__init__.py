@@ -23,6 +23,9 @@ class Reflection(InPlace):
         """The formula for `[N, points, C]`."""
         return np.where(self.columns[..., None, :], 2 * self.center - stack, stack)
 
+    def only_for(self, chosen: NDArray[np.bool_], given: Form) -> Self:
+        return replace(self, columns=self.columns & chosen[:, None])
+
     def take(self, rows: Integers) -> Self:
         return replace(self, columns=of_rows(self.columns, rows, axes=1))
 

@@ -43,6 +43,9 @@ class Window(Op):
         picks = np.arange(self.size[row, axis]) + self.start[row, axis]
         return np.asarray(picks[::-1] if self.flip[row, axis] else picks)
 
+    def only_for(self, chosen: NDArray[np.bool_], given: Form) -> "Window":
+        return Window(self.start * chosen[:, None], self.size, self.flip & chosen[:, None], self.fill)
+
     def take(self, rows: Integers) -> "Window":
         fill = None if self.fill is None else of_rows(self.fill, rows, axes=1)
         return Window(self.start[rows], self.size[rows], self.flip[rows], fill)
