@@ -21,7 +21,7 @@ else:
 
 QUALITY, SHORT_SIDE, LONG_SIDE, CROP = 90, 256, 1024, 224
 TILE, STRIDE = 640, 512
-FRAMES_APART = 15
+FRAMES_APART, COPIES = 15, 4
 MEAN, STD = np.array([[123.675], [116.28], [103.53]]), np.array([[58.395], [57.12], [57.375]])
 NORMALIZED = ((np.arange(256) - MEAN) / STD).astype(np.float16)
 SHARPEN = [0, -1, 0, -1, 5, -1, 0, -1, 0]
@@ -109,7 +109,30 @@ def deep(_: int, name: str) -> None:
     cv2.imwrite(DST + name, small, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
 
 
-TASKS = {task.__name__: task for task in (train, tensor, photos, full, png, frames, tile, deep)}
+def augment(number: int, name: str) -> None:
+    source, rng = cv2.imread(SRC + name), np.random.default_rng(number)
+    height, width, _ = source.shape
+    for copy in range(COPIES):
+        area, ratio = rng.uniform(0.08, 1) * width * height, (4 / 3) ** rng.uniform(-1, 1)
+        across, down = min(round((area * ratio) ** 0.5), width), min(round((area / ratio) ** 0.5), height)
+        left, top = rng.integers(width - across + 1), rng.integers(height - down + 1)
+        image = cv2.resize(source[top : top + down, left : left + across], (CROP, CROP))
+        turn = cv2.getRotationMatrix2D([(CROP - 1) / 2] * 2, rng.uniform(-15, 15), 1)
+        image = cv2.warpAffine(image, turn, (CROP, CROP))
+        if rng.random() < 0.5:
+            image = cv2.flip(image, 1)
+        write(f"{name.rpartition('.')[0]}_{copy}.jpg", jittered(image, *rng.uniform(0.6, 1.4, 3)))
+
+
+def jittered(image: np.ndarray, brightness: float, contrast: float, saturation: float) -> np.ndarray:
+    image = cv2.convertScaleAbs(image, alpha=brightness)
+    mean = cv2.mean(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))[0]
+    image = cv2.addWeighted(image, contrast, image, 0, mean * (1 - contrast))
+    grey = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+    return cv2.addWeighted(image, saturation, grey, 1 - saturation, 0)
+
+
+TASKS = {task.__name__: task for task in (train, tensor, photos, full, png, frames, tile, deep, augment)}
 TASKS |= {"progressive": train, "web": train}
 
 names = []

@@ -11,7 +11,7 @@ from .terminal import count as counted
 from .terminal import say
 
 
-# The hidden ones have no effect, and are taken so that a run's options can be pasted.
+# The hidden one has no effect, and is taken so that a run's options can be pasted.
 @takes(
     "include",
     "exclude",
@@ -27,8 +27,10 @@ from .terminal import say
     "depth",
     "as_stored",
     "seed",
+    "copies",
+    "augment",
     "max_pixels",
-    hidden=("device", "copies"),
+    hidden=("device",),
 )
 def preview(
     src: shared.Src,
@@ -46,6 +48,8 @@ def preview(
     from .progress import Progress
 
     checked = Options.of(options)
-    shown, failures = write_preview(src, file, steps or [], checked, count, Progress(lists_plans=False))
+    shown, failures = write_preview(
+        src, file, steps or [], checked, count, Progress(lists_plans=False), options["copies"]
+    )
     say(f"{file} shows {counted(shown, 'input')}")
     raise typer.Exit(SOME_FAILED if failures else 0)

@@ -178,10 +178,18 @@ class Batch:
 
     def uniform(self, draw: int | str) -> Array:
         """For each row, the random number in [0, 1) that has this number or name."""
+        return _shares(self._bits(draw))
+
+    def uniforms(self, draw: str, count: int) -> Array:
+        """`[N, count]` of them."""
+        return _shares(mix(np.add.outer(self._bits(draw), np.arange(count, dtype=np.uint64)), 0))
+
+    def _bits(self, draw: int | str) -> Seeds:
         if self.salt is None:
             raise TypeError("a step that draws must say so with `is_random`, or --seed would not redo it")
-        number = zlib.crc32(draw.encode()) if isinstance(draw, str) else draw
-        return (mix(mix(self.rows.seeds, self.salt), number) >> np.uint64(11)) / 2**53
+        return mix(
+            mix(self.rows.seeds, self.salt), zlib.crc32(draw.encode()) if isinstance(draw, str) else draw
+        )
 
     def noting(self, columns: Mapping[str, Array]) -> "Batch":
         """With more of what the current step has drawn, for the report."""
@@ -270,6 +278,10 @@ def mix(seeds: Seeds, salt: int) -> Seeds:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.asarray(bits ^ (bits >> np.uint64(31)))
+
+
+def _shares(bits: Seeds) -> Array:
+    return np.asarray((bits >> np.uint64(11)) / 2**53)
 
 
 def describe_size(size: Array, kind: Kind) -> str:

@@ -79,6 +79,11 @@ class Chain:
         """The channel counts that the steps' per-channel values are written for."""
         return set().union(*(step.channel_counts() for step in self.steps))
 
+    def unaugmented(self) -> "Chain":
+        """For a validation set: without the random steps, though results keep their size."""
+        plain = (step.unaugmented() if step.is_random else [step] for step in self.steps)
+        return Chain([step for steps in plain for step in steps], self.volume)
+
     def apply(self, batch: Batch) -> Batch:
         """Raises PixmillError, with the step's name, if a step does not fit one of the samples."""
         for number, step in enumerate(self.steps):

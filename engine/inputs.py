@@ -10,6 +10,7 @@ from .labels.labelling import Labelling
 from .settings import Settings
 from .sources import Listing, Source
 from .sources.base import Spread
+from .splits import held_out
 from .steps import Normalize
 
 
@@ -20,6 +21,8 @@ class Inputs(NamedTuple):
     """Of labels that are incomplete or left out, and of numbers that look wrong."""
     chosen: Callable[[str], bool] | None
     """Whether a name of the listing, readable or not, is to be done. None if all are."""
+    held_out: frozenset[str]
+    """Those that are not augmented, as they are for validation or a test."""
 
 
 def find_inputs(
@@ -48,7 +51,10 @@ def find_inputs(
         raise PixmillError(f"{src}: no {wanted} found{ignored}")
     doubts = (step.doubt() for step in settings.chain.steps if isinstance(step, Normalize))
     warnings = [*labelling.warnings, *filter(None, doubts)]
-    return Inputs(listing, labelling, warnings, choose(source, listing, settings.options))
+    spared = frozenset[str]()
+    if settings.spares_splits:
+        spared = held_out(listing.names, list(listing.unreadable), [each.splits() for each in labelling.sets])
+    return Inputs(listing, labelling, warnings, choose(source, listing, settings.options), spared)
 
 
 def _scan(source: Source, settings: Settings, dst: str | None, spread: Spread) -> tuple[Listing, Listing]:

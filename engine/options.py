@@ -22,6 +22,7 @@ Scope: TypeAlias = Literal[
     "clips",
     "random steps",
     "stored pixels",
+    "whole set",
 ]
 """The inputs whose outputs an option changes, and which a rerun with another value does again."""
 
@@ -151,6 +152,13 @@ class Options:
         0, _whole(-(2**63), 2**64), "N", "Decides the random choices. 0 by default.", "random steps"
     )
     copies: int = _option(1, _whole(1, 10_000), "N", "Write N random variants of each input.", "all")
+    augment: str = _option(
+        "train",
+        _one_of("--augment", ("train", "all")),
+        "train|all",
+        "The splits that get random steps and copies.",
+        "whole set",
+    )
     exact: bool = _flag("Decode JPEG on the CPU, even with a GPU.")
     draft: bool = _flag("Let JPEG decode smaller before a shrinking resize.", "jpeg input")
     report: str | None = _option(None, _PATH, "FILE", "Write a line of JSON for each input.")

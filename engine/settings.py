@@ -40,6 +40,8 @@ class Settings:
         self, chain: Chain, options: Options, keeps_alpha: bool = True, needs_rgb: bool = False
     ) -> None:
         self.chain, self.options = chain, options
+        self.copies = options.copies
+        """That an input gives. Their names go by the option alone."""
         self.keeps_alpha = keeps_alpha
         """Where the output can hold it. If not, transparent pixels are put over white."""
         is_array = options.pack == "npy"
@@ -80,6 +82,18 @@ class Settings:
                 raise PixmillError(f"{step.name}: values per sample work in a Pipeline, not on folders")
 
     @property
+    def spares_splits(self) -> bool:
+        """Whether inputs for validation or a test get other results."""
+        return self.options.augment == "train" and (self.chain.is_random or self.copies > 1)
+
+    @cached_property
+    def unaugmented(self) -> "Settings":
+        """For those inputs."""
+        plain = Settings(self.chain.unaugmented(), self.options, self.keeps_alpha, self.color == "rgb")
+        plain.copies = 1
+        return plain
+
+    @property
     def subsampling(self) -> Subsampling:
         return "444" if self.options.full_chroma else "420"
 
@@ -87,7 +101,7 @@ class Settings:
     def recipe(self) -> str:
         """Of the whole job, whatever its inputs are."""
         recipes = (self._recipe(given, self.format or given) for given in (JPG, FORMATS["mp4"]))
-        return RECIPE_MARK + digest(*recipes)
+        return RECIPE_MARK + digest(*recipes, *self.options.changed({"whole set"}))
 
     @cached_property
     def name_numbers(self) -> int:
@@ -137,6 +151,8 @@ class Settings:
         color = self.options.color if given.bands else self.color
         in_effect = replace(self.options, format=format.name, color=color, quality=quality)
         changed = in_effect.changed({scope for scope, is_met in applies.items() if is_met})
+        if self.copies != self.options.copies:
+            changed["results"] = self.copies
         return RECIPE_MARK + digest(*self.chain.steps, sorted(changed.items()))
 
     def measuring(self, steps: Sequence[Step]) -> "Settings":

@@ -57,6 +57,19 @@ class Kernel:
 
     passes: tuple[Taps, ...]
 
+    def __eq__(self, other: object) -> bool:
+        """By content, so that what a GPU's process has prepared serves the copy in the next request."""
+        return isinstance(other, Kernel) and self._content == other._content
+
+    def __hash__(self) -> int:
+        return hash(self._content)
+
+    @property
+    def _content(self) -> tuple[object, ...]:
+        return tuple(
+            (it.weights.shape, it.weights.dtype, it.weights.tobytes(), it.divisor) for it in self.passes
+        )
+
     @cached_property
     def extent(self) -> tuple[int, ...]:
         return tuple(map(max, zip(*(taps.weights.shape for taps in self.passes), strict=True)))
@@ -88,8 +101,12 @@ class Kernel:
 
 def box(extent: Sequence[int]) -> Kernel:
     """The mean of a `(depth, height, width)` window."""
-    lines = {axis: np.ones(extent[axis], np.int32) for axis in (X, Y, Z)}
-    return _exact_passes(lines, math.prod(extent))
+    return mean_of({axis: np.ones(extent[axis], np.int32) for axis in (X, Y, Z)})
+
+
+def mean_of(lines: dict[int, Array]) -> Kernel:
+    """The mean of the pixels that have a 1 along every axis."""
+    return _exact_passes(lines, math.prod(int(line.sum()) for line in lines.values()))
 
 
 def floating(weights: Array) -> Kernel:

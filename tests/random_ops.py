@@ -1,5 +1,6 @@
 """Seeded random operations on ragged batches, and both devices' kernels, without the engine."""
 
+from dataclasses import replace
 from itertools import permutations
 from typing import NamedTuple, get_args
 
@@ -13,6 +14,7 @@ from pixmill.kernels.ops import (
     Bands,
     ColorTable,
     Equalize,
+    Extend,
     Form,
     Layout,
     Linear,
@@ -21,6 +23,7 @@ from pixmill.kernels.ops import (
     Resample,
     Stencil,
     Stretch,
+    Warp,
     Window,
     sometimes,
 )
@@ -248,10 +251,31 @@ def resample(rng, form, is_last):
     )
 
 
+def warp(rng, form, is_last):
+    """Slanted, or on whole pixels. Much of a result is fill, and sometimes all."""
+    count, size = len(form.sizes), form.sizes.copy()
+    linear = rng.normal(0, 0.4, (count, 2, 2)) + pick(rng, [np.eye(2), [[0, 1], [-1, 0]]])
+    if pick(rng, [False, False, True]):
+        linear = np.tile(pick(rng, [np.eye(2), [[0, 1], [-1, 0]]]), (count, 1, 1))
+    size[:, 1:] = pick(rng, [size[:, 1:], rng.integers(1, 2 * size[:, 1:] + 2)])
+    centred = (size[:, :0:-1] - (linear * form.sizes[:, None, :0:-1]).sum(axis=2)) / 2
+    shift = centred + rng.integers(-9, 9, (count, 2)) * pick(rng, [0, 0.3, 1])
+    may_mix = form.dtype == UINT8 or form.channels in (1, 3)  # each kind takes a second to compile
+    method = pick(rng, ["bilinear", "bilinear", "nearest"]) if may_mix else "nearest"
+    op = Warp.of(np.dstack([linear, shift]), size, method, fill(rng, form))
+    return replace(op, skips_nan=form.dtype.kind == "f" and pick(rng, [False, True]))
+
+
+def extend(rng, form, is_last):
+    margin = np.array([2, 30, 30])
+    start = rng.integers(-margin, form.sizes + margin)
+    return Extend(start, rng.integers(1, form.sizes + margin), pick(rng, get_args(Border)[:-1]))
+
+
 def by_chance(rng, form, is_last):
     """Any operation that keeps sizes and channels."""
     while True:
-        op = pick(rng, [lookup, linear, equalize, stencil, alpha, window])(rng, form, is_last=False)
+        op = pick(rng, [lookup, linear, equalize, stencil, alpha, window, warp])(rng, form, is_last=False)
         sizes, channels, *_ = op.result(form)
         if np.array_equal(sizes, form.sizes) and channels == form.channels:
             return sometimes(op, rng.random(len(sizes)) < 0.5, form)
@@ -265,5 +289,5 @@ def pick(rng, options):
     return options[rng.integers(len(options))]
 
 
-MAKERS = [window, window, lookup, layout, equalize, stencil, stencil, resample]
+MAKERS = [warp, extend, window, window, lookup, layout, equalize, stencil, stencil, resample]
 DEEP_MAKERS = [*MAKERS, stencil, resample, linear, stretch, bands, alpha, recolor, by_chance]

@@ -54,4 +54,6 @@ def turning(orientation: int, depth: int, height: int, width: int) -> Motion:
         y = [-y[0], -y[1], height]
     if orientation in (2, 3, 6, 7):
         x = [-x[0], -x[1], width]
-    return Motion(before, [depth, height, width], [x, y, [0, 0, 1]], [0, 0, width, height], ops=(), row=0)
+    return Motion(
+        before, [depth, height, width], [x, y, [0, 0, 1]], [0, 0, width, height], ops=(), forms=(), row=0
+    )

@@ -30,7 +30,16 @@ class Pose:
         sform, qform = (
             None if form is None else form @ np.linalg.inv(matrix) for form in (self.sform, self.qform)
         )
-        return replace(self, sform=sform, qform=qform)
+        if qform is None or _is_square(qform):
+            return replace(self, sform=sform, qform=qform)
+        # A qform cannot hold a shear, which turning oblong voxels gives too.
+        return Pose(qform if sform is None else sform, None, (self.codes[0] or self.codes[1], 0))
+
+
+def _is_square(form: Array) -> bool:
+    """Whether its axes meet at right angles."""
+    axes = form[:3, :3] / np.linalg.norm(form[:3, :3], axis=0)
+    return np.allclose(axes.T @ axes, np.eye(3), atol=1e-5)
 
 
 def rescaled_type(samples: Array, slope: float | Array, intercept: float | Array) -> DType:

@@ -1,5 +1,6 @@
 """A few inputs before and after a chain, with their labels. They are computed here, on the CPU."""
 
+import textwrap
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -27,9 +28,10 @@ from .display import Span, shown
 from .reading import pixel_chain, spare_drawing
 from .sheet import Cell, Pair, draw_cell, draw_sheet
 
-MOST_SHOWN = 60
+MOST_SHOWN, MOST_DRAWS, USUAL_DRAWS = 60, 8, 3
 _TRIES = 5
 """For each place on the sheet, how many neighbours are tried if inputs fail or are dropped."""
+_NOTE_LETTERS = 44
 _PLACING = ("size", "pos", "at", "rounding", "outside", "mirror")
 
 
@@ -40,17 +42,17 @@ class _Drawn(NamedTuple):
 
 
 class _Drawing(Sink):
-    """Of an input's first result: its first frame, or a volume's middle slice."""
+    """Of each copy's first result: its first frame, or a volume's middle slice."""
 
     wants = "pixels"
 
     def __init__(self, like: _Drawn | None = None) -> None:
         self._like = like
         """A drawing whose black and white are used, if its values mean the same."""
-        self._drawn: _Drawn | None = None
+        self._drawn: dict[int, _Drawn] = {}
 
     def write(self, result: Result) -> None:
-        if self._drawn:
+        if result.copy in self._drawn:
             return
         batch, like = result.batch, self._like
         number = result.depth // 2 if batch.kind == "volume" else 0
@@ -64,27 +66,42 @@ class _Drawing(Sink):
         keeps_levels = all(op.keeps_levels and op.picked_channels is None for op in batch.ops)
         span = like.span if like and keeps_levels and like.dtype == plane.dtype else None
         display = shown(plane, batch, span)
-        self._drawn = _Drawn(draw_cell(display, figures), plane.dtype, display.span)
+        cell = draw_cell(display, figures)
+        drawn = [line for each in batch.draws for line in _in_words(each.of_row(result.row))]
+        self._drawn[result.copy] = _Drawn(cell._replace(notes=cell.notes + drawn), plane.dtype, display.span)
 
     def discard(self, item: Item) -> None:
-        self._drawn = None
+        self._drawn = {}
 
-    def close(self) -> _Drawn | None:
-        return self._drawn
+    def close(self) -> list[_Drawn]:
+        return list(self._drawn.values())
+
+
+def _in_words(draws: dict[str, Any]) -> list[str]:
+    """What one step drew, as lines under a picture."""
+    step, is_applied = draws.pop("step"), draws.pop("applied", None)
+    values = [
+        f"{key}={','.join(f'{round(each, 2):g}' for each in np.ravel(it).tolist())}"
+        for key, it in draws.items()
+    ]
+    return textwrap.wrap(" ".join([step, *values]), _NOTE_LETTERS) if values or is_applied else []
 
 
 def write_preview(
-    src: str, path: str, steps: list[str], options: Options, count: int, observer: Observer
+    src: str, path: str, steps: list[str], options: Options, count: int, observer: Observer, draws: int | None
 ) -> tuple[int, list[Failure]]:
     """Returns how many inputs are shown, and those that would have been if they had not failed."""
     check_name(path)
     if not 1 <= count <= MOST_SHOWN:
         raise PixmillError(f"--count must be from 1 to {MOST_SHOWN}; got {count}")
     chain = pixel_chain(steps, options.volume)
-    needs_rgb, options = Settings(chain, options).color == "rgb", replace(options, format="npy", copies=1)
+    needs_rgb = Settings(chain, options).color == "rgb"
+    draws = min(draws or USUAL_DRAWS, MOST_DRAWS) if chain.is_random else 1
     before, after = (
-        Settings(Chain(each, options.volume), options, needs_rgb=needs_rgb)
-        for each in (list[Step](), _as_levels(chain))
+        Settings(
+            Chain(each, options.volume), replace(options, format="npy", copies=copies), needs_rgb=needs_rgb
+        )
+        for each, copies in [(list[Step](), 1), (list(_as_levels(chain)), draws)]
     )
     source = open_source(src, max_pixels=options.max_pixels)
     inputs = _find_with_labels(redacted(src), source, after)
@@ -94,10 +111,10 @@ def write_preview(
     plan, pairs, failures = JobPlan(source, inputs, after), [], []
     for neighbours in np.array_split(np.array(plan.chosen, int), count):
         for index in neighbours[:_TRIES].tolist():
-            given = run_here(before, _Drawing(), plan.chunk([index])).findings
+            given = next(iter(run_here(before, _Drawing(), plan.chunk([index])).findings), None)
             outcome = run_here(after, _Drawing(given), plan.chunk([index]))
             if given and outcome.findings:
-                pairs.append(Pair(plan.names[index], given.cell, outcome.findings.cell))
+                pairs.append(Pair(plan.names[index], given.cell, [each.cell for each in outcome.findings]))
                 break
             for name, error, _ in outcome.failed:
                 failures.append(Failure(name, error))

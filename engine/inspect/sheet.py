@@ -1,6 +1,7 @@
-"""A contact sheet: inputs in a row, each above its result."""
+"""A contact sheet: inputs in a row, each above its results."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,24 +27,21 @@ class Cell(NamedTuple):
 class Pair(NamedTuple):
     name: str
     before: Cell
-    after: Cell
+    after: list[Cell]
+    """One for each draw."""
 
 
 def draw_sheet(title: str, pairs: list[Pair]) -> Canvas:
     columns = math.ceil(len(pairs) / math.ceil(len(pairs) / _COLUMNS))
     bands = [pairs[start : start + columns] for start in range(0, len(pairs), columns)]
-    rows = [
-        row
-        for band in bands
-        for row in ([(each.name, each.before) for each in band], [("after", each.after) for each in band])
-    ]
-    heights = [max(cell.image.height for _, cell in row) / ZOOM for row in rows]
-    captions = [_CAPTION + 4 + _NOTE * max(len(cell.notes) for _, cell in row) for row in rows]
+    rows = [row for band in bands for row in _rows(band)]
+    heights = [max(cell.image.height for *_, cell in row) / ZOOM for row in rows]
+    captions = [_CAPTION + 4 + _NOTE * max(len(cell.notes) for *_, cell in row) for row in rows]
     width = _GAP + columns * (_CELL + _GAP)
     canvas, top = Canvas(width, _TITLE + sum(heights) + sum(captions)), float(_TITLE)
     canvas.text((_GAP, 34), shortened(title, 19, width - 2 * _GAP), 19)
     for row, height, caption in zip(rows, heights, captions, strict=True):
-        for column, (name, (image, size, notes)) in enumerate(row):
+        for column, name, (image, size, notes) in row:
             left, line = _GAP + column * (_CELL + _GAP), top + height + 19
             canvas.rectangle(Box(left, top, left + _CELL - 0.5, top + height - 0.5), PANEL)
             canvas.paste(
@@ -55,6 +53,17 @@ def draw_sheet(title: str, pairs: list[Pair]) -> Canvas:
                 canvas.text((left, line + _NOTE * number), shortened(note, 12, _CELL), 12, FAINT)
         top += height + caption
     return canvas
+
+
+def _rows(band: list[Pair]) -> Iterator[list[tuple[int, str, Cell]]]:
+    """Each cell with its column and its caption."""
+    yield [(column, each.name, each.before) for column, each in enumerate(band)]
+    draws = max(len(each.after) for each in band)
+    for draw in range(draws):
+        caption = f"draw {draw}" if draws > 1 else "after"
+        yield [
+            (column, caption, each.after[draw]) for column, each in enumerate(band) if draw < len(each.after)
+        ]
 
 
 def draw_cell(shown: Shown, figures: list[Figure]) -> Cell:

@@ -31,6 +31,8 @@ def changed_since_first(plan: JobPlan, dispatcher: Dispatcher, indices: list[int
 
 def first_fingerprint(plan: JobPlan, index: int) -> str:
     recipe, tickets = first_recipe(plan.settings, plan.routes[index]), plan.tickets[index]
+    if plan.settings_for(plan.names[index]) is not plan.settings:
+        recipe += " unaugmented"  # which version 1 never left an input
     return digest(recipe, *(ticket.version for ticket in tickets)) if tickets else recipe
 
 

@@ -43,7 +43,7 @@ class PackProduct(Product):
         for index in plan.chosen:
             split, self._numbers[index] = self._classes.locate(plan.names[index])
             plan.places[index] = split, self._counts[split]
-            self._counts[split] += 1
+            self._counts[split] += plan.settings_for(plan.names[index]).copies
         self._legend = {key: value for each in plan.labelling.sets for key, value in each.legend.items()}
         if plan.labelling.sets:
             self._legend |= packs.legend()
@@ -167,8 +167,8 @@ class PackProduct(Product):
         plan = self.job.plan
         for index in self.todo:
             for name, outline in run_here(plan.settings, Outlining(), plan.chunk([index])).findings.items():
-                counts = {split: count * self.options.copies for split, count in self._counts.items()}
-                return packer.reserve(name, Row(outline.shape, outline.dtype.str, outline.channels), counts)
+                row = Row(outline.shape, outline.dtype.str, outline.channels)
+                return packer.reserve(name, row, self._counts)
         return None
 
     def _finish(self, packer: Packer, resumed: set[str]) -> None:
@@ -199,9 +199,9 @@ class PackProduct(Product):
         """Returns the files that hold each input."""
         plan, record, _, dispatcher = self.job
         holders, names = dict[str, list[str]](), set[str]()
-        steps = list(map(str, plan.settings.chain.steps))
-        facts = {"pixmill": VERSION, "steps": steps, "classes": self._classes.names, **self._legend}
         for split, samples in splits.items():
+            steps = list(map(str, plan.settings_for(samples[0].source).chain.steps))
+            facts = {"pixmill": VERSION, "steps": steps, "classes": self._classes.names, **self._legend}
             pack, folder = packer.assemble(split, samples, dispatcher.map), posixpath.join(split, "")
             change.write(folder + INDEX, f"{json.dumps(facts | pack.index)}\n".encode(), leading=True)
             for name, (path, crc) in pack.files.items():

@@ -33,13 +33,17 @@ class JobPlan:
     def __init__(self, source: Source, inputs: Inputs, settings: Settings, has_labels: bool = True) -> None:
         self.source, self.settings, self.labelling = source, settings, inputs.labelling
         self.listing, self.names, self._is_chosen = inputs.listing, inputs.listing.names, inputs.chosen
-        self.routes = cast(list[Route], list(map(settings.route, self.names)))
+        self._held_out = inputs.held_out
+        self.routes = cast(list[Route], [self.settings_for(name).route(name) for name in self.names])
         self.has_labels = has_labels and bool(self.labelling.sets)
         self.tickets: list[tuple[Ticket, ...]] = [()] * len(self.names)
         if self.has_labels:
             self.tickets = list(map(self.labelling.tickets, self.names))
         self.places: dict[int, tuple[str, int]] = {}
-        """In a pack: each input's split, and its number in that."""
+        """In a pack: each input's split, and the number of its first row in that."""
+
+    def settings_for(self, name: str) -> Settings:
+        return self.settings.unaugmented if name in self._held_out else self.settings
 
     def is_chosen(self, name: str) -> bool:
         return not self._is_chosen or self._is_chosen(name)
@@ -107,8 +111,8 @@ class JobPlan:
     def likely_results(self, index: int) -> list[str]:
         """If the input is what its name says, and no step changes the count."""
         target, folder = self.outputs.targets[index], self.outputs.folders[index]
-        copies = self.settings.options.copies
-        tags = [f"_{copy}" for copy in range(copies)] if copies > 1 else [""]
+        copies = self.settings_for(self.names[index]).copies
+        tags = [f"_{copy}" for copy in range(copies)] if self.settings.copies > 1 else [""]
         return [tagged(target, tag) if target else folder + tag for tag in tags]
 
     def results_in(self, index: int, outputs: Sequence[Output]) -> list[str]:
@@ -168,7 +172,7 @@ class JobPlan:
             given = index, name, self.listing.sizes[index], self.mode(index), route.given.video
             wanted = route.format, targets[index], folders[index], tickets, self.places.get(index)
             gaps = self.labelling.gaps.get(name)
-            rows.append((*given, *wanted, gaps))
+            rows.append((*given, *wanted, gaps, name in self._held_out))
             files.append(name)
             if gaps and gaps.mask:
                 files.append(gaps.mask)

@@ -48,7 +48,8 @@ def _of_other_steps(job: Job) -> Iterator[Entry]:
             continue
         was = entry.fingerprint.removesuffix(GPU_DECODED)
         if not is_first_version(was):
-            is_other = recipe_in(was) != route.recipe
+            plain = plan.settings.unaugmented.route(name)  # what is lost no longer tells its split
+            is_other = recipe_in(was) not in (route.recipe, plain and plain.recipe)
         elif name in indices and not failures[name].is_outage:
             is_other = was not in (first_recipe(plan.settings, route), first_fingerprint(plan, indices[name]))
         else:

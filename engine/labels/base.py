@@ -13,6 +13,7 @@ from ..errors import Outage, PixmillError
 from ..motion import Motion
 from ..sources import Listing, Source
 from ..sources.base import ANYONE
+from ..splits import Splits
 from .shapes import Box, Point, Polygon
 
 KEPT, CLIPPED, DROPPED, HIDDEN = "kept", "clipped", "dropped", "keypoints_unlabelled"
@@ -113,6 +114,9 @@ class LabelSet:
     def ticket(self, name: str) -> Ticket | None:
         """None for an input that is no part of this set."""
         raise NotImplementedError
+
+    def splits(self) -> Splits:
+        return Splits(set(), set())
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         """Fill `path` with one of `files`."""

@@ -15,6 +15,7 @@ from ..errors import PixmillError
 from ..settings import Settings, digest
 from ..sources import Listing, Source
 from ..sources.base import ANYONE
+from ..splits import Splits
 from .base import LabelSet, Outputs, read_file, some
 from .coco import TILE_OF, Catalogue, Category, CocoTicket, renumber
 from .objects import least_visible
@@ -108,6 +109,11 @@ class CocoSet(LabelSet):
         # A Raw holds on to the whole file.
         self._fields = {key: Raw(b"[]") if key in _REMADE else text for key, text in self._fields.items()}
         self.version = hashlib.sha256(msgspec.json.encode([self._fields, list(self._tickets)])).hexdigest()
+
+    def splits(self) -> Splits:
+        splits = super().splits()
+        splits.add(self._catalogue.file, self.listed)
+        return splits
 
     def take_number(self, number: int) -> None:
         """In a pack, its member becomes `2.coco.json`, and its part of the index `2.categories`."""

@@ -37,6 +37,7 @@ class DataYaml:
             raise PixmillError(f"{name}: {error}") from None
         self.root = root if isinstance(root := fields.get("path"), str) else ""
         self.paths = [node.value for node in _path_nodes(self._document())]
+        self.training_paths = [node.value for node in _path_nodes(self._document(), ("train",))]
 
     def _document(self) -> yaml.MappingNode:
         return cast(yaml.MappingNode, yaml.compose(self._text, yaml.SafeLoader))
@@ -82,8 +83,8 @@ def _of_the_whole_set(source: Source) -> DataYaml | None:
     return None
 
 
-def _path_nodes(document: yaml.MappingNode) -> list[yaml.ScalarNode]:
-    splits = [value for key, value in document.value if key.value in _SPLITS]
+def _path_nodes(document: yaml.MappingNode, keys: tuple[str, ...] = _SPLITS) -> list[yaml.ScalarNode]:
+    splits = [value for key, value in document.value if key.value in keys]
     nodes = [
         each for node in splits for each in (node.value if isinstance(node, yaml.SequenceNode) else [node])
     ]

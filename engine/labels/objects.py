@@ -121,6 +121,12 @@ class Mover:
         self._is_upright = not (b or c)
         self._is_tilted = bool((b or c) and (a or d))
         self._view = Box(*motion.view)
+        self._edges = [edge for frame in motion.frames for edge in Polygon(*frame).edges]
+
+    def _visible(self, polygon: Polygon) -> Polygon | None:
+        """Itself if all of it shows."""
+        part = polygon.behind(self._edges) if self._edges else polygon
+        return part and part.within(self._view)
 
     def _view_in_input(self) -> Box:
         """With a pixel to spare."""
@@ -159,14 +165,15 @@ class Mover:
             moved.keypoints = self._keypoints(given)
             if not (moved.box or moved.bounds) and any(point and any(point) for point in given.keypoints):
                 return None
-        if box_share != 1 or share != 1:
+        # The corners of a tilted box may leave the picture while all that it was drawn around stays.
+        if share != 1 or (box_share != 1 and not self._is_tilted):
             self._tally[CLIPPED] += 1
         return moved
 
     def _move_polygons(self, given: Sequence[Polygon], moved: Object) -> float:
         """Into `moved`. Returns the share that is left."""
         wholes = list(map(self._rounded_polygon, given))
-        parts = [part for whole in wholes if (part := whole.within(self._view))]
+        parts = [part for whole in wholes if (part := self._visible(whole))]
         if not parts:
             return 0
         if moved.box and (parts != wholes or self._is_tilted):
@@ -181,7 +188,7 @@ class Mover:
     def _move_mask(self, given: "RunLengths", moved: Object, is_box_clipped: bool) -> float:
         """Into `moved`. Returns the share that is left."""
         pixels = upright(given.decoded()[..., None], self._orientation)[None, ..., 0]
-        moved.mask = given.with_pixels(self._motion.carry(pixels)[0])
+        moved.mask = given.with_pixels(self._motion.carry(pixels, repeats=False)[0])
         moved.area = area = moved.mask.area
         if not area:
             return 0
@@ -193,9 +200,9 @@ class Mover:
     def _box(self, given: Rectangle) -> tuple[Rectangle | None, float]:
         """What is left of it, and which share that is."""
         left, top, width, height, angle = given
-        if angle or not self._is_upright:
+        if angle or self._edges or not self._is_upright:
             corners = self._polygon(given.corners)
-            if not (part := corners.within(self._view)):
+            if (self._trims and not (width and height)) or not (part := self._visible(corners)):
                 return None, 0
             share = 1 if part is corners else part.area / corners.area
             return Rectangle.around(part, self._angle(given)), share
@@ -255,7 +262,7 @@ class Mover:
         for number, point in enumerate(points):
             if point and point[2] > 0:
                 x, y = point[0] * a + point[1] * b + shift_x, point[0] * c + point[1] * d + shift_y
-                is_inside = self._view.holds((x, y, x, y))
+                is_inside = self._view.holds((x, y, x, y)) and all(edge.holds(x, y) for edge in self._edges)
                 points[number] = (x, y, point[2]) if is_inside else None
                 self._tally[HIDDEN] += not is_inside
         return points

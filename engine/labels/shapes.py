@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 Point: TypeAlias = tuple[float, float]
@@ -35,6 +36,20 @@ class Box(NamedTuple):
             left, top = max(left, view.left), max(top, view.top)
             right, bottom = min(right, view.right), min(bottom, view.bottom)
         return Box(left, top, right, bottom) if right - left > _SLIVER < bottom - top else None
+
+
+class Edge(NamedTuple):
+    """A line, by its normal of length 1, which points into the picture."""
+
+    x: float
+    y: float
+    offset: float
+
+    def depth(self, x: float, y: float) -> float:
+        return self.x * x + self.y * y + self.offset
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.depth(x, y) >= -_SLIVER
 
 
 class Polygon(NamedTuple):
@@ -71,6 +86,15 @@ class Polygon(NamedTuple):
         xs, ys = self
         return abs(sum(xs[n - 1] * ys[n] - xs[n] * ys[n - 1] for n in range(len(xs)))) / 2
 
+    @property
+    def edges(self) -> list[Edge]:
+        """Of a convex one. Sides without length have none."""
+        corners = list(map(complex, *self))
+        sides = list(zip(corners[-1:] + corners[:-1], corners, strict=True))
+        inward = 1j if sum((start.conjugate() * end).imag for start, end in sides) > 0 else -1j
+        normals = [(start, inward * (end - start) / abs(end - start)) for start, end in sides if start != end]
+        return [Edge(way.real, way.imag, -(way.conjugate() * at).real) for at, way in normals]
+
     def scaled(self, x_scale: float, y_scale: float) -> "Polygon":
         return Polygon([x * x_scale for x in self.xs], [y * y_scale for y in self.ys])
 
@@ -94,6 +118,17 @@ class Polygon(NamedTuple):
                 points = _cut(points, axis, limit, inward)
         clipped = Polygon.through(points)
         return clipped if clipped.area > _SLIVER and clipped.bounds.within(view) else None
+
+    def behind(self, edges: Sequence[Edge]) -> "Polygon | None":
+        """The same for slanted edges."""
+        polygon = self
+        for edge in edges:
+            depths = list(map(edge.depth, *polygon))
+            if min(depths) < -_SLIVER:
+                if max(depths) < _SLIVER:
+                    return None
+                polygon = Polygon.through(_cut_slanted(polygon.points, depths))
+        return polygon if polygon is self or polygon.area > _SLIVER else None
 
     def with_four_corners(self) -> "Polygon":
         """The corners that span the least area go, or the longest side is halved."""
@@ -155,3 +190,16 @@ def _cut(points: list[Point], axis: int, limit: float, inward: int) -> list[Poin
     return [
         each for n, each in enumerate(kept) if not (is_on[n - 1] and is_on[n] and is_on[(n + 1) % len(kept)])
     ]
+
+
+def _cut_slanted(points: list[Point], depths: list[float]) -> list[Point]:
+    """The same, given how far inside the side each point lies."""
+    kept: list[Point] = []
+    for n, (end, after) in enumerate(zip(points, depths, strict=True)):
+        (x, y), before = points[n - 1], depths[n - 1]
+        if before * after < 0:
+            share = before / (before - after)
+            kept.append((x + (end[0] - x) * share, y + (end[1] - y) * share))
+        if after >= 0:
+            kept.append(end)
+    return kept

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..sources import Source
+from ..splits import Splits
 from .base import Outputs, read_file, some
 from .data_yaml import DataYaml
 from .pairing import endings, plain_path
@@ -37,6 +38,8 @@ class SetFiles:
         self.warnings: list[str] = []
         self.rewritten: dict[str, str] = {}
         self.lists: dict[str, _ImageList] = {}
+        self._places: list[tuple[str, str]] = []
+        """Each split's name, with a folder or a list of its images."""
         self.class_lists = list(filter(_CLASS_LIST.search, texts))
         if description and not description.is_above:
             self._relocate_yaml(description)
@@ -69,6 +72,7 @@ class SetFiles:
         for path in description.paths:
             if place := _find(posixpath.join(description.root, path), [home], places):
                 splits[path] = place.removeprefix(home)
+                self._places.append(("train" if path in description.training_paths else "val", place))
                 if place in self._texts:
                     self._add_list(place, posixpath.dirname(place), "./")
             elif posixpath.normpath(path) != ".":
@@ -86,6 +90,7 @@ class SetFiles:
                 return line[0]
             if key != "names":
                 self._add_list(place, folder, "")
+                self._places.append((key, place))
             elif place not in self.class_lists:
                 self.class_lists.append(place)
             return f"{start}{posixpath.relpath(place, folder or '.')}"
@@ -107,6 +112,14 @@ class SetFiles:
             self.lists[name] = _ImageList(list(filter(None, images)), folder or ".", prefix)
             if missing := [line for line, image in zip(lines, images, strict=True) if not image]:
                 self.warnings.append(f"{name}: SRC lacks {some(missing, 'of its images')}")
+
+    def splits(self) -> Splits:
+        """A list that no other file names goes by its own name."""
+        splits = Splits(set(), set())
+        for split, place in self._places or [(name, name) for name in self.lists]:
+            inside = (name for name in self._images if name.startswith(f"{place}/"))
+            splits.add(split, self.lists[place].images if place in self.lists else inside)
+        return splits
 
     def content(self, name: str, outputs: Outputs) -> bytes:
         if name in self.rewritten:

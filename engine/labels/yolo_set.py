@@ -13,6 +13,7 @@ from ..errors import PixmillError
 from ..settings import Settings
 from ..sources import Listing, Source
 from ..sources.base import ANYONE
+from ..splits import Splits
 from .base import LabelSet, Outputs, base_stem, in_labels_folder, leave_behind, read_file, some, stamps, stem
 from .data_yaml import DataYaml
 from .objects import least_visible
@@ -127,6 +128,9 @@ class YoloSet(LabelSet):
             if why := self._unseen.get(folder):
                 return f"its label would be in {folder or 'SRC'}, which {why}"
         return ""
+
+    def splits(self) -> Splits:
+        return self._files.splits()
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         Path(path).write_bytes(self._files.content(name, outputs))

@@ -45,7 +45,7 @@ class ClipGroup(Group):
 
     def _treats_frames_alike(self) -> bool:
         """If so the clip is planned as an endless one, and nothing needs counting."""
-        chain = Chain([step for step in self.context.settings.chain.steps if not step.changes_count])
+        chain = Chain([step for step in self.settings.chain.steps if not step.changes_count])
         try:
             endless = chain.apply(next(single_rows(self.batch())))
         except PixmillError:

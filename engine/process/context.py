@@ -17,7 +17,7 @@ from ..errors import Outage, explain
 from ..settings import Settings
 from ..sinks.base import Item, Sink
 from ..sources import Source
-from ..steps import Bands, Keep, Letterbox, Normalize, Rescale, Resize
+from ..steps import Bands, Bucket, Keep, Letterbox, Normalize, Rescale, Resize
 from ..timers import Timers
 
 FAIL_FAST = "--fail-fast stops at the first failure"
@@ -126,7 +126,8 @@ class Context:
             _, new_height, new_width = steps[0].apply(Batch.of("image", form)).forms[1].sizes[0].tolist()
             return new_width, new_height
 
-        may_draft = options.draft and steps and isinstance(steps[0], Resize | Letterbox)
+        resizes_first = steps and isinstance(steps[0], Resize | Letterbox | Bucket) and not steps[0].is_random
+        may_draft = options.draft and resizes_first
         return ReadOptions(
             options.volume,
             self.settings.color,

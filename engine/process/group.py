@@ -53,7 +53,14 @@ class Decoded:
         """What all the inputs of a group have in common."""
         picture = self.picture
         levels = self.dtype, picture.alpha, picture.white, repr(picture.nodata), picture.times
-        return picture.kind, self.is_array, self.shape[3], self.item.format.name, levels
+        return (
+            picture.kind,
+            self.is_array,
+            self.shape[3],
+            self.item.format.name,
+            self.item.is_held_out,
+            levels,
+        )
 
     def picture_of(self, batch: Batch, row: int) -> Picture[Any]:
         """With what travels beside the pixels of that result."""
@@ -91,19 +98,21 @@ class Group(ABC):
 
     def __init__(self, context: Context, inputs: list[Decoded]) -> None:
         self.context, self.inputs = context, inputs
+        self.settings = context.settings.unaugmented if inputs[0].item.is_held_out else context.settings
 
     def batch(self) -> Batch:
         """With a row for each copy of each input."""
-        options, chain, first = self.context.options, self.context.settings.chain, self.inputs[0]
+        options, chain, first = self.context.options, self.settings.chain, self.inputs[0]
+        copies = self.settings.copies
         names = [first_channel(each.item.name) for each in self.inputs]
-        rows = Rows.of(sample_seeds(options.seed, names, range(options.copies)), options.copies)
+        rows = Rows.of(sample_seeds(options.seed, names, range(copies)), copies)
         held = Form(
             np.array([each.shape[:3] for each in self.inputs])[rows.inputs], first.shape[3], first.dtype
         )
         batch = Batch(
             first.picture.kind,
             rows,
-            Pixels([each.sample for each in self.inputs for _ in range(options.copies)], held),
+            Pixels([each.sample for each in self.inputs for _ in range(copies)], held),
             forms=(held._replace(sizes=np.array([each.size for each in self.inputs])[rows.inputs]),),
             alpha=first.picture.alpha,
             white=first.picture.white,

@@ -98,7 +98,7 @@ def _run(context: Context, group: Group) -> None:
     """What a step or the device refuses is tried again in smaller parts, until the cause is one input."""
     with context.attempt(*(each.item for each in group.inputs)):
         try:
-            _write(context, group, _checked(context, context.settings.chain.apply(group.batch())))
+            _write(context, group, _checked(context, group.settings.chain.apply(group.batch())))
             retries = []
         except (PixmillError, MemoryError, Refused) as error:
             group.reopen()
@@ -166,6 +166,8 @@ def _settle(context: Context, item: Item, outcome: Outcome) -> None:
             context.fail([item], error, is_writing=True)
             return
     outcome.finished.append(Finished(item.index, item.outputs, item.reason))
+    if item.is_held_out:
+        item.notes.add("for validation or a test, and not augmented; --augment all includes them")
     if item.notes:
         outcome.notes.update(item.notes)
     if item.draws:

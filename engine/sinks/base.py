@@ -54,8 +54,10 @@ class Item:
     """The name of its folder of frames; empty if its format needs none."""
     tickets: tuple[Ticket, ...]
     place: tuple[str, int] | None
-    """In a pack: its split, and its number in that."""
+    """In a pack: its split, and the number of its first row in that."""
     gaps: Gaps | None = None
+    is_held_out: bool = False
+    """Whether it is for validation or a test, and so is not augmented."""
 
     labels: Sequence[Label] = ()
     turn: Turn = NO_TURN

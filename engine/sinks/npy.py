@@ -62,7 +62,7 @@ class _Rows(Spooling):
         if row != self._row or not result.item.place:
             return [self._append("", [values])]
         split, number = result.item.place
-        name, offset = _array_of(split), row.offset(number * self.settings.options.copies + result.copy)
+        name, offset = _array_of(split), row.offset(number + result.copy)
         with self.timers("write"):
             if name not in self._arrays:
                 # Several machines would each write back whole pages.

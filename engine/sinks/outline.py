@@ -9,6 +9,7 @@ from ...kernels.ops import (
     INTERLEAVED,
     Alpha,
     Bands,
+    Extend,
     Linear,
     Op,
     Recolor,
@@ -16,6 +17,7 @@ from ...kernels.ops import (
     Sometimes,
     Stencil,
     Stretch,
+    Warp,
 )
 from ...kernels.plan import Pass
 from ..batch import AXIS_LETTERS, Batch, Kind, describe_size
@@ -71,6 +73,10 @@ def _operation(op: Op, kind: Kind) -> str:
             return f"{'box' if kernel.is_box else 'stencil'} {describe_size(np.array(kernel.extent), kind)}"
         case Resample():
             return f"resample to {describe_size(op.size[0], kind)} ({op.method})"
+        case Warp():
+            return f"warp ({op.method})"
+        case Extend():
+            return f"extend ({op.border})"
         case Bands():
             return f"pick bands {','.join(map(str, op.channels))}"
         case Stretch():

@@ -3,9 +3,11 @@
 import re
 
 from ..errors import PixmillError, unknown
+from .affine import Affine
 from .bands import Bands
 from .base import Argument, Step
 from .blur import Blur
+from .bucket import Bucket
 from .coord_flip import CoordFlip
 from .crop import Crop
 from .crop_mirror_normalize import CropMirrorNormalize
@@ -16,17 +18,22 @@ from .gaussian import Gaussian
 from .keep import Keep
 from .letterbox import Letterbox
 from .normalize import Normalize
+from .pad import Pad
+from .random_crop import RandomCrop
 from .ranges import Range
 from .rescale import Rescale
 from .resize import Resize
+from .rotate import Rotate
 from .tile import Tile
 from .values import PerSample
 
 __all__ = [
     "STEPS",
+    "Affine",
     "Argument",
     "Bands",
     "Blur",
+    "Bucket",
     "CoordFlip",
     "Crop",
     "CropMirrorNormalize",
@@ -37,10 +44,13 @@ __all__ = [
     "Keep",
     "Letterbox",
     "Normalize",
+    "Pad",
     "PerSample",
+    "RandomCrop",
     "Range",
     "Rescale",
     "Resize",
+    "Rotate",
     "Step",
     "Tile",
     "find_step",

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
-from itertools import repeat
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -58,7 +57,7 @@ class Argument:
             case (tuple(), *_):
                 return "/".join(map(self.spell, value))
             case tuple():
-                return ("x" if self.key == "size" else ",").join(map(self.spell, value))
+                return self.value.separator.join(map(self.spell, value))
             case PerSample():
                 return ";".join(map(self.spell, value.values))
             case np.ndarray():
@@ -131,8 +130,7 @@ class Step:
         shape = len(batch), *low.shape[isinstance(value, PerSample) :]
         if not has_range(value):
             return np.broadcast_to(low, shape)
-        shares = np.column_stack([batch.uniform(f"{attribute}{k}") for k in range(math.prod(shape[1:]))])
-        shares = shares.reshape(shape)
+        shares = batch.uniforms(attribute, math.prod(shape[1:])).reshape(shape)
         shares = np.where(count, np.floor(shares * count) / np.maximum(count - 1, 1), shares)
         values: Array = np.minimum(low + (high - low) * shares, high)
         return np.rint(values).astype(low.dtype) if low.dtype.kind == "i" else values
@@ -141,6 +139,10 @@ class Step:
     def _ranged(self) -> list[Argument]:
         values = ((each, numbers_in(getattr(self, each.attribute))) for each in self.arguments())
         return [each for each, numbers in values if any(isinstance(number, Range) for number in numbers)]
+
+    def unaugmented(self) -> list["Step"]:
+        """What a validation set gets in place of a random step: nothing, unless it sets the size."""
+        return []
 
     @property
     def yields(self) -> Yield:
@@ -238,16 +240,17 @@ class SameSize(Step):
             return done
         _check_alike(batch, done)
         luck = done.uniform(self.chance_draw) if self._is_by_chance else np.zeros(len(batch))
-        chosen, first = luck < by_row(batch, self.p), len(batch.ops)
-        ops = map(sometimes, done.ops[first:], repeat(chosen), done.forms[first:])
+        chosen = luck < by_row(batch, self.p)
         draws = (*batch.draws, *(own._replace(chosen=chosen) for own in done.draws[len(batch.draws) :]))
-        return replace(done, ops=(*batch.ops, *ops), draws=draws)
+        result = replace(done, ops=batch.ops, forms=batch.forms, draws=draws)
+        for op in done.ops[len(batch.ops) :]:
+            result = result.then(sometimes(op, chosen, result.form))
+        return result
 
 
 def _check_alike(before: Batch, after: Batch) -> None:
     """The samples that a step leaves out stay in one batch with the others."""
     changes = {
-        "size": (before.sizes != after.sizes).any(),
         "type": before.form.dtype != after.form.dtype,
         "channels": (before.channels, before.alpha) != (after.channels, after.alpha),
         "white or no-data": (before.full_white, _nodata(before)) != (after.full_white, _nodata(after)),

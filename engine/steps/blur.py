@@ -1,13 +1,28 @@
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+
+import numpy as np
 
 from ...kernels import weights
 from ...kernels.geometry import Border, Z
 from ..batch import Batch
+from ..errors import PixmillError
 from .base import SameSize, argument, zyx
 from .mixing import mixed
-from .stencils import ANCHOR_MEANING, BORDER_MEANING, FILL_MEANING, check_extent, resolve_anchor, stencil
-from .values import ANCHOR, BORDER, NUMBERS, WINDOW, Numbers
+from .ranges import SeveralVarying, differs, highest, ranged
+from .stencils import (
+    ANCHOR_MEANING,
+    BORDER_MEANING,
+    FILL_MEANING,
+    check_extent,
+    drawn_stencil,
+    resolve_anchor,
+    stencil,
+    widened,
+)
+from .values import ANCHOR, BORDER, NUMBERS, Numbers, or_per_sample, size, whole
+
+SIZES = or_per_sample(size(ranged(whole(1, weights.MAX_SIDE), stride=2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +36,21 @@ class Blur(SameSize):
     name = "blur"
     example = "blur:5"
 
-    size: tuple[int, ...] = argument(WINDOW, "The window.")
+    size: SeveralVarying = argument(SIZES, "The window. A range between odd sides draws odd ones.")
     anchor: tuple[int, ...] = argument(ANCHOR, ANCHOR_MEANING, default=(-1,))
     border: Border = argument(BORDER, BORDER_MEANING, default="reflect101")
     fill: Numbers = argument(NUMBERS, FILL_MEANING, default=(0,))
 
     def check(self) -> None:
-        check_extent(zyx(self.size, 1))
+        check_extent(zyx(highest(self.size), 1))
+        if differs(self.size) and self.anchor != (-1,):
+            raise PixmillError("anchor needs one size for all samples")
         resolve_anchor(self.anchor, self._kernel.extent)
 
     @cached_property
     def _kernel(self) -> weights.Kernel:
-        return weights.box(zyx(self.size, 1))
+        """The largest, if they differ."""
+        return weights.box(zyx(highest(self.size), 1))
 
     @property
     def needs_volume(self) -> bool:
@@ -43,4 +61,13 @@ class Blur(SameSize):
         return False
 
     def apply(self, batch: Batch) -> Batch:
+        if differs(self.size):
+            make = partial(_box_within, self._kernel.extent)
+            return mixed(batch, drawn_stencil(batch, self.drawn(batch, "size"), make, self.border, self.fill))
         return mixed(batch, stencil(batch, self._kernel, self.anchor, self.border, self.fill))
+
+
+@lru_cache(maxsize=256)
+def _box_within(extent: tuple[int, ...], sides: tuple[int, ...]) -> weights.Kernel:
+    ones = (np.ones(side, np.int32) for side in zyx(sides, 1))
+    return weights.mean_of(dict(enumerate(map(widened, ones, extent))))

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -47,6 +47,9 @@ class Cropping(Step):
     @property
     def may_cut(self) -> bool:
         return bool(self.size or self.at)
+
+    def unaugmented(self) -> list[Step]:
+        return [replace(self, pos=(0.5,)) if self.pos == "random" else self]
 
     def window(self, batch: Batch, fill: Array | None, mirror: Array | bool = False) -> Window:
         size = batch.sizes.copy()

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -39,6 +39,9 @@ class CropMirrorNormalize(Normalize, Cropping):
     @property
     def may_mirror(self) -> bool:
         return bool(self.mirror)
+
+    def unaugmented(self) -> list[Step]:
+        return Cropping.unaugmented(replace(self, mirror=False) if self.mirror == "random" else self)
 
     def prelude(self) -> list[Step]:
         """Padding is no part of the data, and a mirror changes no count."""

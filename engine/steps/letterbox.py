@@ -8,7 +8,7 @@ from ...kernels.resampling import Method
 from ..batch import Batch
 from .base import Step, argument, black_level, fill_for, zyx
 from .resize import resized
-from .values import METHOD, NUMBERS, PLANE_SIZE, Numbers
+from .values import METHOD, NUMBERS, PLANE_SIZE, SWITCH, Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +29,16 @@ class Letterbox(Step):
         default=None,
     )
     method: Method = argument(METHOD, "The filter, as for resize.", default="bilinear")
+    upscale: bool = argument(
+        SWITCH, "Whether a smaller input grows. If not, it is only padded.", default=True
+    )
 
     def apply(self, batch: Batch) -> Batch:
         size, planes = batch.sizes.copy(), batch.sizes[:, Y:]
         size[:, Y:] = zyx(self.size, 1)[Y:]
         scale = (size[:, Y:] / planes).min(axis=1, keepdims=True)
+        if not self.upscale:
+            scale = np.minimum(scale, 1)
         scaled = resized(batch, np.rint(planes * scale).astype(np.int64), self.method)
         fill = fill_for(batch, self.fill or (_padding(batch),), alpha=batch.full_white)
         return scaled.then(Window(-((size - scaled.sizes) // 2), size, batch.each(False), fill))

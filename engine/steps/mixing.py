@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from ...kernels.geometry import Array
 from ...kernels.levels import UINT8, DType, real_type
-from ...kernels.ops import Alpha, Linear, Pointwise, Resample, Stencil
+from ...kernels.ops import Alpha, Linear, Pointwise, Resample, Stencil, Warp
 from ..batch import Batch
 
 
-def mixed(batch: Batch, op: Stencil | Resample) -> Batch:
+def mixed(batch: Batch, op: Stencil | Resample | Warp) -> Batch:
     """The batch after `op`. With either of the two, it runs on floats, in which NaN marks what is missing."""
     given, wanted = batch.form.dtype, op.result(batch.form).dtype
-    if (batch.nodata is None and not batch.alpha) or (isinstance(op, Resample) and op.method == "nearest"):
+    if (batch.nodata is None and not batch.alpha) or (not isinstance(op, Stencil) and op.method == "nearest"):
         return batch.then(op)
     if batch.nodata is None and isinstance(op, Resample) and given == UINT8 and op.has_byte_kernel:
         return batch.then(replace(op, premultiply=True))
@@ -33,6 +33,8 @@ def mixed(batch: Batch, op: Stencil | Resample) -> Batch:
     op = replace(op, skips_nan=nodata is not None or keeps_alpha)
     if isinstance(op, Stencil):
         op = replace(op, dtype=real, fill=_through(before, op.fill))
+    elif isinstance(op, Warp):
+        op = replace(op, fill=_through(before, op.fill))
     return replace(batch, nodata=nodata).then(*before, op, *after)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from ..errors import PixmillError
-from .values import PerSample, Value, or_per_sample
+from .values import PerSample, Value, all_values, or_per_sample
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,18 @@ SeveralVarying: TypeAlias = tuple[float | Range, ...] | PerSample[tuple[float | 
 
 
 def ranged(item: Value, stride: int = 1, count: int = 0) -> Value:
-    """Or a range of them. Whole numbers are drawn `stride` apart, and others from `count` values, if any."""
+    """Or a range of them.
+
+    Whole numbers are drawn `stride` apart if the ends allow it, and others from `count` values, if any.
+    """
 
     def read(value: Any) -> Any:
         low, high = _ends(item, value)
         if low == high:
             return low
         drawn = Range(low, high)
-        object.__setattr__(drawn, "count", (high - low) // stride + 1 if isinstance(low, int) else count)
+        apart = 1 if (high - low) % stride else stride
+        object.__setattr__(drawn, "count", (high - low) // apart + 1 if isinstance(low, int) else count)
         return drawn
 
     return Value(f"{item.allowed}, or a range A..B of them", read)
@@ -67,6 +71,24 @@ def ends_in(value: Any) -> list[Any]:
 
 def has_range(value: Any) -> bool:
     return any(isinstance(each, Bounds) and each.low != each.high for each in numbers_in(value))
+
+
+def highest(value: Any) -> tuple[Any, ...]:
+    """For each of several numbers, the most that any sample takes."""
+    lists = all_values(value)
+    if len(set(map(len, lists))) != 1:
+        raise PixmillError("a PerSample must give each sample equally many numbers")
+    return tuple(max(ends_in(column)) for column in zip(*lists, strict=True))
+
+
+def differs(value: Any) -> bool:
+    """By sample."""
+    return isinstance(value, PerSample) or has_range(value)
+
+
+def middle(value: Any) -> Any:
+    """Of a range of whole numbers. Any other value stays."""
+    return (value.low + value.high) // 2 if isinstance(value, Range) else value
 
 
 def terms(value: Any) -> Any:

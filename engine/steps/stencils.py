@@ -1,11 +1,13 @@
 """What blur, gaussian and filter share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ...kernels.geometry import Border
+from ...kernels.geometry import Array, Border
 from ...kernels.ops import UINT8, Stencil
 from ...kernels.weights import MAX_SIDE, MAX_TAPS, Kernel
 from ..batch import Batch
@@ -40,6 +42,23 @@ def resolve_anchor(anchor: Sequence[int], extent: Sequence[int]) -> list[int]:
 def is_on_bytes(batch: Batch) -> bool:
     """Whether its stencils take whole-number weights."""
     return batch.form.dtype == UINT8 and not batch.alpha and batch.nodata is None
+
+
+def widened(line: Array, length: int) -> Array:
+    """With zeros around it, and its middle in the middle."""
+    before = length // 2 - len(line) // 2
+    return np.pad(line, (before, length - len(line) - before))
+
+
+def drawn_stencil(
+    batch: Batch, values: Array, make: Callable[[Any], Kernel], border: Border, fill: Numbers
+) -> Stencil:
+    """A kernel for each row of `values`. All have the extent of the largest, so that they share a launch."""
+    distinct, choice = np.unique(values, axis=0, return_inverse=True)
+    kernels = tuple(make(tuple(each)) for each in distinct.tolist())
+    return replace(
+        stencil(batch, kernels[0], (-1,), border, fill), kernels=kernels, choice=choice.ravel(), is_drawn=True
+    )
 
 
 def stencil(batch: Batch, kernel: Kernel, anchor: Sequence[int], border: Border, fill: Numbers) -> Stencil:

@@ -52,6 +52,9 @@ class Tile(Step):
     def needs_labels(self) -> bool:
         return self.empty < 1
 
+    def unaugmented(self) -> list[Step]:
+        return [replace(self, empty=1)]
+
     def apply(self, batch: Batch) -> Batch:
         if any(isinstance(op.op if isinstance(op, Sometimes) else op, Measuring) for op in batch.pending):
             batch = batch.computed()  # or each tile would count the whole picture again

@@ -31,6 +31,8 @@ class Value:
     read: Callable[[Any], Any]
     is_per_channel: bool = False
     is_per_sample: bool = False
+    separator: str = ","
+    """What several numbers are spelled with."""
 
 
 @dataclass(frozen=True, init=False)
@@ -88,7 +90,7 @@ def several(item: Value, form: str, most: int = 3, separator: str = ",") -> Valu
 
 def size(side: Value, axes: int = 3) -> Value:
     form = "N, WxH or WxHxD" if axes == 3 else "N or WxH"
-    return several(side, form, most=axes, separator="[xX\N{MULTIPLICATION SIGN}]")
+    return replace(several(side, form, most=axes, separator="[xX\N{MULTIPLICATION SIGN}]"), separator="x")
 
 
 def per_channel(item: Value) -> Value:

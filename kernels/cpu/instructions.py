@@ -73,6 +73,10 @@ class Emitter:
                 buffer = cgutils.alloca_once_value(self._builder, vector)
                 cgutils.raw_memcpy(self._builder, start, buffer, count, self._item_bytes)
 
+    def copy(self, source: Value, start: Value, target: Value, at: Value, count: Value) -> None:
+        origin, destination = self._address(0, source, start), self._address(2, target, at)
+        cgutils.raw_memcpy(self._builder, destination, origin, count, self._item_bytes)
+
     def known(self, vector: Value, otherwise: Value) -> Value:
         if not _is_float(vector):
             return vector
@@ -131,6 +135,11 @@ class Emitter:
         return cgutils.pack_array(
             self._builder, [self._builder.shuffle_vector(left, right, h) for h in halves]
         )
+
+    def _address(self, place: int, array: Value, at: Value) -> Value:
+        """Of a flat index in the array that is the call's argument at `place`."""
+        fields = self._context.make_array(self._kinds[place])(self._context, self._builder, array)
+        return self._builder.gep(fields.data, [at])
 
     def _span(self, array: Value, at: Value) -> tuple[Value, Value]:
         """The address of a flat index, and how many values lie from there on."""
@@ -202,6 +211,7 @@ def _define_operator(name: str, on_integers: str, on_floats: str = "") -> None:
 _define(vectors.full, Emitter.full, _filled, [types.Number])
 _define(vectors.load, Emitter.load, lambda array, _: Vector(array.dtype), [types.Array, types.Integer])
 _define(vectors.store, Emitter.store, lambda *_: types.none, [types.Array, types.Integer, Vector])
+_define(vectors.copy, Emitter.copy, lambda *_: types.none, [*[types.Array, types.Integer] * 2, types.Integer])
 _define(vectors.known, Emitter.known, lambda kind, _: kind, [Vector, Vector])
 _define(vectors.rounded, Emitter.rounded, lambda _: Vector(types.int32), [Vector])
 _define(vectors.interleave, Emitter.interleave, lambda kind, _: types.UniTuple(kind, 2), [Vector, Vector])

@@ -40,6 +40,11 @@ def store(array: Array, at: int, vector: Array) -> None:
     target[:] = levels.store(vector, array.dtype)[: len(target)]
 
 
+def copy(source: Array, start: int, target: Array, at: int, count: int) -> None:
+    """So many values from one flat index to another, in a single move if the count is a Constant."""
+    target.reshape(-1)[at : at + count] = source.reshape(-1)[start : start + count]
+
+
 def known(vector: Array, otherwise: Array) -> Array:
     """With the other's values in place of NaN."""
     return np.where(np.isnan(vector), otherwise, vector)

@@ -11,6 +11,7 @@ from .alpha import Alpha
 from .bands import Bands
 from .base import INTERLEAVED, Form, Measuring, Op, Pointwise, of_rows
 from .equalize import Equalize
+from .extend import Extend
 from .layout import Layout
 from .linear import Linear
 from .lookup import Lookup, look_up
@@ -20,6 +21,7 @@ from .resample import Resample
 from .sometimes import Sometimes, done_to, sometimes
 from .stencil import Stencil
 from .stretch import Stretch
+from .warp import Sampling, Warp
 from .window import Window
 
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
     "Bands",
     "ColorTable",
     "Equalize",
+    "Extend",
     "Form",
     "Layout",
     "Linear",
@@ -41,9 +44,11 @@ __all__ = [
     "Recolor",
     "Reflection",
     "Resample",
+    "Sampling",
     "Sometimes",
     "Stencil",
     "Stretch",
+    "Warp",
     "Window",
     "done_to",
     "look_up",

@@ -63,6 +63,14 @@ def test_a_preview_draws_the_labels_that_it_finds_where_they_go(pixmill, option)
     assert [has_colour(after[30:, :150], face), has_colour(after[200:], helmet)] == [True, False]
 
 
+def test_a_preview_shows_several_draws_of_a_random_chain(pixmill):
+    heights = []
+    for words in "flip --copies 4", "rotate:0..90 --copies 1", "rotate:0..90", "rotate:0..90 --copies 4":
+        assert pixmill(f"preview in sheet.png {words}")[0] == 0
+        heights.append(len(pixels_of("sheet.png")))
+    assert np.rint(np.diff(heights) / (heights[3] - heights[2])).tolist() == [0, 2, 1]
+
+
 def test_a_preview_passes_over_failures_and_never_replaces_an_input(pixmill):
     put(Path("in/0.png"), "")
     for _ in range(2):

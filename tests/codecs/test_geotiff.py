@@ -44,11 +44,31 @@ def test_every_pixel_stays_where_it_is_on_the_map(placing, is_point):
         for steps in (
             ["crop:18x12:at=7,5", "resize:6x4"],  # by thirds, so that each middle is a pixel's
             ["flip:x", "crop:50:outside=pad", "flip:y"],
+            ["rotate:90:expand=true", "pad:multiple=16"],
         ):
             page = rewritten(moved(read(data), *steps)).pages[0]
             y, x = np.nonzero(result := page.asarray())
             old_y, old_x = np.divmod(result[y, x].astype(int) - 1, 40)
             assert np.allclose(on_the_map(page, x, y), on_the_map(before, old_x, old_y), rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("placing", PLACINGS)
+def test_a_warped_pixel_is_within_a_pixel_of_its_place(placing):
+    picture = read(tiff(PLACES, extratags=[*PLACINGS[placing], *keys()]))
+    before, page = (
+        rewritten(each).pages[0] for each in (picture, moved(picture, "affine:rotate=25:shear=9"))
+    )
+    y, x = np.nonzero(result := page.asarray())
+    old_y, old_x = np.divmod(result[y, x].astype(int) - 1, 40)
+    corner, *others = on_the_map(before, np.array([0, 1, 0]), np.array([0, 0, 1])).T
+    errors = np.linalg.solve((others - corner).T, on_the_map(page, x, y) - on_the_map(before, old_x, old_y))
+    assert 0.4 < abs(errors).max() <= 0.5 + 1e-6
+
+
+def test_polynomials_that_cannot_follow_a_turn_are_counted(src, dst):
+    src.mkdir()
+    (src / "a.tif").write_bytes(tiff(PLACES, extratags=[(50844, "d", 92, np.arange(92.0))]))
+    assert any("position in the world left out" in note for note in run_here(src, dst, ["rotate:9"]).notes)
 
 
 def test_north_up_stays_a_tiepoint_and_the_keys_stay_as_they_are():

@@ -59,7 +59,11 @@ def test_nifti_is_read_and_written_again(shape, volume):
 def test_every_voxel_stays_where_it_is_in_the_scanner():
     array = ramp(12, 9, 8) + 1
     before = nibabel.Nifti1Image.from_bytes(nifti(array))
-    for steps in ["flip:z", "crop:6x6x3:at=1,2,4", "resize:2x2"], ["crop:20x5x11:outside=pad", "flip:x"]:
+    for steps in (
+        ["flip:z", "crop:6x6x3:at=1,2,4", "resize:2x2"],
+        ["crop:20x5x11:outside=pad", "flip:x"],
+        ["rotate:-90:expand=true", "pad:multiple=5x5x5"],
+    ):
         image = written(moved(read(nifti(array), volume=True), *steps))
         result = np.asarray(image.dataobj)
         new = np.argwhere(result)
@@ -69,6 +73,17 @@ def test_every_voxel_stays_where_it_is_in_the_scanner():
             place = nibabel.affines.apply_affine
             assert code == old_code and np.allclose(place(ours, new), place(theirs, old), atol=1e-3)
         assert np.allclose(image.header.get_zooms(), nibabel.affines.voxel_sizes(image.affine))
+
+
+def test_turned_oblong_voxels_keep_their_place_in_the_sform_alone():
+    image = nibabel.Nifti1Image(array := ramp(12, 9, 8) + 1, None, dtype=np.uint16)
+    image.set_qform(AFFINE, 1)
+    image = written(moved(read(image.to_bytes(), volume=True), "rotate:30"))
+    assert (image.header["sform_code"], image.header["qform_code"]) == (1, 0)
+    result = np.asarray(image.dataobj)
+    old = np.column_stack(np.unravel_index(result[result > 0] - 1, array.shape))
+    back = nibabel.affines.apply_affine(np.linalg.inv(AFFINE) @ image.affine, np.argwhere(result))
+    assert abs(back - old).max() <= 0.501
 
 
 @pytest.mark.parametrize(("slope", "intercept", "dtype"), [(1, -1024, "i2"), (400, 5, "i4"), (0.5, 1, "f4")])

@@ -31,6 +31,7 @@ def _on_every_channel_count(channels):
         "dense": [Filter(reals(3, 5))],
         "separable": ["blur:8x11:anchor=1,9"],
         "resize": ["resize:150x41"],
+        "warp": ["affine:rotate=-20..20:scale=1.2..2:fill=77"],
         "planes": ["cmn:131x70:outside=pad:fill=3:mirror=random:mean=90:std=7:dtype=float16"],
     }
     return {f"{name}, {channels} channels": case(*steps, channels=channels) for name, steps in chains.items()}
@@ -41,6 +42,8 @@ def _on_every_border(border):
     cases = {
         f"{name}, {border}": case(f"{step}:border={border}:fill=9,99,199") for name, step in chains.items()
     }
+    if border != "constant":
+        cases[f"pad, {border}"] = case(f"pad:multiple=50:border={border}")
     return cases | {f"volume, {border}": case(Filter(reals(3, 3, 3), border=border, fill=7), kind="volume")}
 
 
@@ -66,6 +69,13 @@ CASES = {
         "equalize", "blur:5", "cmn:99:outside=pad:mirror=true:preset=imagenet:dtype=float16"
     ),
     "fused resize": case("equalize", "letterbox:140", "normalize:layout=hwc:pad-channels=true"),
+    "fused warp": case("equalize", "rotate:-180..180:expand=true:p=0.8", "cmn:99:outside=pad:mirror=random"),
+    "nearest warp": case("affine:rotate=5:scale=0.3..3:shear=-20..20:method=nearest", kind="frames"),
+    "quarter turn": case("rotate:90:expand=true", channels=4),
+    "deep warp": case("rescale:0,255:dtype=uint16", "rotate:-30..30"),
+    "random crop": case("random-crop:70"),
+    "drawn boxes": case("blur:1..6:p=0.8"),
+    "drawn gaussians": case("gaussian:0..2"),
     "scattered": case("normalize:dtype=int8:mean=128:layout=cwh"),
     **{f"resize, {method}": case(f"resize:37x70:method={method}") for method in METHODS},
 }

@@ -23,6 +23,10 @@ KINDS = [
     "fused stencil",
     "fused resize",
     "scattered",
+    "fused warp",
+    "nearest warp",
+    "deep warp",
+    "pad, wrap",
 ]
 ALPHA = case("resize:9:method=lanczos", channels=4)
 
@@ -59,6 +63,17 @@ def test_ten_thousand_sizes_take_the_programs_of_one(chain):
     sizes = np.random.default_rng(0).integers(1, 3000, (10_000, 2)).clip(200)
     batch = [np.broadcast_to(np.uint8(0), (*size, 3)) for size in sizes]
     one, many = (Case(tuple(chain.split()), samples, "image") for samples in (batch[:1], batch))
+    assert programs_of(HOPPER, [many]) == programs_of(HOPPER, [one])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@pytest.mark.parametrize(
+    "chain",
+    ["blur:1..8", "blur:1..3", "gaussian:0.1..2", "random-crop:9", "affine:rotate=0..90:scale=0.5..2:p=0.5"],
+)
+def test_what_is_drawn_takes_the_programs_of_one_sample(chain, dtype):
+    samples = [np.zeros((40, 40, 3), dtype)] * 100
+    one, many = (Case((chain,), some, "image") for some in (samples[:1], samples))
     assert programs_of(HOPPER, [many]) == programs_of(HOPPER, [one])
 
 

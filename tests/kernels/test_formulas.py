@@ -10,14 +10,26 @@ import oracles
 import pytest
 from chains import BORDERS, METHODS, assert_same
 from oracles import noise
-from random_ops import Job, equalize, layout, lookup, random_job, resample, run_plan, stencil, window
+from random_ops import (
+    Job,
+    equalize,
+    extend,
+    layout,
+    lookup,
+    random_job,
+    resample,
+    run_plan,
+    stencil,
+    warp,
+    window,
+)
 
 from pixmill.engine import Pipeline
 from pixmill.kernels import cpu, ops, weights
 from pixmill.kernels.geometry import Region, X, Y, Z
 from pixmill.kernels.ops import Equalize, Lookup, Reflection, Resample, Stencil, Window
 
-KINDS = [window, lookup, layout, equalize, stencil, resample]
+KINDS = [window, lookup, layout, equalize, stencil, resample, warp, extend]
 
 
 def singles(maker):
@@ -122,7 +134,7 @@ def test_a_reflection_mirrors_the_flagged_columns():
     assert_same([cpu.reflect(np.float32([[0.25, 3], [2, 4]]), op)], [np.float32([[0.75, 3], [-1, 4]])])
 
 
-@pytest.mark.parametrize("maker", [window, lookup, equalize, stencil, resample])
+@pytest.mark.parametrize("maker", [window, lookup, equalize, stencil, resample, warp, extend])
 def test_nothing_outside_what_it_reads_changes_a_region(maker):
     rng = np.random.default_rng(0)
     for job in singles(maker):

@@ -118,7 +118,15 @@ def test_sizes_names_and_ids_are_updated_and_unknown_fields_kept(src, dst):
     extra = {"info": {"year": 2020}, "categories": [{"id": 1, "name": "x", "colour": "red"}]}
     file = coco_file(src / "notes/set.json", ["a.jpg", "b.jpg", "small.jpg", "gone.jpg"], notes, **extra)
     summary = run(
-        src, dst, ["resize:50x25", "flip:p=0.5"], "cpu", labels=file, copies=2, format="png", workers=1
+        src,
+        dst,
+        ["resize:50x25", "flip:p=0.5"],
+        "cpu",
+        labels=file,
+        copies=2,
+        format="png",
+        augment="all",
+        workers=1,
     )
     assert summary.failures == [
         (

@@ -20,7 +20,9 @@ SLACK = 3
 """In pixels: each nearest-neighbour resize may move an edge by half a pixel, and later ones grow that."""
 
 
-def random_chain(rng):
+def random_chain(rng, warps):
+    """Of its four steps, so many are from those that may slant the picture, and their like."""
+
     def size(low, high):
         return "{}x{}".format(*rng.integers(low, high, 2))
 
@@ -34,7 +36,18 @@ def random_chain(rng):
         "filter:0,0,0,0,0/0,0,1,0,0/0,0,0,0,0:mode=valid",
         f"cmn:{size(100, 170)}:pos=random:mirror=random:outside=pad:dtype=uint8:layout=hwc",
     ]
-    return [str(step) for step in rng.choice(choices, 4, replace=False)]
+    newer = [
+        "rotate:-180..180:method=nearest:p=0.8",
+        "rotate:-40..40:method=nearest:expand=true",
+        "rotate:90:expand=true:p=0.5",
+        "affine:rotate=-30..30:scale=0.8..1.2:translate=-0.2..0.2:shear=-15..15:method=nearest",
+        f"random-crop:{size(110, 150)}:scale=0.5..1:method=nearest",
+        "pad:multiple=64:pos=random",
+        "bucket:160:step=16:method=nearest",
+        f"resize:fit={size(150, 200)}:method=nearest",
+    ]
+    steps = [*rng.choice(choices, 4 - warps, replace=False), *rng.choice(newer, warps, replace=False)]
+    return [str(step) for step in rng.permutation(steps)]
 
 
 def filled(points, width, height):
@@ -71,7 +84,11 @@ def make_set(folder, rng, count=16):
         entries.append({"id": number, "file_name": f"images/{number}.png", "width": width, "height": height})
         for fields in (
             {"bbox": box},
-            {"segmentation": [star.ravel().tolist()], "area": cv2.contourArea(star.astype("f4"))},
+            {
+                "segmentation": [star.ravel().tolist()],
+                "area": cv2.contourArea(star.astype("f4")),
+                "bbox": [*star.min(axis=0), *np.ptp(star, axis=0)],
+            },
             {"segmentation": run_lengths, "area": 0},
             {"keypoints": np.c_[dots, [2, 2]].ravel().tolist()},
         ):
@@ -83,6 +100,18 @@ def make_set(folder, rng, count=16):
     )
 
 
+def assert_surrounds(box, paint):
+    """A slanted box is replaced by the upright one around what is left of it."""
+    left, top, width, height = cv2.boundingRect(paint.astype(np.uint8))
+    if paint.sum() > 60:  # the tip of a sliver holds no pixel's centre
+        assert (
+            np.abs(np.subtract(np.take(box, [0, 1, 4, 5]), [left, top, left + width, top + height])).max()
+            < 2 * SLACK
+        )
+    else:
+        assert not len(box) or min(box[4] - box[0], box[5] - box[1]) < 45
+
+
 def assert_covers(points, paint):
     """The label and the paint differ only along their edges."""
     label = filled(points, *paint.shape[::-1]) if len(points) else np.zeros_like(paint)
@@ -92,11 +121,13 @@ def assert_covers(points, paint):
         assert not (inner & ~second).any()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(8))
 def test_yolo_labels_and_masks_lie_on_their_paint(src, dst, seed, device):
     rng = np.random.default_rng(seed)
     make_set(src, rng)
-    summary = run(src, dst, random_chain(rng), device, labels="yolo", masks=src / "masks", **EVERY_SLIVER)
+    summary = run(
+        src, dst, random_chain(rng, seed % 4), device, labels="yolo", masks=src / "masks", **EVERY_SLIVER
+    )
     assert (summary.done, summary.labels["kept"] + summary.labels.get("dropped", 0)) == (16, 64)
     for image in (dst / "images").iterdir():
         pixels = pixels_of(image)
@@ -107,17 +138,17 @@ def test_yolo_labels_and_masks_lie_on_their_paint(src, dst, seed, device):
         size = pixels.shape[1::-1]
         assert all(0 <= row.min() <= row.max() <= 1 for row in rows.values())
         centre, extent = rows.get(BOX, np.zeros((2, 2))) * size
-        assert_covers(corners(*(centre - extent / 2), *extent), pixels[..., BOX] > 0)
+        assert_surrounds(corners(*(centre - extent / 2), *extent), pixels[..., BOX] > 0)
         assert_covers(rows.get(POLYGON, np.zeros((0, 2))) * size, pixels[..., POLYGON] > 0)
         assert np.array_equal(pixels_of(dst / "masks" / image.name), pixels[..., POINTS])
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("seed", range(4, 8))
+@pytest.mark.parametrize("seed", range(8, 16))
 def test_coco_labels_lie_on_their_paint(src, dst, seed, device):
     rng = np.random.default_rng(seed)
     make_set(src, rng)
-    steps = random_chain(rng)
+    steps = random_chain(rng, seed % 4)
     run(src, dst, steps, device, labels=src / "set.json", masks=src / "masks", **EVERY_SLIVER)
     moved = json.loads((dst / "set.json").read_text())
     assert len(moved["images"]) == 32
@@ -132,15 +163,16 @@ def test_coco_labels_lie_on_their_paint(src, dst, seed, device):
             for n in range(4)
         )
         paint = pixels[..., POLYGON] > 0
-        assert_covers(corners(*box["bbox"]) if box else [], pixels[..., BOX] > 0)
+        assert_surrounds(corners(*box["bbox"]) if box else [], pixels[..., BOX] > 0)
         assert_covers(polygon["segmentation"][0] if polygon else [], paint)
+        assert_surrounds(corners(*polygon["bbox"]) if polygon else [], paint)
         assert polygon.get("area", 0) == pytest.approx(paint.sum(), rel=0.1, abs=60)
         assert np.array_equal(coco.decode(mask["segmentation"]) if mask else np.zeros_like(paint), paint)
         assert mask.get("area", 0) == paint.sum()
         for x, y, is_seen in np.reshape(dots.get("keypoints", []), (-1, 3)):
-            assert (
-                not is_seen or pixels[min(int(y), len(pixels) - 1), min(int(x), entry["width"] - 1), POINTS]
-            )
+            # One by a slanted edge may lie in a pixel whose centre is outside.
+            around = pixels[max(int(y) - 1, 0) : int(y) + 2, max(int(x) - 1, 0) : int(x) + 2, POINTS]
+            assert not is_seen or around.any()
 
 
 @pytest.mark.parametrize("seed", [8, 9])
@@ -157,7 +189,7 @@ def test_yolo_keypoints_lie_on_their_paint_and_a_face_keeps_its_left_and_right(s
             " ".join(map(str, [0, 0.5, 0.5, 1, 1, *np.c_[dots / [160, 150], [2] * 3].flat])),
         )
     put(src / "data.yaml", "kpt_shape: [3, 3]\nflip_idx: [0, 2, 1]")
-    run(src, dst, [*random_chain(rng), "flip:p=0.5"], "cpu", labels="yolo", workers=1)
+    run(src, dst, [*random_chain(rng, seed - 7), "flip:p=0.5"], "cpu", labels="yolo", workers=1)
     eye_colours = set()
     for number in range(16):
         pixels, (row,) = pixels_of(dst / f"{number}.png"), rows_of((dst / f"{number}.txt").read_text())

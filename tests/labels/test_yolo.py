@@ -194,7 +194,7 @@ def test_the_result_trains_as_it_is(src, dst):
     assert not any("bad" in name for name in files)
     assert files["train/labels/a_1.txt"] == b"0 0.8 0.5 0.2 0.4\n"
     assert files["train/labels/none_0.txt"] == files["valid/labels/b_0.txt"] == b""
-    assert files["val.txt"] == b"./valid/images/b_0.png\n./valid/images/b_1.png\n"
+    assert files["val.txt"] == b"./valid/images/b_0.png\n"
     assert files["data.yaml"].startswith(b"# CC BY\n")
     splits = {"train": "train/images", "val": ["val.txt"], "test": None}
     assert yaml.safe_load(files["data.yaml"]) == splits | yaml.safe_load(fields)

@@ -8,10 +8,12 @@ import pytest
 from chains import assert_same
 from oracles import noise, typed_noise
 from PIL import Image
+from random_ops import run_plan
 
 from pixmill.engine import Blur, PerSample, Pipeline, PixmillError, Range, run
 from pixmill.engine.batch import Batch, Rows, sample_seeds
 from pixmill.engine.chain import Chain
+from pixmill.engine.steps import find_step
 from pixmill.engine.steps.base import SameSize, argument
 from pixmill.engine.steps.ranges import ranged, varying
 from pixmill.engine.steps.values import number, several, whole
@@ -122,3 +124,14 @@ def test_the_report_says_how_to_make_each_output(src, dst, tmp_path):
         crop, blur = each["steps"]
         again = ["crop:9:at={},{}".format(*crop["at"]), "flip:y", f"blur:3:p={blur['applied']:d}"]
         assert_same([np.asarray(Image.open(dst / each["output"]))], Pipeline(again, "cpu")([picture]))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@pytest.mark.parametrize(("name", "text"), [("blur", "1..6"), ("blur", "3..9x1"), ("gaussian", "0.1..2")])
+def test_a_drawn_window_gives_the_bytes_of_a_fixed_one(device, name, text, dtype):
+    samples = [typed_noise(dtype, 1, 9, 11, 3)] * 12
+    batch = Chain([f"{name}:{text}"]).apply(batch_of(12, dtype=dtype))
+    (drawn,) = batch.draws[0].columns.values()
+    fixed = [Pipeline([find_step(name)(value)], "cpu")(samples[:1])[0] for value in drawn]
+    assert len(np.unique(drawn, axis=0)) > 2
+    assert_same(run_plan(batch.plan, samples, device), fixed)

@@ -51,7 +51,23 @@ def test_printed_steps_parse_back_to_the_same_results(seed):
 
 
 NUMBERS = st.sampled_from(
-    ["0", "1", "3", "-1", "0.5", "255", "2047", "1e38", "1e-320", "9" * 30, "nan", "inf"]
+    [
+        "0",
+        "1",
+        "3",
+        "-1",
+        "0.5",
+        "255",
+        "2047",
+        "1e38",
+        "1e-320",
+        "9" * 30,
+        "nan",
+        "inf",
+        "0..1",
+        "3..9",
+        "50%",
+    ]
 )
 WORDS = st.sampled_from(["true", "random", "auto", "pad", "wrap", "x", "hwc", "float16", "sharpen", "k.npy"])
 LISTS = st.builds(str.join, st.sampled_from("x,/"), st.lists(NUMBERS, min_size=1, max_size=4))
@@ -115,9 +131,25 @@ def test_any_text_is_understood_or_refused_by_name(text):
         ("normalize:preset=imagenet:mean=3", "normalize: give preset, or mean and std"),
         ("normalize:layout=nchw", "normalize: layout must be"),
         ("cmn:8 blur:3", "crop-mirror-normalize must come last"),
-        ("resize", "resize: give exactly one of size, short and long"),
+        ("resize", "resize: give exactly one of size, short, long, width"),
         ("resize:8:short=4", "resize: give exactly one"),
         ("resize:8x8x8", "resize: .* --volume"),
+        ("resize:0%", "resize: size must be .* such as 50%"),
+        ("resize:short=9..4", "resize: short: a range has its lower end first; write 4..9"),
+        ("resize:short=4..9.5", "resize: short must be a whole number .* or a range A..B"),
+        ("resize:8:p=0.5", "resize: unknown argument 'p'"),
+        ("blur:3..7:anchor=0", "blur: anchor needs one size"),
+        ("gaussian:0..2:size=9", "gaussian: .* begin the range above 0"),
+        ("filter:sharpen:mode=valid:p=0.5", "filter: p needs a result of the input's size"),
+        ("rotate:-400..0", "rotate: degrees must be a number from -360 to 360, or a range"),
+        ("rotate:5:method=bicubic", "rotate: method: .*bilinear, nearest"),
+        ("affine:scale=0..1", "affine: scale must be a number from 0.01 to 100"),
+        ("affine:translate=20", "affine: translate must be one value or X,Y, each a number from -1 to 1"),
+        ("random-crop:8:scale=0.5..2", "random-crop: scale must be a number from 0 to 1, or a range"),
+        ("random-crop:8:scale=0", "random-crop: scale must reach above 0"),
+        ("pad", "pad: give exactly one of size and multiple"),
+        ("pad:9:border=wrap:fill=3", "pad: fill is for border=constant"),
+        ("bucket:32", "bucket: size must be from 1 to 1024 times step, which is 64"),
         ("rescale", "rescale: range is required"),
         ("rescale:5,5", "rescale: range must be LOW,HIGH, rising"),
         ("rescale:0,p99", "rescale: range must be"),

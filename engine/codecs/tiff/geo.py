@@ -37,8 +37,12 @@ class GeoReference:
     keys: tuple[Tag, ...]
     items: tuple[Item, ...]
     """GDAL's metadata of the whole file."""
+    is_lost: bool = False
+    """Whether a turn has taken polynomials that were its only position."""
 
     def is_held_by(self, format: Format) -> bool:
+        if self.is_lost:
+            return False
         return format == TIFF or all(each is None for each in (self.affine, self.control_points, self.rpc))
 
     def moved(self, motion: Motion) -> "GeoReference":
@@ -57,7 +61,10 @@ class GeoReference:
             rpc[_RPC_SCALES] *= scales
         else:  # each polynomial gives one axis, so they cannot follow a turn
             rpc = None
-        return replace(self, affine=affine, control_points=points, rpc=rpc)
+        is_lost = self.is_lost or (
+            self.rpc is not None and all(each is None for each in (affine, points, rpc))
+        )
+        return replace(self, affine=affine, control_points=points, rpc=rpc, is_lost=is_lost)
 
     def tags(self, band_items: tuple[Item, ...]) -> list[Tag]:
         numbers = {_TIEPOINTS: self.control_points, _RPC: self.rpc}

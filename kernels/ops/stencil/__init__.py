@@ -34,6 +34,8 @@ class Stencil(Op):
     dtype: DType = UINT8
     keep_alpha: bool = False
     skips_nan: bool = False
+    is_drawn: bool = False
+    """Whether the next batch has other kernels of this extent, which a GPU's program must serve too."""
 
     @property
     def mixes_planes(self) -> bool:

@@ -39,7 +39,7 @@ def _on_bytes(op: Stencil, work: Work, choice: Integers) -> None:
     ways: dict[Method, dict[int, Prepared]] = defaultdict(dict)
     room = Room(current_gpu().shared_bytes, work.table_bytes)
     for chosen in sorted(set(choice.tolist())):
-        if prepared := for_tensor_cores(op.kernels[chosen], work.channels, room):
+        if prepared := for_tensor_cores(op.kernels[chosen], work.channels, room, op.is_drawn):
             ways[prepared.method][chosen] = prepared
         else:
             _direct(work[choice == chosen], op.kernels[chosen])

@@ -17,6 +17,7 @@ MOST_KEPT_REGISTERS = 72
 """A dense kernel whose bands all fit in so many holds them there, and two blocks still fit at a time."""
 TILE_ROWS = (64, 32, 16)
 _DENSE, _SEPARABLE = "ops/stencil/dense.cu", "ops/stencil/separable.cu"
+_ANY_DIVISION = "BY_CORRECTION"
 _POINTER_BYTES, _RESERVED_BYTES = 8, 1024
 
 Constants = dict[str, int | str]
@@ -49,7 +50,7 @@ class Room:
 
 
 @lru_cache(maxsize=256)
-def for_tensor_cores(kernel: Kernel, channels: int, room: Room) -> Prepared | None:
+def for_tensor_cores(kernel: Kernel, channels: int, room: Room, any_divisor: bool = False) -> Prepared | None:
     depth, height, _ = kernel.extent
     most_rows = MOST_MERGED_ROWS if depth == 1 else MOST_MERGED_VOLUME_ROWS
     if kernel.is_exact and depth * height <= most_rows:
@@ -57,8 +58,8 @@ def for_tensor_cores(kernel: Kernel, channels: int, room: Room) -> Prepared | No
     if kernel.passes[0].is_float:
         return None
     if len(kernel.passes) == 1:
-        return _dense(kernel.passes[0], channels, room)
-    return _separable(kernel, channels, room) if depth == 1 else None
+        return _dense(kernel.passes[0], channels, room, any_divisor)
+    return _separable(kernel, channels, room, any_divisor) if depth == 1 else None
 
 
 def division(taps: Taps, largest_input: int | None) -> str:
@@ -77,7 +78,7 @@ def division(taps: Taps, largest_input: int | None) -> str:
     return "BY_SHIFT" if is_power else "BY_CORRECTION"
 
 
-def _dense(taps: Taps, channels: int, room: Room) -> Prepared | None:
+def _dense(taps: Taps, channels: int, room: Room, any_divisor: bool) -> Prepared | None:
     depth, height, width = taps.weights.shape
     length = band_length(width, channels, 16)
     weight_bytes = len(signed_bytes(taps.weights))
@@ -87,14 +88,14 @@ def _dense(taps: Taps, channels: int, room: Room) -> Prepared | None:
         **window(depth, height, width),
         "WEIGHT_BYTES": weight_bytes,
         "KEEPS_WEIGHTS": keeps_weights,
-        "DIVISION": division(taps, 255),
+        "DIVISION": _ANY_DIVISION if any_divisor else division(taps, 255),
     }
     registers = all_registers if keeps_weights else length // 4
     method = _fit(_DENSE, constants, depth, height - 1, round_up(length, 2 * CHUNK), registers, room)
     return Prepared(method, dense_bands(taps.weights, channels), (taps.divisor, 1)) if method else None
 
 
-def _separable(kernel: Kernel, channels: int, room: Room) -> Prepared | None:
+def _separable(kernel: Kernel, channels: int, room: Room, any_divisor: bool) -> Prepared | None:
     across, down = kernel.passes
     largest_partial = -(-255 * across.gain // across.divisor)
     if largest_partial > LARGEST_PARTIAL:
@@ -105,7 +106,7 @@ def _separable(kernel: Kernel, channels: int, room: Room) -> Prepared | None:
         "X_BYTES": len(signed_bytes(across.weights)),
         "Y_BYTES": len(signed_bytes(down.weights)),
         "X_DIVISION": division(across, None),
-        "Y_DIVISION": division(down, largest_partial),
+        "Y_DIVISION": _ANY_DIVISION if any_divisor else division(down, largest_partial),
     }
     halo, length = round_up(kernel.extent[Y] - 1, SIDE), band_length(kernel.extent[X], channels, 32)
     method = _fit(_SEPARABLE, constants, 1, halo, length, bands.size // 128, room)

@@ -45,7 +45,7 @@ def _in_passes(op: Stencil, work: Work, kernels: list[Kernel], picks: Integers, 
             centre=np.where(np.array(stages[0].extent) > 1, current.jobs["centre"], 0),
         )
         if rolled:
-            _roll(current, stages, real)
+            _roll(current, stages, real, op.is_drawn)
         else:
             current.launch_values(
                 "ops/stencil/taps.cu",
@@ -70,8 +70,8 @@ def _weights(stage: Kernel, real: DType) -> Array:
     return np.concatenate([taps.weights.astype(real).ravel() for taps in stage.passes])
 
 
-def _roll(work: Work, stages: list[Kernel], real: DType) -> None:
-    extent, is_box = stages[0].extent, all(stage.is_box for stage in stages)
+def _roll(work: Work, stages: list[Kernel], real: DType, is_drawn: bool) -> None:
+    extent, is_box = stages[0].extent, not is_drawn and all(stage.is_box for stage in stages)
     held = extent[Y] + (0 if is_box else len(_weights(stages[0], real)))
     registers, step = held * real.itemsize // 4, STEP_BYTES // real.itemsize
     work.launch_values(
@@ -84,5 +84,5 @@ def _roll(work: Work, stages: list[Kernel], real: DType) -> None:
         HEIGHT=extent[Y],
         SEPARABLE=len(stages[0].passes) == 2,
         IS_BOX=is_box,
-        DIVIDES=any(stage.passes[-1].divisor != 1 for stage in stages),
+        DIVIDES=is_drawn or any(stage.passes[-1].divisor != 1 for stage in stages),
     )

@@ -1,0 +1,55 @@
+"""Which inputs a model is judged on, and so are not augmented."""
+
+import re
+from collections.abc import Iterable
+from posixpath import basename, dirname
+from typing import NamedTuple
+
+_SPLIT = re.compile(
+    r"(?<![a-z])(?:train(?:ing)?|val(?:id|idation)?|test(?:ing)?)(?![a-z])|(?<=^images)t[rs]$", re.IGNORECASE
+)
+"""As a word of a name, or as nnU-Net has it."""
+
+
+class Splits(NamedTuple):
+    """The inputs that a label file gives to training, and those that it gives to validation or a test."""
+
+    training: set[str]
+    held_out: set[str]
+
+    def add(self, split: str, names: Iterable[str]) -> None:
+        """`split` is the name of a folder, a file or a key. It may tell nothing."""
+        if found := _SPLIT.search(basename(split)):
+            (self.training if _is_training(found) else self.held_out).update(names)
+
+
+def held_out(names: list[str], others: list[str], stated: list[Splits]) -> frozenset[str]:
+    """By the folders of `names` and `others`, and by what label files state. There, training wins."""
+    folders = _held_out_folders({dirname(name) for name in (*names, *others)})
+    held = {name for name in names if dirname(name) in folders} if folders else set()
+    if training := set[str]().union(*(each.training for each in stated)):
+        held = held.union(*(each.held_out for each in stated)) - training
+    return frozenset(held)
+
+
+def _held_out_folders(folders: set[str]) -> set[str]:
+    """Those within a folder such as `val2017` or `val_images` that has a sibling so named for training."""
+    splits = {folder: found for folder in folders if (found := _splits_above(folder))}
+    trained = {family for found in splits.values() for family, is_training in found if is_training}
+    return {
+        folder for folder, found in splits.items() if any(each in trained and not it for each, it in found)
+    }
+
+
+def _splits_above(folder: str) -> list[tuple[tuple[str, ...], bool]]:
+    """For each split in the path: what it shares with its siblings, and whether it is for training."""
+    parts, splits = folder.split("/"), []
+    for depth, part in enumerate(parts):
+        if found := _SPLIT.search(part):
+            rest = re.sub(r"\d", "", part[: found.start()] + part[found.end() :])
+            splits.append(((*parts[:depth], rest.lower()), _is_training(found)))
+    return splits
+
+
+def _is_training(split: re.Match[str]) -> bool:
+    return split[0].lower().startswith("tr")

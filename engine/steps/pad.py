@@ -1,0 +1,66 @@
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ...kernels.geometry import Border
+from ...kernels.ops import Extend, Window
+from ..batch import Batch
+from ..errors import PixmillError
+from .base import Step, argument, by_row, fill_for, zyx
+from .crop import POSITION
+from .values import BORDER, NUMBERS, SIZE, Numbers, PerSample
+
+
+@dataclass(frozen=True, eq=False)
+class Pad(Step):
+    """Add margins, up to a size or to the next multiple. A side that is long enough stays as it is.
+
+    Give size or multiple. A border that repeats the picture repeats its masks too, but not its boxes,
+    polygons or keypoints.
+    """
+
+    name = "pad"
+    example = "pad:multiple=32"
+
+    size: tuple[int, ...] | None = argument(SIZE, "The least size. A depth needs a volume.", default=None)
+    multiple: tuple[int, ...] | None = argument(SIZE, "What each side is a multiple of.", default=None)
+    pos: tuple[float, ...] | PerSample[tuple[float, ...]] | Literal["random"] = argument(
+        POSITION, "Where the input lies: 0 is the first edge and 1 the last, rounded down.", default=(0.5,)
+    )
+    border: Border = argument(BORDER, "What the margins show.", default="constant")
+    fill: Numbers | None = argument(
+        NUMBERS, "The level of a constant border: by default no-data, transparent, or 0.", default=None
+    )
+
+    def check(self) -> None:
+        if [self.size, self.multiple].count(None) != 1:
+            raise PixmillError("give exactly one of size and multiple, as in pad:multiple=32")
+        if self.fill and self.border != "constant":
+            raise PixmillError("fill is for border=constant")
+
+    @property
+    def is_random(self) -> bool:
+        return self.pos == "random"
+
+    @property
+    def needs_volume(self) -> bool:
+        return len(self.size or self.multiple or ()) == 3
+
+    def unaugmented(self) -> list[Step]:
+        return [replace(self, pos=(0.5,))]
+
+    def apply(self, batch: Batch) -> Batch:
+        if self.multiple:
+            spare = -batch.sizes % zyx(self.multiple, 1)
+        elif self.size:
+            spare = np.maximum(zyx(self.size, 1) - batch.sizes, 0)
+        if self.pos == "random":
+            before = (batch.uniforms("at", 3) * (spare + 1)).astype(np.int64)
+            batch = batch.noting({"at": before[:, ::-1][:, : 2 + self.needs_volume]})
+        else:
+            before = (by_row(batch, self.pos, lambda pos: zyx(pos, 0.5)) * spare + 1e-6).astype(np.int64)
+        if self.border != "constant":
+            return batch.then(Extend(-before, batch.sizes + spare, self.border))
+        fill = fill_for(batch, self.fill or (batch.nodata or 0,), alpha=batch.full_white if self.fill else 0)
+        return batch.then(Window(-before, batch.sizes + spare, batch.each(False), fill))
