@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from folders import JOBS
-from kernel_workloads import TABLE
+from kernel_workloads import AUGMENT, TABLE
 
 from pixmill.kernels.cuda.compiler import Program, compile_cubin
 from pixmill.kernels.cuda.jpeg.decoder import DECODER
@@ -32,7 +32,8 @@ def programs_of(steps: list, is_volume: bool = False, dtype: str = "uint8") -> l
 
 if __name__ == "__main__":
     os.environ["CUDA_CACHE_DISABLE"] = "1"  # where there is a driver, NVRTC has a cache of its own
-    chains = {name: programs_of(case.steps, case.batch == "volume") for name, case in TABLE.items()}
+    cases = TABLE | {name: case for name, case in AUGMENT.items() if case.target}
+    chains = {name: programs_of(case.steps, case.batch == "volume") for name, case in cases.items()}
     for name, job in JOBS.items():
         steps = job.words.partition(" --")[0].split()
         chains[name] = programs_of(steps, dtype="uint16" if name == "deep" else "uint8")

@@ -68,6 +68,32 @@ def cases(image: np.ndarray) -> dict[str, Case]:
             for step, peer in peers.items()
         }
 
+    def ranks(side: int) -> dict[str, Case]:
+        """With the border that OpenCV's have."""
+        window = np.ones((side, side), np.uint8)
+        peers = {"median": lambda: cv2.medianBlur(image, side), "dilate": lambda: cv2.dilate(image, window)}
+        return {
+            f"{step}{side}": Case(f"{step}:{side}:border=clamp", "OpenCV", peer, 1.5)
+            for step, peer in peers.items()
+        }
+
+    def gray(pixels: np.ndarray) -> np.ndarray:
+        return cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+
+    def color() -> np.ndarray:
+        bright = cv2.convertScaleAbs(image, alpha=1.2)
+        hsv = cv2.cvtColor(cv2.addWeighted(bright, 1.3, gray(bright), -0.3, 0), cv2.COLOR_RGB2HSV)
+        hsv[..., 0] = cv2.LUT(hsv[..., 0], np.uint8((np.arange(256) + 9) % 180))
+        return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)
+
+    def contrast() -> np.ndarray:
+        mean = cv2.mean(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))[0]
+        return cv2.addWeighted(image, 1.3, image, 0, -0.3 * mean)
+
+    def noise() -> np.ndarray:
+        return cv2.add(image, cv2.randn(np.empty(image.shape, np.int16), (0,) * 3, (5,) * 3), dtype=cv2.CV_8U)
+
+    grey, clahe = image[..., 1].copy(), cv2.createCLAHE(2)
     return {
         "blur3": blur(3),
         "blur7": blur(7, target=1.25),
@@ -79,6 +105,15 @@ def cases(image: np.ndarray) -> dict[str, Case]:
         "equalize": Case("equalize", "OpenCV", equalize, target=1.25),
         "resize": resize(640, 360, target=0.5),
         "enlarge": resize(2560, 1440),
+        **ranks(3),
+        **ranks(5),
+        **ranks(15),
+        "clahe": Case("clahe:2", "OpenCV", lambda: clahe.apply(grey), 1.5, 1, grey),
+        "color": Case("color:brightness=1.2:saturation=1.3:hue=0.05", "OpenCV", color, 1.5, tolerance=8),
+        "contrast": Case("color:contrast=1.3", "OpenCV", contrast, 1.5, tolerance=1),
+        "gray": Case("gray", "OpenCV", lambda: gray(image), 1.5, tolerance=1),
+        "invert": Case("invert", "OpenCV", lambda: cv2.bitwise_not(image), 1.5),
+        "noise": Case("noise:5", "OpenCV", noise, 1.5, tolerance=60),
         **deep(image.astype(np.uint16) * 257),
         **deep(image / np.float32(255)),
     }

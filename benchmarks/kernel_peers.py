@@ -78,11 +78,46 @@ def cv_cuda() -> Calls:
         anchors = cvcuda.as_tensor(cupy.full((len(batch), 2), -1, np.int32), "NC")
         return partial(cvcuda.conv2d_into, targets, sources, kernels, anchors, mirror)
 
+    def rotate() -> Callable[[], Any]:
+        (height, width), cos, sin = batch.shape[1:3], np.cos(np.radians(15)), np.sin(np.radians(15))
+        turn = np.array([[cos, sin], [-sin, cos]])
+        centre = np.array([width - 1, height - 1]) / 2
+        matrix = np.column_stack([turn, centre - turn @ centre]).astype(np.float32)
+        black = {"border_mode": cvcuda.Border.CONSTANT, "border_value": np.zeros(4, np.float32)}
+        return partial(cvcuda.warp_affine_into, target, source, matrix, cvcuda.Interp.LINEAR, **black)
+
+    def color() -> Callable[[], Any]:
+        between = cvcuda.as_tensor(cupy.empty_like(batch), "NHWC")
+        brightness = cvcuda.as_tensor(cupy.full(1, 1.2, np.float32), "N")
+
+        def in_three_calls() -> None:
+            cvcuda.brightness_contrast_into(target, source, brightness)
+            cvcuda.adjust_saturation_into(between, target, 1.3)
+            cvcuda.adjust_hue_into(target, between, 0.05)
+
+        return in_three_calls
+
+    def median(side: int) -> Callable[[], Any]:
+        return partial(cvcuda.median_blur_into, target, source, (side, side))
+
+    def dilate(side: int) -> Callable[[], Any]:
+        window = cvcuda.MorphologyType.DILATE, (side, side), (-1, -1)
+        return partial(cvcuda.morphology_into, target, source, *window, border=mirror)
+
+    def clahe() -> Callable[[], Any]:
+        planes = cupy.empty_like(on_device("green")), on_device("green")
+        return partial(cvcuda.clahe_into, *(cvcuda.as_tensor(each, "NHWC") for each in planes), 2.0, (8, 8))
+
     linear = {"antialias": True, "interpolation": cvcuda.Interp.LINEAR}
     return {
         **{f"blur{side}": partial(blur, side) for side in (3, 7, 31)},
         **{f"filter{side}": partial(correlate, side) for side in (3, 5, 11)},
         "gaussian13": lambda: partial(cvcuda.gaussian_into, target, source, (13, 13), (2.0, 2.0), mirror),
+        **{f"median{side}": partial(median, side) for side in (3, 5)},
+        **{f"dilate{side}": partial(dilate, side) for side in (3, 15)},
+        "rotate": rotate,
+        "color": color,
+        "clahe": clahe,
         "equalize": lambda: partial(cvcuda.histogrameq_into, target, source),
         "resize": lambda: partial(cvcuda.hq_resize_into, small, source, **linear),
     }

@@ -59,10 +59,33 @@ DEEP = {
     for dtype, targets in {"uint16": (0.9, 1.8, 0.6), "float32": (1.4, 2.2, 0.75)}.items()
     for (name, step), target in zip(_DEEP_STEPS.items(), targets, strict=True)
 }
-SUITES = {"table": TABLE, "deep": DEEP, "shapes": SHAPES, "borders": BORDERS, "sizes": SIZES}
+AUGMENT = {
+    "rotate": Case(["rotate:15"], target=0.6),
+    "color": Case(["color:brightness=1.2:saturation=1.3:hue=0.05"], target=0.45),
+    "median3": Case(["median:3"], target=0.6),
+    "median5": Case(["median:5"], target=3.0),
+    "dilate3": Case(["dilate:3"], target=0.4),
+    "dilate15": Case(["dilate:15"], target=1.0),
+    "clahe": Case(["clahe:2"], "green", target=0.3),
+    "contrast": Case(["color:contrast=1.3"]),
+    "invert": Case(["invert"]),
+    "clahe rgb": Case(["clahe:2"]),
+    "median7": Case(["median:7"]),
+    "median3 uint16": Case(["median:3"], "uint16"),
+    "dilate15 uint16": Case(["dilate:15"], "uint16"),
+    "color float32": Case(["color:brightness=1.2:saturation=1.3:hue=0.05"], "float32"),
+}
+SUITES = {
+    "table": TABLE,
+    "augment": AUGMENT,
+    "deep": DEEP,
+    "shapes": SHAPES,
+    "borders": BORDERS,
+    "sizes": SIZES,
+}
 
 # DALI 2.4.0 and CV-CUDA 0.19.0, in ms. CV-CUDA's cmn is float32, and its chain a sum of parts.
-# Its uint16 and float32 rows are from an H200.
+# Its rows for uint16, float32 and augmenting are from an H200.
 RECORDED = {
     "blur3": {"DALI": 1.83, "CV-CUDA": 1.24},
     "blur7": {"DALI": 3.11, "CV-CUDA": 4.28},
@@ -76,6 +99,13 @@ RECORDED = {
     "cmn": {"DALI": 0.41, "CV-CUDA": 0.35},
     "resize": {"DALI": 1.03, "CV-CUDA": 0.46},
     "chain": {"DALI": 5.74, "CV-CUDA": 2.96},
+    "rotate": {"CV-CUDA": 1.00},
+    "color": {"CV-CUDA": 1.02},
+    "median3": {"CV-CUDA": 2.71},
+    "median5": {"CV-CUDA": 14.9},
+    "dilate3": {"CV-CUDA": 1.28},
+    "dilate15": {"CV-CUDA": 22.9},
+    "clahe": {"CV-CUDA": 0.65},
     "blur5 uint16": {"CV-CUDA": 2.89},
     "gaussian13 uint16": {"CV-CUDA": 11.1},
     "resize uint16": {"CV-CUDA": 0.73},
@@ -87,7 +117,7 @@ RECORDED = {
 
 @cache
 def on_device(batch: str) -> Any:
-    """The stacks of photographs all hold about 398 million values."""
+    """The stacks of photographs hold about 398 million values, and `green` a third of that."""
     import cupy
 
     rng = np.random.default_rng(0)
@@ -104,6 +134,7 @@ def on_device(batch: str) -> Any:
         "float32": lambda: rgb.astype(np.float32) / np.float32(255),
         "odd": lambda: rgb[:, :, :1919],
         "grey": lambda: rgb.transpose(0, 3, 1, 2).reshape(192, 1080, 1920, 1),
+        "green": lambda: rgb[..., 1:2],
         "rgba": lambda: cupy.concatenate([rgb[:48], rgb[16:, ..., :1]], axis=3),
     }
     return cupy.ascontiguousarray(views[batch]())

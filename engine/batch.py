@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from ..kernels.geometry import Array, Integers, Region, Triples, Z
 from ..kernels.levels import DType, full_white
 from ..kernels.ops import Form, Layout, Op
+from ..kernels.pixel_format import PixelFormat
 from ..kernels.plan import Plan, plan
 from .errors import PixmillError
 from .motion import Motion, motions
@@ -165,6 +166,13 @@ class Batch:
     def full_white(self) -> int:
         """The level of white, and of opaque."""
         return self.white or full_white(self.form.dtype)
+
+    @property
+    def pixel_format(self) -> PixelFormat:
+        if self.alpha and self.times > 1:
+            raise PixmillError("takes no time series with alpha; put bands:0,1,2 first")
+        is_rgb = self.bands - self.alpha == 3
+        return PixelFormat(self.form.dtype, self.channels, self.full_white, self.nodata, self.alpha, is_rgb)
 
     def nodata_in(self, dtype: DType) -> float | None:
         """What stands for no measurement once the pixels are converted to another type."""

@@ -4,21 +4,22 @@ A pass reads memory once and writes it once:
 
     load    a crop of the previous result, through equalize's table
     compute any one other operation, such as a stencil or a resize, or nothing
-    store   cropped, padded, mirrored, through a table, in any layout
+    store   retouched, cropped, padded, mirrored, through a table, in any layout
 
-Only a pass on bytes has the tables. For other types they are operations like any other.
+Only a pass on bytes has the tables and the retouches. For other types they are operations like any other.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .geometry import Array, Region, Triples
 from .levels import DType
-from .ops import INTERLEAVED, UINT8, Equalize, Form, Layout, Lookup, Op, Stencil, Window, look_up
+from .ops import INTERLEAVED, UINT8, Equalize, Form, Layout, Lookup, Op, Retouch, Stencil, Window, look_up
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,14 @@ class Load:
     equalize: Equalize | None = None
     counted: Region | None = None
     """The part of the previous result whose histogram `equalize` takes."""
+
+
+class Retouching(NamedTuple):
+    """A retouch of what was computed. It sees `box` of that, with the flagged axes reversed."""
+
+    op: Retouch
+    box: Region
+    flip: NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +58,18 @@ class Store:
     fill: Array | None = None
     table: Array | None = None
     axes: tuple[int, ...] = INTERLEAVED
+    retouches: tuple[Retouching, ...] = ()
+    """They come before the table and the padding."""
 
     @classmethod
     def plain(cls, form: Form) -> "Store":
         whole, flip = Region.whole(form.sizes), np.zeros(form.sizes.shape, bool)
         return cls(whole.start, form.sizes, flip, whole, form.channels, form.dtype)
+
+    @property
+    def only_crops(self) -> bool:
+        """Apart from its layout."""
+        return self.table is None and self.fill is None and not self.retouches and not self.flip.any()
 
     def source_of(self, region: Region) -> Region:
         return region.mirrored(self.flip, self.size) + self.start
@@ -69,6 +85,10 @@ class Store:
             inside=inside & Region.whole(window.size),
             fill=self.fill if window.fill is None else window.fill,
         )
+
+    def then_retouch(self, op: Retouch) -> "Store":
+        box = Region(self.start, self.start + self.size)
+        return replace(self, retouches=(*self.retouches, Retouching(op, box, self.flip)))
 
     def then_lookup(self, table: Array) -> "Store":
         return replace(
@@ -128,9 +148,8 @@ class Pass:
 
     @property
     def only_crops(self) -> bool:
-        store = self.store
-        changes = self.operation or self.load.equalize or store.flip.any() or store.axes != INTERLEAVED
-        return not changes and store.fill is None and store.table is None
+        changes = self.operation or self.load.equalize or self.store.axes != INTERLEAVED
+        return not changes and self.store.only_crops
 
     @property
     def channels(self) -> int:
@@ -183,7 +202,7 @@ def _copy(form: Form) -> Pass:
 def _fuse(current: Pass, op: Op) -> Pass | None:
     """`current` followed by `op` as one pass, if one pass can do both."""
     load, store = current.load, current.store
-    only_loads = not current.operation and store.table is None and store.fill is None and not store.flip.any()
+    only_loads = not current.operation and store.only_crops
     taken = Region(store.start, store.start + store.size) + load.view.start
     match op:
         case Window():
@@ -193,11 +212,16 @@ def _fuse(current: Pass, op: Op) -> Pass | None:
             return replace(current, store=replace(store, axes=op.axes))
         case Lookup() if current.is_on_bytes and store.dtype == UINT8:
             return replace(current, store=store.then_lookup(op.table))
+        case Retouch() if op.format.fits_tile:
+            if current.is_on_bytes and store.table is None and store.fill is None:
+                return replace(current, store=store.then_retouch(op))
         case Equalize(white=None, nodata=None) if store.dtype == UINT8:
             if only_loads and not load.equalize:
                 return replace(current, load=replace(load, equalize=op, counted=taken))
         case Stencil() if load.equalize and load.equalize.per_plane and op.mixes_planes:
             pass  # a GPU loads one plane's table for each tile
+        case _ if load.equalize and op.measures:
+            pass  # it would measure the source without the table
         case _ if only_loads and (op.has_byte_kernel or not load.equalize):
             result = Store.plain(op.result(Form(store.size, load.channels, load.dtype)))
             return replace(current, load=replace(load, view=taken), operation=op, store=result)

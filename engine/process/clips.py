@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...kernels.geometry import Array, Z
+from ...kernels.ops import Noise
 from ..batch import MAX_LENGTH, Batch
 from ..chain import Chain
 from ..codecs.video.colour import Colour
@@ -50,6 +51,8 @@ class ClipGroup(Group):
             endless = chain.apply(next(single_rows(self.batch())))
         except PixmillError:
             return False  # it will be raised again, with the true size, unless the length was its cause
+        if any(isinstance(op, Noise) for op in endless.ops):
+            return False  # each frame has its own
         return bool(endless.sizes[0, Z] == MAX_LENGTH and Slab(endless, range(1)).needs == range(1))
 
     def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:

@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from ...kernels.geometry import Array, Region, Z
-from ...kernels.ops import Measuring, Op, Sometimes, Stencil
+from ...kernels.geometry import Array, Region, Triples, Z
+from ...kernels.ops import Measuring, Op, Rank, Sometimes, Stencil, Window
 from ..batch import Batch
 from ..codecs.picture import Planes
 from ..devices.base import Device, Sample, Wanted
@@ -73,14 +73,21 @@ class _Local:
         return int(self.single.sizes[0, Z])
 
     def then(self, op: Op) -> "_Local":
-        """With one more operation. The two kinds that reach along the whole depth are rewritten."""
+        """With one more operation. The kinds that reach along the whole depth are rewritten."""
         match op:
             case Sometimes() if op.chosen[0]:
                 return self.then(op.op)
             case Measuring(per_plane=False):
                 op = op.measured_in(lambda: chain.from_iterable(self.slabs(range(self.depth))))
             case Stencil(border="wrap") if op.kernels[0].extent[Z] > 1 and op.size[0, Z] == self.depth:
-                return self._unwrapped(op)
+                lead = _ALONG_Z * op.anchor
+                inner = replace(op, anchor=op.anchor - lead, shift=op.shift + lead)
+                return self._unwrapped(lead, op.kernels[0].extent[Z], inner)
+            case Rank(border="wrap") if op.largest[Z] > 1:
+                lead = _ALONG_Z * (op.largest[Z] // 2)
+                return self._unwrapped(
+                    lead, op.largest[Z], op, Window(lead, self.single.sizes, np.zeros((1, 3), bool))
+                )
         return replace(self, single=self.single.then(op))
 
     def slabs(self, planes: range) -> Iterator[Array]:
@@ -93,10 +100,10 @@ class _Local:
             yield slab.compute(self.source(slice(slab.needs.start, slab.needs.stop)), self.device)
             planes = planes[step:]
 
-    def _unwrapped(self, op: Stencil) -> "_Local":
-        """`op` on a deeper source, whose ends already hold the planes that would wrap around."""
-        lead, before = _ALONG_Z * op.anchor, self.single.form
-        deeper = before._replace(sizes=before.sizes + _ALONG_Z * (op.kernels[0].extent[Z] - 1))
+    def _unwrapped(self, lead: Triples, extent: int, *ops: Op) -> "_Local":
+        """`ops` on a deeper source, whose ends already hold the planes that a window would wrap around to."""
+        before = self.single.form
+        deeper = before._replace(sizes=before.sizes + _ALONG_Z * (extent - 1))
 
         def source(asked: slice) -> Array:
             planes = range(asked.start - lead[0, Z], asked.stop - lead[0, Z])
@@ -106,8 +113,7 @@ class _Local:
                     rest[: len(slab)], rest = slab, rest[len(slab) :]
             return whole
 
-        inner = replace(op, anchor=op.anchor - lead, shift=op.shift + lead)
-        return replace(self, source=source, single=Batch.of(self.single.kind, deeper).then(inner))
+        return replace(self, source=source, single=Batch.of(self.single.kind, deeper).then(*ops))
 
 
 def _wrapped_runs(planes: range, depth: int) -> Iterator[range]:

@@ -9,9 +9,11 @@ from ...kernels.ops import (
     INTERLEAVED,
     Alpha,
     Bands,
+    Contrast,
     Extend,
     Linear,
     Op,
+    Rank,
     Recolor,
     Resample,
     Sometimes,
@@ -77,6 +79,10 @@ def _operation(op: Op, kind: Kind) -> str:
             return f"warp ({op.method})"
         case Extend():
             return f"extend ({op.border})"
+        case Rank():
+            return f"{op.pick} of {describe_size(np.array(op.largest), kind)}"
+        case Contrast():
+            return "measure the mean, color"
         case Bands():
             return f"pick bands {','.join(map(str, op.channels))}"
         case Stretch():
@@ -103,6 +109,7 @@ def _describe(current: Pass, kind: Kind) -> str:
         words.append("equalize")
     if current.operation:
         words.append(_operation(current.operation, kind))
+    words += (_operation(each.op, kind) for each in store.retouches)
     layout = "".join(AXIS_LETTERS[kind].rjust(4)[axis] for axis in store.axes).strip()
     fused = {
         "pad": store.fill is not None,

@@ -8,15 +8,23 @@ from .bands import Bands
 from .base import Argument, Step
 from .blur import Blur
 from .bucket import Bucket
+from .clahe import Clahe
+from .color import Color
 from .coord_flip import CoordFlip
 from .crop import Crop
 from .crop_mirror_normalize import CropMirrorNormalize
 from .equalize import Equalize
+from .erase import Erase
 from .filter import Filter
 from .flip import Flip
 from .gaussian import Gaussian
+from .gray import Gray
+from .invert import Invert
 from .keep import Keep
 from .letterbox import Letterbox
+from .median import Median
+from .morphology import Dilate, Erode
+from .noise import Noise
 from .normalize import Normalize
 from .pad import Pad
 from .random_crop import RandomCrop
@@ -34,15 +42,24 @@ __all__ = [
     "Bands",
     "Blur",
     "Bucket",
+    "Clahe",
+    "Color",
     "CoordFlip",
     "Crop",
     "CropMirrorNormalize",
+    "Dilate",
     "Equalize",
+    "Erase",
+    "Erode",
     "Filter",
     "Flip",
     "Gaussian",
+    "Gray",
+    "Invert",
     "Keep",
     "Letterbox",
+    "Median",
+    "Noise",
     "Normalize",
     "Pad",
     "PerSample",

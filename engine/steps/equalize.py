@@ -22,8 +22,10 @@ class Equalize(SameSize):
         return False
 
     def apply(self, batch: Batch) -> Batch:
-        if (dtype := batch.form.dtype).kind == "f" or dtype.itemsize > 2:
-            raise PixmillError(
-                f"{dtype} has too many levels to count; put rescale:p0,p100:dtype=uint16 first"
-            )
+        check_countable(batch)
         return batch.then(ops.Equalize(batch.kind != "volume", batch.alpha, batch.white, batch.nodata))
+
+
+def check_countable(batch: Batch) -> None:
+    if (dtype := batch.form.dtype).kind == "f" or dtype.itemsize > 2:
+        raise PixmillError(f"{dtype} has too many levels to count; put rescale:p0,p100:dtype=uint16 first")

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain, zip_longest
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -56,6 +57,12 @@ class Emitter:
                 self._builder.store(self._builder.load(buffer), result)
         return self._builder.load(result)
 
+    def prefetch(self, array: Value, at: Value) -> None:
+        address, word = self._as(self._span(array, at)[0], ir.IntType(8)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        hint = cgutils.get_or_insert_function(self._builder.module, kind, "llvm.prefetch.p0")
+        self._builder.call(hint, [address, word(0), word(3), word(1)])  # to read, into every cache, as data
+
     def store(self, array: Value, at: Value, vector: Value) -> None:
         given, wanted = self._kinds[2].dtype, self._kinds[0].dtype
         if given != wanted and isinstance(wanted, types.Integer) and not wanted.signed:
@@ -99,6 +106,46 @@ class Emitter:
 
     def deinterleave(self, first: Value, second: Value) -> Value:
         return self._shuffled(first, second, [*range(0, 2 * VECTOR, 2), *range(1, 2 * VECTOR, 2)])
+
+    def lower(self, first: Value, second: Value) -> Value:
+        return self._builder.select(self._builder.icmp_unsigned("<", first, second), first, second)
+
+    def higher(self, first: Value, second: Value) -> Value:
+        return self._builder.select(self._builder.icmp_unsigned("<", first, second), second, first)
+
+    def tallied(self, counts: Value, values: Value, limits: Value) -> Value:
+        is_below = self._builder.icmp_unsigned("<", values, limits)
+        return self._builder.add(counts, self._builder.zext(is_below, counts.type))
+
+    def sorted_loads(self, array: Value, at: Value, offsets: Value, _: Value) -> Value:
+        builder, vector = self._builder, self._context.get_value_type(Vector(self._kinds[0].dtype))
+        start, _ = self._span(array, at)
+        table = self._context.make_array(self._kinds[2])(self._context, builder, offsets).data
+        places = (builder.load(builder.gep(table, [INDEX(i)])) for i in range(self._kinds[3].literal_value))
+        loaded = [builder.load(self._as(builder.gep(start, [place]), vector), align=1) for place in places]
+        return cgutils.pack_array(builder, self._sorted(loaded))
+
+    def middle(self, first: Value, second: Value) -> Value:
+        """LLVM drops the comparisons that the middle does not depend on."""
+        both = self._merged(*(cgutils.unpack_tuple(self._builder, run) for run in (first, second)))
+        return both[len(both) // 2]
+
+    def _sorted(self, run: list[Value]) -> list[Value]:
+        half = len(run) // 2
+        return self._merged(self._sorted(run[:half]), self._sorted(run[half:])) if half else run
+
+    def _merged(self, first: list[Value], second: list[Value]) -> list[Value]:
+        """Batcher's odd-even merge."""
+        if not first or not second:
+            return first + second
+        if len(first) == len(second) == 1:
+            return [self.lower(*first, *second), self.higher(*first, *second)]
+        lowest, *evens = self._merged(first[::2], second[::2])
+        pairs = zip_longest(self._merged(first[1::2], second[1::2]), evens)
+        ordered = (
+            self._merged([] if odd is None else [odd], [] if even is None else [even]) for odd, even in pairs
+        )
+        return [lowest, *chain.from_iterable(ordered)]
 
     def calculate(self, on_integers: str, on_floats: str, left: Value, right: Value) -> Value:
         common = _common(*self._kinds)
@@ -210,12 +257,23 @@ def _define_operator(name: str, on_integers: str, on_floats: str = "") -> None:
 
 _define(vectors.full, Emitter.full, _filled, [types.Number])
 _define(vectors.load, Emitter.load, lambda array, _: Vector(array.dtype), [types.Array, types.Integer])
+_define(vectors.prefetch, Emitter.prefetch, lambda *_: types.none, [types.Array, types.Integer])
 _define(vectors.store, Emitter.store, lambda *_: types.none, [types.Array, types.Integer, Vector])
 _define(vectors.copy, Emitter.copy, lambda *_: types.none, [*[types.Array, types.Integer] * 2, types.Integer])
 _define(vectors.known, Emitter.known, lambda kind, _: kind, [Vector, Vector])
 _define(vectors.rounded, Emitter.rounded, lambda _: Vector(types.int32), [Vector])
 _define(vectors.interleave, Emitter.interleave, lambda kind, _: types.UniTuple(kind, 2), [Vector, Vector])
 _define(vectors.deinterleave, Emitter.deinterleave, lambda kind, _: types.UniTuple(kind, 2), [Vector, Vector])
+_define(vectors.lower, Emitter.lower, lambda kind, _: kind, [Vector, Vector])
+_define(vectors.higher, Emitter.higher, lambda kind, _: kind, [Vector, Vector])
+_define(
+    vectors.sorted_loads,
+    Emitter.sorted_loads,
+    lambda array, _at, _offsets, count: types.UniTuple(Vector(array.dtype), count.literal_value),
+    [types.Array, types.Integer, types.Array, types.IntegerLiteral],
+)
+_define(vectors.tallied, Emitter.tallied, lambda kind, *_: kind, [Vector, Vector, Vector])
+_define(vectors.middle, Emitter.middle, lambda run, _: run.dtype, [types.UniTuple, types.UniTuple])
 _define_operator("add", "add", "fadd")
 _define_operator("sub", "sub", "fsub")
 _define_operator("mul", "mul", "fmul")

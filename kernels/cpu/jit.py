@@ -46,7 +46,7 @@ def rows(pixels: Array) -> Array:
 
 
 def inlined(function: Function) -> Function:
-    """A function that the compiled functions of the same file may call."""
+    """A function that compiled functions may call: any, if it lies in this folder, else those of its own."""
     _unregistered.append(function)
     return function
 

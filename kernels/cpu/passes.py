@@ -46,7 +46,7 @@ def _run_pass(current: Pass, index: int, source: Part) -> Part:
 def _store(current: Pass, index: int, pixels: Array | None) -> Part:
     store, kept = current.store, current.kept[index]
     if pixels is not None:
-        pixels = windows.flipped(pixels, store.flip[index])
+        pixels = _retouched_and_flipped(current, index, pixels)
         if store.fill is None and store.table is None and pixels.transpose(store.axes).flags.c_contiguous:
             return Part(pixels, kept.start)
 
@@ -62,3 +62,15 @@ def _store(current: Pass, index: int, pixels: Array | None) -> Part:
         else:
             target[...] = pixels
     return out
+
+
+def _retouched_and_flipped(current: Pass, index: int, pixels: Array) -> Array:
+    so_far = np.zeros(3, bool)
+    for op, boxes, flips in current.store.retouches:
+        box, flip = boxes[index], flips[index]
+        region = (current.computed[index] - box.start).mirrored(flip, box.size)
+        pixels = op.on_cpu(
+            Part(windows.flipped(pixels, flip ^ so_far), region.start), box.size, region, index
+        )
+        so_far = flip
+    return windows.flipped(pixels, current.store.flip[index] ^ so_far)

@@ -5,6 +5,7 @@ with. A comparison gives 0 or 1.
 The bodies here define the functions; `instructions.py` gives the compiler the same as vector instructions.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,12 @@ def loadable(pixels: Array) -> Array:
     return pixels.astype(np.float32) if pixels.dtype == np.float16 else pixels
 
 
+def narrowed(values: Array, dtype: levels.DType) -> Array:
+    """What was made `loadable`, in its own type again."""
+    with np.errstate(over="ignore"):
+        return values.astype(dtype, copy=False)
+
+
 def full(value: Any) -> Array:
     return np.full(VECTOR, value, type(value) if isinstance(value, np.floating) else np.int32)
 
@@ -32,6 +39,10 @@ def load(array: Array, at: int) -> Array:
     vector, values = full(array.dtype.type(0)), array.reshape(-1)[at : at + VECTOR]
     vector[: len(values)] = values
     return vector
+
+
+def prefetch(array: Array, at: int) -> None:
+    """A hint that a flat index, which may lie outside, will soon be read."""
 
 
 def store(array: Array, at: int, vector: Array) -> None:
@@ -64,3 +75,30 @@ def interleave(evens: Array, odds: Array) -> tuple[Array, Array]:
 def deinterleave(first: Array, second: Array) -> tuple[Array, Array]:
     both = np.concatenate([first, second])
     return both[::2], both[1::2]
+
+
+def lower(first: Array, second: Array) -> Array:
+    """Of unsigned integers, whose type stays. So it does in all that follow."""
+    return np.asarray(np.minimum(first, second))
+
+
+def higher(first: Array, second: Array) -> Array:
+    return np.asarray(np.maximum(first, second))
+
+
+def tallied(counts: Array, values: Array, limits: Array) -> Array:
+    """One more where a value is below its limit."""
+    return np.asarray(counts + (values < limits))
+
+
+def sorted_loads(array: Array, at: int, offsets: Array, count: int) -> Sequence[Array]:
+    """The vectors at the first `count` offsets from `at`, sorted place by place. `count` is a Constant.
+
+    Nothing is checked: memory that is the caller's must reach that far.
+    """
+    return list(np.sort([load(array, at + offset) for offset in offsets[:count]], axis=0))
+
+
+def middle(first: Sequence[Array], second: Sequence[Array]) -> Array:
+    """The median of two sorted runs together; of two in the middle, the higher."""
+    return np.asarray(np.sort([*first, *second], axis=0)[(len(first) + len(second)) // 2])

@@ -27,6 +27,8 @@ class Program:
 
     file: str
     constants: tuple[tuple[str, int | str], ...] = ()
+    headers: tuple[str, ...] = ()
+    """They come before the file, so that other programs need not parse them."""
 
     @classmethod
     def of(cls, file: str, **constants: int | str) -> "Program":
@@ -39,7 +41,7 @@ class Program:
     @property
     def text(self) -> str:
         defines = (f"#define {name} {int(v) if isinstance(v, bool) else v}\n" for name, v in self.constants)
-        return "".join(defines) + f'#include "{self.file}"\n'
+        return "".join([*defines, *(f'#include "{file}"\n' for file in (*self.headers, self.file))])
 
 
 def cubin(program: Program, architecture: int) -> bytes:

@@ -6,7 +6,8 @@ ROWS, RESIDENT = 64, 4
 
 
 def copy(work: Work) -> None:
-    resident = RESIDENT if work.storing.has_table else 2 * RESIDENT  # a plain store needs few registers
+    is_plain = not work.storing.has_table and not work.storing.retouches
+    resident = 2 * RESIDENT if is_plain else RESIDENT  # a plain store needs few registers
     work.launch("cuda/copy.cu", ROWS, resident, **window(1, 1, 1))
 
 

@@ -2,7 +2,7 @@
 #include "cuda/load.cuh"
 #include "cuda/store.cuh"
 
-constexpr int CHUNKS_IN_FLIGHT = HAS_TABLE ? 4 : 2;
+constexpr int CHUNKS_IN_FLIGHT = BLOCKS < 8 ? 4 : 2;
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) copy(TILE_PARAMETERS) {
     const Tile tile(jobs, owners, tiles_each);

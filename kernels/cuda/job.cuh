@@ -16,13 +16,14 @@ struct Job {
     i64 target_plane, target_pitch, target_pixel, target_channel;
     const u8* tones;
     const void *table, *weights;
+    const u8* retouches;
     Triple bounds, start, size;
     int tones_plane, first_tile, divisors[2];
     u8 fill[4];
     Border border;
     bool is_vertical, has_alpha;
     Triple centre;
-    int columns;
+    int columns, first_plane;
 };
 
 #define TILE_PARAMETERS const Job* __restrict__ jobs, const int* __restrict__ owners, u32 tiles_each

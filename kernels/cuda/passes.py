@@ -7,6 +7,7 @@ from ..ops import Bands, of_rows
 from ..ops.equalize.cuda import equalized, histograms
 from ..ops.lookup.cuda import through
 from ..ops.reflection.cuda import reflect
+from ..ops.retouch.cuda import retouched
 from ..ops.window.cuda import pad
 from ..plan import Pass, Plan
 from .batch import ALIGNMENT, Batch, Grid
@@ -43,6 +44,8 @@ def _compute(current: Pass, source: Batch, target: Grid, group: range) -> None:
     work = Work(np.zeros(len(shown), JOB), channels, False, _storing(current, group), source.dtype)
     work = work.reading(grid.at(view.start)).writing(target)
     work = work.setting(bounds=view.size, start=computed.start, size=computed.size)
+    if current.store.retouches:
+        work = retouched(work, current.store.retouches, current.computed, shown)
     if current.store.table is not None:
         work = through(work, of_rows(current.store.table, shown, axes=2)[..., group, :])
     if current.load.equalize:

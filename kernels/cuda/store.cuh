@@ -1,4 +1,4 @@
-// Writes a tile of results: mirrored, through a table, and in any layout.
+// Writes a tile of results: retouched, mirrored, through a table, and in any layout.
 #pragma once
 #include "cuda/span.cuh"
 #include "cuda/tile.cuh"
@@ -118,6 +118,10 @@ __forceinline__ void store_scattered(const Destination& to) {
 
 // `results` must be complete, and behind a barrier.
 __forceinline__ void store_tile(const Tile& tile) {
+#ifdef RETOUCHES  // such a program begins with ops/retouch/tile.cuh
+    retouch_in_turn<RESULT_PITCH, RETOUCHES>(tile, results, tile.job.retouches);
+    __syncthreads();
+#endif
     const Destination to(tile);
     if (LAYOUT == SCATTERED) return store_scattered(to);
     if (!HAS_TABLE && ROW_LINES == 1 && to.value_step > 0) store_chunks<true>(to);

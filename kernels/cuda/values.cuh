@@ -47,18 +47,23 @@ struct Strip {
     const Source* under(int row, int x) const { return pixel(job.start.z + z, job.start.y + y + row, job.start.x + x); }
 };
 
-// Stores `compute(source pixel, result's channel)`.
-template <class Compute> __forceinline__ void each_value(const Strip& strip, Compute compute) {
+// Stores `compute(row, column)`.
+template <class Compute> __forceinline__ void each_place(const Strip& strip, Compute compute) {
     constexpr int AT_ONCE = 4;  // a store would hold up the loads after it
     if (threadIdx.x >= strip.columns) return;
     const Column column = strip.column(threadIdx.x);
     ROLLED for (int top = 0; top < strip.rows; top += AT_ONCE) {
         Result results[AT_ONCE];
         UNROLL for (int r = 0; r < AT_ONCE; r++)
-            results[r] = compute(strip.under(min(top + r, strip.rows - 1), column.x), column.channel);
+            results[r] = compute(min(top + r, strip.rows - 1), column);
         UNROLL for (int r = 0; r < AT_ONCE; r++)
             if (top + r < strip.rows) column.store(top + r, results[r]);
     }
+}
+
+// Stores `compute(source pixel, result's channel)`.
+template <class Compute> __forceinline__ void each_value(const Strip& strip, Compute compute) {
+    each_place(strip, [&](int row, const Column& column) { return compute(strip.under(row, column.x), column.channel); });
 }
 
 // Calls `look(value, channel)`, and stores nothing.

@@ -38,6 +38,7 @@ JOB = np.dtype(
         ("tones", "i8"),  # equalize's table for plane 0
         ("table", "i8"),
         ("weights", "i8"),
+        ("retouches", "i8"),  # the record of ops/retouch/tile.cuh
         ("bounds", "i4", 3),  # the source's size, where borders begin
         ("start", "i4", 3),  # the first source pixel of the first result
         ("size", "i4", 3),  # of the results
@@ -50,6 +51,7 @@ JOB = np.dtype(
         ("has_alpha", "?"),
         ("centre", "i4", 3),  # the tap of a window that its result stands for
         ("columns", "i4"),  # of a strip of values.cuh
+        ("first_plane", "i4"),  # of its sample's results, where each plane is a job
     ],
     align=True,
 )
@@ -71,6 +73,8 @@ class Storing:
     dtype: DType = UINT8
     has_table: bool = False
     layout: str = "INTERLEAVED"
+    retouches: str = ""
+    """Their structs, as a list in C++."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +136,7 @@ class Work:
         jobs, planes = self.jobs[owners], np.arange(len(owners)) - firsts[owners]
         jobs["target"] += planes * jobs["target_strides"][:, Z]
         jobs["start"][:, Z] += planes
+        jobs["first_plane"] += planes
         jobs["size"][:, Z] = 1
         return replace(self, jobs=jobs), owners
 
@@ -151,6 +156,9 @@ class Work:
             LAYOUT=storing.layout,
             **constants,
         )
+        if storing.retouches:
+            retouching = (*program.constants, ("RETOUCHES", storing.retouches))
+            program = Program(file, retouching, headers=("ops/retouch/tile.cuh",))
         self._queue(program, program.name, rows, TILE_VALUES // self.channels * self.channels, (), shared)
 
     def launch_values(

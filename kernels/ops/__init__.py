@@ -10,14 +10,21 @@ from ..levels import PIXEL_TYPES, UINT8, store
 from .alpha import Alpha
 from .bands import Bands
 from .base import INTERLEAVED, Form, Measuring, Op, Pointwise, of_rows
+from .clahe import Clahe
+from .color import Color, Contrast, Stages
 from .equalize import Equalize
+from .erase import Erase
 from .extend import Extend
+from .invert import Invert
 from .layout import Layout
 from .linear import Linear
 from .lookup import Lookup, look_up
+from .noise import Noise
+from .rank import Rank
 from .recolor import ColorTable, Recolor
 from .reflection import Reflection
 from .resample import Resample
+from .retouch import Retouch
 from .sometimes import Sometimes, done_to, sometimes
 from .stencil import Stencil
 from .stretch import Stretch
@@ -30,22 +37,31 @@ __all__ = [
     "UINT8",
     "Alpha",
     "Bands",
+    "Clahe",
+    "Color",
     "ColorTable",
+    "Contrast",
     "Equalize",
+    "Erase",
     "Extend",
     "Form",
+    "Invert",
     "Layout",
     "Linear",
     "Lookup",
     "Measuring",
     "Mixing",
+    "Noise",
     "Op",
     "Pointwise",
+    "Rank",
     "Recolor",
     "Reflection",
     "Resample",
+    "Retouch",
     "Sampling",
     "Sometimes",
+    "Stages",
     "Stencil",
     "Stretch",
     "Warp",

@@ -74,6 +74,11 @@ class Op(ABC):
         """Whether a GPU computes it on uint8 between load.cuh and store.cuh, which apply tables."""
         return False
 
+    @property
+    def measures(self) -> bool:
+        """Whether a GPU first reads the source apart from load.cuh, for a mean or a histogram."""
+        return False
+
     def only_for(self, chosen: NDArray[np.bool_], given: Form) -> Self | None:
         """With values that leave the other samples as they are. Unlike a `Sometimes`, that still fuses."""
         return None
@@ -136,24 +141,30 @@ class Measuring(InPlace):
 
     @abstractmethod
     def measured(self, pixels: Array) -> Pointwise:
-        """What it does to these pixels. This defines its bytes."""
+        """What it does to these pixels, if it is of one sample. This defines its bytes."""
 
     @abstractmethod
     def measured_in(self, parts: Parts) -> Pointwise:
         """The same, quickly and without holding all the pixels."""
 
+    @property
+    def measures(self) -> bool:
+        return True
+
     def formula(self, sample: Array, row: int) -> Array:
-        groups = sample[:, None] if self.per_plane else [sample]
-        return np.concatenate([self.measured(pixels).formula(pixels, row) for pixels in groups])
+        own, groups = self.take(np.array([row])), sample[:, None] if self.per_plane else [sample]
+        return np.concatenate([own.measured(pixels).formula(pixels, 0) for pixels in groups])
 
     def reads(self, region: Region, source_size: Triples) -> Region:
         return region.where([self.per_plane, False, False], Region.whole(source_size))
 
     def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
-        def on(part: Part) -> Array:
-            return self.measured_in(lambda: part.pixels).on_cpu(part, size, region & part.region, row)
+        own = self.take(np.array([row]))
 
-        if not self.per_plane:
+        def on(part: Part) -> Array:
+            return own.measured_in(lambda: part.pixels).on_cpu(part, size, region & part.region, 0)
+
+        if not self.per_plane or len(source.pixels) == 1:
             return on(source)
         planes = enumerate(source.pixels[:, None])
         return np.concatenate([on(Part(plane, np.add(source.origin, (z, 0, 0)))) for z, plane in planes])

@@ -32,13 +32,23 @@ def _on_every_channel_count(channels):
         "separable": ["blur:8x11:anchor=1,9"],
         "resize": ["resize:150x41"],
         "warp": ["affine:rotate=-20..20:scale=1.2..2:fill=77"],
+        "median": ["median:3"],
+        "extreme": ["dilate:15x9"],
+        "clahe": ["clahe:tiles=2x1"],
+        "retouches": [
+            "color:contrast=0.6..1.4:gamma=0.8",
+            "noise:2..9",
+            "flip:p=0.5",
+            "erase",
+            "invert:p=0.5",
+        ],
         "planes": ["cmn:131x70:outside=pad:fill=3:mirror=random:mean=90:std=7:dtype=float16"],
     }
     return {f"{name}, {channels} channels": case(*steps, channels=channels) for name, steps in chains.items()}
 
 
 def _on_every_border(border):
-    chains = {"dense": "blur:3", "separable": "gaussian:2", "direct": "blur:401x301"}
+    chains = {"dense": "blur:3", "separable": "gaussian:2", "direct": "blur:401x301", "median": "median:5"}
     cases = {
         f"{name}, {border}": case(f"{step}:border={border}:fill=9,99,199") for name, step in chains.items()
     }
@@ -76,6 +86,18 @@ CASES = {
     "random crop": case("random-crop:70"),
     "drawn boxes": case("blur:1..6:p=0.8"),
     "drawn gaussians": case("gaussian:0..2"),
+    "wide median": case("median:7"),
+    "even median": case("median:2x4"),
+    "median of one row": case("median:3x1"),
+    "ranged median": case("median:1..5"),
+    "widest extreme": case("equalize", "erode:33", "normalize", channels=4),
+    "small extreme": case("erode:3:p=0.5"),
+    "extreme of a volume": case("dilate:35x2x3", channels=1, kind="volume"),
+    "small clahe tiles": case("clahe:1..9", "gray:p=0.5", kind="frames"),
+    "sixteen-bit clahe": case("rescale:0,255:dtype=uint16", "clahe:500:tiles=2"),
+    "hue": case("color:brightness=0.6..1.4:saturation=0.6..1.4:hue=-0.5..0.5"),
+    "retouched resize": case("resize:150x41", "flip:p=0.5", "color:hue=0.1", "erase", "normalize"),
+    "retouched frames": case(Filter(reals(3, 3, 5), per_frame=True), "noise:9", kind="frames"),
     "scattered": case("normalize:dtype=int8:mean=128:layout=cwh"),
     **{f"resize, {method}": case(f"resize:37x70:method={method}") for method in METHODS},
 }

@@ -10,6 +10,7 @@ from dry_gpu import TURING
 from kernel_cases import CASES
 from oracles import noise
 from random_ops import Job, random_deep_job, random_job, run_plan
+from random_tones import random_tone_job
 
 from pixmill.engine import Pipeline
 from pixmill.kernels import cpu
@@ -23,7 +24,7 @@ def test_sizes_around_tile_edges(name):
     assert_same(CASES[name].fused("gpu"), CASES[name].fused("cpu"), name)
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if re.search("dense|separable|volume", name)])
+@pytest.mark.parametrize("name", [name for name in CASES if re.search("dense|separable|volume|widest", name)])
 def test_with_turings_instructions_and_shared_memory(name, monkeypatch):
     from pixmill.kernels.cuda import compiler, runtime
 
@@ -52,6 +53,12 @@ def test_every_type_equals_the_cpu(seed):
     assert_same(*(run_plan(job.plan(), job.samples, device) for device in ("gpu", "cpu")), f"seed {seed}")
 
 
+@pytest.mark.parametrize("seed", range(100))
+def test_tones_of_every_format_equal_the_cpu(seed):
+    job = random_tone_job(seed, longest_side=200 if seed % 4 < 2 else 30)
+    assert_same(*(run_plan(job.plan(), job.samples, device) for device in ("gpu", "cpu")), f"seed {seed}")
+
+
 @pytest.mark.parametrize("seed", range(30, 50))
 def test_overlapping_tiles_of_one_source_equal_the_formulas(seed):
     rng, tiles = np.random.default_rng(seed), random_job(seed, longest_side=150)
@@ -75,7 +82,9 @@ def test_histograms_of_samples_that_share_a_source(channels):
     assert np.array_equal(counts, [cpu.histogram(samples[row]) for row in rows])
 
 
-@pytest.mark.parametrize("steps", ["equalize flip:xy", "blur:3", "gaussian:2", "resize:150x41"])
+@pytest.mark.parametrize(
+    "steps", ["equalize flip:xy", "blur:3", "gaussian:2", "resize:150x41", "clahe:tiles=2"]
+)
 def test_samples_at_any_address(steps):
     import cupy
 

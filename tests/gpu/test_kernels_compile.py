@@ -27,6 +27,13 @@ KINDS = [
     "nearest warp",
     "deep warp",
     "pad, wrap",
+    "median, 3 channels",
+    "ranged median",
+    "small extreme",
+    "clahe, 1 channels",
+    "clahe, 2 channels",
+    "retouches, 3 channels",
+    "retouches, 5 channels",
 ]
 ALPHA = case("resize:9:method=lanczos", channels=4)
 
@@ -57,7 +64,12 @@ def test_every_source_compiles(gpu):
 
 @pytest.mark.parametrize(
     "chain",
-    ["resize:short=256 equalize blur:5 crop:224", "resize:long=1024 filter:sharpen", "gaussian:3 flip"],
+    [
+        "resize:short=256 equalize blur:5 crop:224",
+        "resize:long=1024 filter:sharpen",
+        "gaussian:3 flip",
+        "median:3..7 clahe:1..4 color:contrast=0.5..2:hue=-0.1..0.1 noise:1..9 erase:p=0.5",
+    ],
 )
 def test_ten_thousand_sizes_take_the_programs_of_one(chain):
     sizes = np.random.default_rng(0).integers(1, 3000, (10_000, 2)).clip(200)

@@ -150,3 +150,70 @@ def test_a_clip_is_resized_as_a_volume_into_anything_but_a_clip(src, dst, clip, 
     run_here(src, dst / "frames", steps, format="png", volume=True)
     assert sorted(int(path.stem) for path in (dst / "frames/a").iterdir()) == list(range(depth))
     assert "--format npy" in run_here(src, dst / "clip", steps, volume=True).failures[0].error
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("median:3x1", [HOLE, 20, 10, 20, HOLE, 7]),
+        ("erode:3x1", [HOLE, 10, 5, 5, HOLE, 7]),
+        ("dilate:3x1:border=constant:fill=99", [HOLE, 20, 20, 20, HOLE, 99]),
+        ("color:contrast=0", [HOLE, 10, 10, 10, HOLE, 10]),
+        ("noise:0 invert", [HOLE, -11, -21, -6, HOLE, -8]),
+        ("erase:1", [HOLE] * 6),
+    ],
+)
+def test_no_data_takes_no_part_in_tones_and_stays(src, dst, step, expected):
+    save_tiff(src / "a.tif", np.int16([[HOLE, 10, 20, 5, HOLE, 7]]), HOLE)
+    run_here(src, dst, step.split())
+    assert tiff_with_nodata(dst / "a.tif") == ([expected], str(HOLE))
+
+
+def test_no_tone_becomes_no_data(src, dst):
+    save_tiff(src / "a.tif", np.uint8([[0, 255, 55]]), 0)
+    run_here(src, dst, ["invert"])
+    assert tiff_with_nodata(dst / "a.tif") == ([[0, 1, 200]], "0")
+
+
+def test_clahe_counts_no_no_data(src, dst):
+    seen = noise(16, 16) // 4 + 9
+    save_tiff(src / "a.tif", np.pad(seen, ((0, 0), (0, 16)), constant_values=3), 3)
+    run_here(src, dst, ["clahe:9:tiles=1"])
+    result, wanted = tifffile.imread(dst / "a.tif"), cv2.createCLAHE(9, (1, 1)).apply(seen)
+    assert (result[:, 16:] == 3).all() and np.array_equal(result[:, :16], np.where(wanted == 3, 2, wanted))
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("invert", [4095, 1095, 0]),
+        ("color:brightness=2", [0, 4095, 4095]),
+        ("clahe:9999:tiles=1", [1365, 2730, 4095]),
+    ],
+)
+def test_tones_end_at_a_stated_white(src, dst, step, expected):
+    save_tiff(src / "a.tif", np.uint16([[0, 3000, 4095]]), white=4095)
+    run_here(src, dst, [step])
+    assert tifffile.imread(dst / "a.tif").tolist() == [expected]
+
+
+@pytest.mark.parametrize("step", ["dilate:3", "median:3", "color:contrast=0.5:hue=0.2", "clahe:tiles=2"])
+def test_hidden_colours_change_no_tone_and_alpha_stays(src, dst, step):
+    picture = noise(20, 20, 4)
+    is_seen = picture[..., 3] > 80
+    picture[..., 3] *= is_seen
+    save(src / "a.png", picture)
+    save(src / "b.png", picture * is_seen[..., None])
+    run_here(src, dst, [step])
+    first, second = (pixels_of(dst / f"{name}.png") for name in "ab")
+    assert_same([first[is_seen], first[..., 3]], [second[is_seen], picture[..., 3]])
+    assert (first != picture).any()
+
+
+def test_each_frame_of_a_clip_has_its_own_noise(src, dst, monkeypatch):
+    monkeypatch.setattr("pixmill.engine.process.clip_stream._MAX_BATCH_FRAMES", 2)
+    src.mkdir()
+    make_clip(src / "a.mp4")
+    run_here(src, dst, ["erase:1:fill=128", "noise:9"], format="npy")
+    frames = np.load(dst / "a.npy")
+    assert len({frame.tobytes() for frame in frames}) == len(frames) > 2

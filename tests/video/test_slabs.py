@@ -80,8 +80,9 @@ def test_any_chain_gives_the_same_bytes_in_slabs(device):
         ["equalize", "blur:3x3x3", "equalize"],
         ["flip:z", "blur:3x3x5:border=wrap", "flip:z", "gaussian:0.5:border=wrap"],
         [Filter(KERNEL, border="wrap", mode="valid")],
+        ["color:contrast=0.5", "median:3x3x3:border=wrap", "clahe", "dilate:1x3x4:border=wrap"],
     ],
-    ids=["equalize", "wrap", "valid"],
+    ids=["equalize", "wrap", "valid", "tones"],
 )
 def test_no_step_needs_the_whole_depth_at_once(steps, device):
     volume = noise(100, 16, 16, 1)

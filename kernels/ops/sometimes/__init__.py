@@ -35,6 +35,10 @@ class Sometimes(Op):
     def has_byte_kernel(self) -> bool:
         return self.op.has_byte_kernel
 
+    @property
+    def measures(self) -> bool:
+        return self.op.measures
+
     def formula(self, sample: Array, row: int) -> Array:
         return self.op.formula(sample, row) if self.chosen[row] else self._passed(sample)
 

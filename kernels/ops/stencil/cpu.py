@@ -1,21 +1,19 @@
 """Correlation: extend the image by its border, then take every window that fits."""
 
 import math
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ...cpu.borders import shown_around, strips
 from ...cpu.jit import compiled, inlined, rows
 from ...cpu.vectors import VECTOR, full, load, loadable, rounded, store
-from ...geometry import FILL, Array, Border, Part, Region, Triples, Y, Z, border_indices
+from ...geometry import Array, Part, Region, Triples, Y, Z
 from ...levels import UINT8, UINT16
 from ...levels import store as stored
 from ...weights import Kernel, Taps
 from ..base import of_rows
 from . import Stencil, reals_cpu
 
-STRIP_VALUES = 1 << 19
-"""Rows are done in strips of about this size, so that what lies between passes stays in the cache."""
 WIDEST_DIRECT_BOX = 24
 """So many vector additions still beat a running sum, in which each addition waits for the last."""
 
@@ -23,9 +21,7 @@ WIDEST_DIRECT_BOX = 24
 def correlate(op: Stencil, source: Part, size: Triples, region: Region, row: int) -> Array:
     first = op.choice[row]
     kernel = op.kernels[first]
-    start = region.start - op.anchor[row]
-    axes = np.array([start, start + region.size + kernel.extent - 1, size, source.origin]).T.tolist()
-    indices = [_indices(op.border, *axis) for axis in axes]
+    indices = shown_around(region - op.anchor[row], kernel.extent, size, source.origin, op.border)
 
     pixels, dtype, fill = loadable(source.pixels), source.pixels.dtype, of_rows(op.fill, row, axes=1)
     centre = op.anchor[row] + op.shift[row] if op.skips_nan else None
@@ -36,7 +32,9 @@ def correlate(op: Stencil, source: Part, size: Triples, region: Region, row: int
             kernel = op.kernels[first + region.start[Z] + planes.start]
         is_whole = dtype == UINT8 or (dtype == op.dtype == UINT16 and _sums_fit(kernel))
         wide_fill = fill if is_whole else fill.astype(kernel.real_type(dtype))
-        for top, values in _strips(pixels, [indices[Z][planes], *indices[1:]], wide_fill, kernel):
+        for top, values in strips(
+            pixels, [indices[Z][planes], *indices[1:]], wide_fill, kernel.extent[Y] - 1
+        ):
             if is_whole:
                 _apply(kernel, values, len(fill), rows(out[planes]), top)
             else:
@@ -47,14 +45,6 @@ def correlate(op: Stencil, source: Part, size: Triples, region: Region, row: int
     return out
 
 
-def _indices(border: Border, start: int, stop: int, length: int, origin: int) -> Array:
-    """What `border` shows at these positions of an axis, counted from `origin`."""
-    if start >= 0 and stop <= length:
-        return np.arange(start - origin, stop - origin)
-    shown = border_indices(np.arange(start, stop), length, border)
-    return np.where(shown == FILL, FILL, shown - origin)
-
-
 def _sums_fit(kernel: Kernel) -> bool:
     """Whether it is a box whose real sums are exact, and fit int32, so that running sums give the same."""
     return (
@@ -62,22 +52,6 @@ def _sums_fit(kernel: Kernel) -> bool:
         and kernel.extent[Z] == 1
         and math.prod(kernel.extent) == kernel.passes[-1].divisor <= 2**14
     )
-
-
-def _strips(
-    source: Array, indices: Sequence[Array], fill: Array, kernel: Kernel
-) -> Iterator[tuple[int, Array]]:
-    """The image `source[zs][:, ys][:, :, xs]` by strips, in the type of `fill`, which FILL stands for."""
-    zs, ys, xs = indices
-    channels = source.shape[-1]
-    halo = kernel.extent[1] - 1
-    strip = max(STRIP_VALUES // (len(zs) * len(xs) * channels), 8 * halo, 1)
-    source, runs = rows(source), np.empty_like(xs)
-    for top in range(0, len(ys) - halo, strip):
-        strip_ys = ys[top : top + strip + halo]
-        extended = np.empty((len(zs), len(strip_ys), len(xs) * channels), fill.dtype)
-        _extend(source, zs, strip_ys, xs, fill, runs, extended)
-        yield top, extended
 
 
 def _apply(kernel: Kernel, values: Array, channels: int, out: Array, top: int) -> None:
@@ -100,30 +74,6 @@ def _apply_taps(taps: Taps, values: Array, channels: int, out: Array, top: int) 
     if not taps.is_float and np.abs(weights).max(initial=0) < 2**15:
         weights = weights.astype(np.int16)
     _correlate(values, weights, offsets, taps.divisor, out, top, lines - taps.weights.shape[1] + 1)
-
-
-@compiled
-def _extend(source: Array, zs: Array, ys: Array, xs: Array, fill: Array, runs: Array, out: Array) -> None:
-    """`runs` is room to count the neighbouring pixels from each of `xs` on, which are copied at once."""
-    runs[-1] = 1
-    for i in range(len(xs) - 2, -1, -1):
-        runs[i] = runs[i + 1] + 1 if xs[i] != FILL and xs[i + 1] == xs[i] + 1 else 1
-    channels = len(fill)
-    _, height, pitch = source.shape
-    at = 0
-    for z in zs:
-        for y in ys:
-            done = 0
-            while done < len(xs):
-                x, length = xs[done], runs[done] * channels
-                if z == FILL or y == FILL or x == FILL:
-                    for i in range(length):
-                        out.flat[at + i] = fill[i % channels]
-                else:
-                    for i in range(0, length, VECTOR):
-                        store(out, at + i, load(source, (z * height + y) * pitch + x * channels + i))
-                at += length
-                done += runs[done]
 
 
 @compiled

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ...geometry import Array
-from ...levels import DType
+from ...keys import keys_of, values_of
 
 
 def values_at(ranks: Array, parts: Callable[[], Iterable[Array]]) -> Array:
@@ -16,7 +16,7 @@ def values_at(ranks: Array, parts: Callable[[], Iterable[Array]]) -> Array:
     for shift in range(bits - step, -1, -step):
         counts = {prefix: np.zeros(1 << step, np.int64) for prefix in prefixes}
         for part in parts():
-            heads = _keys(part) >> shift
+            heads = keys_of(part) >> shift
             for prefix, bins in counts.items():
                 digits = heads if shift + step == bits else heads[heads >> step == prefix] % (1 << step)
                 bins += np.bincount(digits, minlength=len(bins))
@@ -24,19 +24,4 @@ def values_at(ranks: Array, parts: Callable[[], Iterable[Array]]) -> Array:
             digit = int(counts[prefix].cumsum().searchsorted(left[place], "right"))
             prefixes[place] = prefix << step | digit
             left[place] -= counts[prefix][:digit].sum()
-    return _values(np.array(prefixes, f"u{dtype.itemsize}"), dtype)
-
-
-def _keys(values: Array) -> Array:
-    """Unsigned integers that sort as the values do."""
-    bits, sign = values.view(f"u{values.itemsize}"), 1 << 8 * values.itemsize - 1
-    if values.dtype.kind == "f":
-        return np.where(bits & sign, ~bits, bits | sign)
-    return bits if values.dtype.kind == "u" else bits ^ sign
-
-
-def _values(keys: Array, dtype: DType) -> Array:
-    sign = 1 << 8 * keys.itemsize - 1
-    if dtype.kind == "f":
-        return np.where(keys & sign, keys ^ sign, ~keys).view(dtype)
-    return (keys if dtype.kind == "u" else keys ^ sign).view(dtype)
+    return values_of(np.array(prefixes, f"u{dtype.itemsize}"), dtype)

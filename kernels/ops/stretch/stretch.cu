@@ -1,29 +1,15 @@
 // The values below and above two percentiles. Each round counts one byte of the keys that begin as theirs do.
+#include "cuda/keys.cuh"
 #include "cuda/values.cuh"
 
 constexpr int RANKS = 4, DIGITS = 256, TOP_BYTE = sizeof(Source) - 1;
-constexpr u32 SIGN = 1u << 8 * sizeof(Source) - 1, ALL_BITS = SIGN - 1 + SIGN;
 
 struct Selection {
     u64 counts[RANKS][DIGITS], prefix[RANKS], left[RANKS];
     double fraction[2];
 };
 
-// Unsigned integers that sort as the values do.
-u32 key_of(Source value) {
-    u32 bits = 0;
-    memcpy(&bits, &value, sizeof value);
-    if (Limits<Source>::IS_FLOAT) return bits & SIGN ? bits ^ ALL_BITS : bits | SIGN;
-    return Limits<Source>::LOWEST < 0 ? bits ^ SIGN : bits;
-}
-
-double value_of(u32 key) {
-    if (Limits<Source>::IS_FLOAT) key ^= key & SIGN ? SIGN : ALL_BITS;
-    else if (Limits<Source>::LOWEST < 0) key ^= SIGN;
-    Source value;
-    memcpy(&value, &key, sizeof value);
-    return real<double>(value) + 0.0;
-}
+double value_of(u32 key) { return real<double>(from_key<Source>(key)) + 0.0; }
 
 extern "C" __global__ void __launch_bounds__(THREADS) count(TILE_PARAMETERS, double nodata, int byte) {
     __shared__ u32 bins[RANKS][DIGITS];

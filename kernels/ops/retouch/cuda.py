@@ -1,0 +1,46 @@
+"""On bytes a retouch has no launch of its own: store.cuh applies it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...cuda.pixel_format import as_bytes, c_type
+from ...cuda.runtime import upload
+from ...cuda.work import Work
+from ...geometry import Array, Integers, Region
+from ...plan import Retouching
+from . import Retouch
+
+
+def retouched(work: Work, retouches: Sequence[Retouching], computed: Region, rows: Integers) -> Work:
+    """The same work, with these done to its results. Each has a `Place` and its terms in a job's record."""
+    parts: list[Array] = []
+    for op, box, flip in retouches:
+        place = np.empty((len(rows), 2, 3), np.int32)
+        place[:, 0] = np.where(flip, box.stop - 1 - computed.start, computed.start - box.start)[rows]
+        place[:, 1] = np.where(flip[rows], -1, 1)
+        parts += place.reshape(-1, 6).view(np.uint8), as_bytes(op.terms)[rows]
+    memory, addresses = _uploaded(np.hstack(parts))
+    storing = replace(work.storing, retouches=", ".join(struct(each.op) for each in retouches))
+    return replace(work.setting(memory, retouches=addresses), storing=storing)
+
+
+def with_terms(op: Retouch, work: Work, rows: Integers) -> Work:
+    """With the terms of those samples as its jobs' weights."""
+    memory, addresses = _uploaded(as_bytes(op.terms)[rows])
+    return work.setting(memory, weights=addresses)
+
+
+def retouch(op: Retouch, work: Work) -> None:
+    """As an operation of its own, on jobs that have their terms."""
+    work.launch_values("ops/retouch/retouch.cu", RETOUCH=struct(op))
+
+
+def struct(op: Retouch) -> str:
+    return f"{type(op).__name__}<{', '.join([c_type(op.format), *(str(int(flag)) for flag in op.variant)])}>"
+
+
+def _uploaded(records: Array) -> tuple[object, Array]:
+    memory, (address,) = upload(records)
+    return memory, address + np.arange(len(records)) * records.shape[1]
