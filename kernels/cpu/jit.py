@@ -40,6 +40,11 @@ def unrolled(channels: int) -> int:
     return Constant(channels) if channels <= 4 else channels
 
 
+def sized(pixel_bytes: int) -> int:
+    """A pixel of a usual size is copied in a move or two."""
+    return Constant(pixel_bytes) if pixel_bytes in (1, 2, 3, 4, 6, 8, 12, 16) else pixel_bytes
+
+
 def rows(pixels: Array) -> Array:
     """`[D, H, W, C]` as `[D, H, W * C]`, the shape that the loops run along."""
     return pixels.reshape(*pixels.shape[:2], -1)

@@ -83,6 +83,9 @@ CASES = {
     "nearest warp": case("affine:rotate=5:scale=0.3..3:shear=-20..20:method=nearest", kind="frames"),
     "quarter turn": case("rotate:90:expand=true", channels=4),
     "deep warp": case("rescale:0,255:dtype=uint16", "rotate:-30..30"),
+    "equalized by chance": case(
+        "crop:40:outside=trim", "equalize:p=0.6", "cmn:30:outside=pad", kind="frames"
+    ),
     "random crop": case("random-crop:70"),
     "drawn boxes": case("blur:1..6:p=0.8"),
     "drawn gaussians": case("gaussian:0..2"),

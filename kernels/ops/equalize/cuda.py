@@ -8,9 +8,10 @@ import numpy as np
 from ...cuda.batch import Batch, Grid
 from ...cuda.channels import channel_groups, narrowed
 from ...cuda.compiler import Program
+from ...cuda.copies import copy
 from ...cuda.runtime import DeviceArray, allocate, current_gpu, launch, number_blocks, upload, zeros
+from ...cuda.work import MAX_CHANNELS, Work, in_rounds
 from ...cuda.work import THREADS as VALUE_THREADS
-from ...cuda.work import Work, in_rounds
 from ...geometry import Integers, Region, Triples, X, Y, Z
 from ...levels import FLOAT32, FLOAT64, UINT8, beside
 from ..lookup.cuda import look_up
@@ -52,7 +53,14 @@ def equalized(op: Equalize, work: Work, source: Grid, counted: Region, view: Reg
 
 
 def equalize(op: Equalize, work: Work) -> None:
-    """As an operation of its own, for the pixels that a load cannot equalize."""
+    """As an operation of its own: by chance, or for the pixels that a load cannot equalize."""
+    if work.dtype == UINT8 and work.channels <= MAX_CHANNELS and op.white is None and op.nodata is None:
+        _through_a_load(op, work)
+    else:
+        _by_levels(op, work)
+
+
+def _by_levels(op: Equalize, work: Work) -> None:
     work, dtype = work.by_plane()[0] if op.per_plane else work, work.dtype
     bins, kept = work.channels * LEVELS**dtype.itemsize, work.channels - 1 if op.keep_alpha else -1
     nodata, displaced = (np.nan, 0.0) if op.nodata is None else (op.nodata, beside(op.nodata, dtype))
@@ -72,6 +80,15 @@ def equalize(op: Equalize, work: Work) -> None:
         )
         launch(program, "flatten", len(part) * work.channels, VALUE_THREADS, counts, tables, *limits)
         look_up(some.setting(tables, table=tables.data.ptr + dtype.itemsize * starts))
+
+
+def _through_a_load(op: Equalize, work: Work) -> None:
+    jobs = work.jobs
+    start, size, bounds = (jobs[name].astype(np.int64) for name in ("start", "size", "bounds"))
+    source = Grid(
+        jobs["source"], np.column_stack([jobs["source_strides"], np.tile([work.channels, 1], (len(jobs), 1))])
+    )
+    copy(equalized(op, work, source, op.reads(Region(start, start + size), bounds), Region.whole(bounds)))
 
 
 def _planes(areas: Grid, size: Triples) -> tuple[Integers, Grid, Triples]:

@@ -3,20 +3,7 @@ from typing import TYPE_CHECKING, Self, get_args
 
 import numpy as np
 
-from ...geometry import (
-    Array,
-    Border,
-    Integers,
-    Part,
-    Region,
-    Triples,
-    X,
-    Y,
-    Z,
-    border_indices,
-    border_reach,
-    extended,
-)
+from ...geometry import Array, Border, Integers, Part, Region, Triples, border_reach, extended
 from ..base import Form, Op, scaled_and_shifted
 
 if TYPE_CHECKING:
@@ -56,22 +43,9 @@ class Extend(Op):
         return replace(self, start=self.start[rows], size=self.size[rows])
 
     def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
-        """Whole rows are copied, and only the columns outside the sample are picked one by one."""
-        wanted = region + self.start[row]
-        planes, rows, columns = (
-            border_indices(np.arange(wanted.start[axis], wanted.stop[axis]), size[axis], self.border)
-            - source.origin[axis]
-            for axis in (Z, Y, X)
-        )
-        first, stop = np.clip([-wanted.start[X], size[X] - wanted.start[X]], 0, len(columns)).tolist()
-        left = wanted.start[X] + first - source.origin[X]
-        out = np.empty((*region.size, source.pixels.shape[-1]), source.pixels.dtype)
-        for plane, result in zip(planes, out, strict=True):
-            pixels = source.pixels[plane]
-            result[:, first:stop] = pixels[rows, left : left + stop - first]
-            for margin in slice(first), slice(stop, None):
-                result[:, margin] = pixels.take(columns[margin], axis=1)[rows]
-        return out
+        from .cpu import extend
+
+        return extend(source, size, region + self.start[row], self.border)
 
     def on_gpu(self, work: "Work", share: "Share") -> None:
         border, start = get_args(Border).index(self.border), work.jobs["start"] + self.start[share.rows]

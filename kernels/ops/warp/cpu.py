@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...cpu.jit import Constant, compiled, inlined, rows, unrolled
+from ...cpu.jit import Constant, compiled, inlined, rows, sized, unrolled
 from ...cpu.vectors import copy, loadable
 from ...geometry import Array, Part, Region
 from ...levels import UINT8, real_type, store
@@ -39,9 +39,8 @@ def warp(op: Warp, source: Part, region: Region, row: int) -> Array:
 def _nearest_planes(pixels: Array, terms: Array, fill: Array, shape: tuple[int, ...]) -> Array:
     """Pixels move as bytes, so they may be of any type, as a mask's are."""
     out, starts = np.empty(shape, pixels.dtype), np.empty(TILE_COLUMNS, np.int64)
-    size = Constant(fill.nbytes) if fill.nbytes <= 16 else fill.nbytes
     for plane, result in zip(pixels.view(UINT8), out.view(UINT8), strict=True):
-        _nearest(plane, size, terms, fill.view(UINT8), starts, result)
+        _nearest(plane, sized(fill.nbytes), terms, fill.view(UINT8), starts, result)
     return out
 
 
