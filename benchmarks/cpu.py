@@ -53,6 +53,9 @@ def cases(image: np.ndarray) -> dict[str, Case]:
         size, method = (width, height), Image.Resampling.BILINEAR
         return Case(f"resize:{width}x{height}", "Pillow", lambda: picture.resize(size, method), target)
 
+    def rotate() -> np.ndarray:
+        return cv2.warpAffine(image, cv2.getRotationMatrix2D((959.5, 539.5), 15, 1), (1920, 1080))
+
     def equalize() -> np.ndarray:
         return cv2.merge([cv2.equalizeHist(plane) for plane in cv2.split(image)])
 
@@ -105,6 +108,7 @@ def cases(image: np.ndarray) -> dict[str, Case]:
         "equalize": Case("equalize", "OpenCV", equalize, target=1.25),
         "resize": resize(640, 360, target=0.5),
         "enlarge": resize(2560, 1440),
+        "rotate": Case("rotate:15", "OpenCV", rotate, 1.5, tolerance=1),
         **ranks(3),
         **ranks(5),
         **ranks(15),
