@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -24,7 +25,7 @@ class Ranking(SameSize):
     pick: ClassVar[Pick]
     most_taps: ClassVar[int]
 
-    size: SeveralVarying = argument(WINDOW, "The window. A range goes in steps of 2, so 3..7 is 3, 5 or 7.")
+    size: SeveralVarying = argument(WINDOW, "The window. A range between odd ends draws odd sides.")
     border: Border = argument(BORDER, BORDER_MEANING, default="reflect101")
     fill: Numbers = argument(NUMBERS, FILL_MEANING, default=(0,))
 
@@ -35,7 +36,7 @@ class Ranking(SameSize):
             sides = "x".join(map(str, self._largest[::-1])).removesuffix("x1")
             raise PixmillError(f"a window of {sides} is too large: the limit is {self.most_taps:,} pixels")
 
-    @property
+    @cached_property
     def _largest(self) -> tuple[int, int, int]:
         ends = [zyx([high for _, high, _ in terms(sides)], 1) for sides in all_values(self.size)]
         depth, height, width = np.max([(1, 1, 1), *ends], axis=0).tolist()

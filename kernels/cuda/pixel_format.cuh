@@ -7,7 +7,8 @@ struct PixelFormat {
     using Level = T;
     using Float = F;
     static constexpr int SIZE = COUNT, COLOURS = COUNT - ALPHA;
-    static constexpr bool IS_RGB = RGB, IS_FLOAT = Limits<T>::IS_FLOAT, IS_UNSIGNED = !IS_FLOAT && Limits<T>::LOWEST == 0;
+    static constexpr bool IS_RGB = RGB, IS_FLOAT = Limits<T>::IS_FLOAT;
+    static constexpr bool IS_UNSIGNED = !IS_FLOAT && Limits<T>::LOWEST == 0;
 
     Float white, low, high, nodata, displaced;
 

@@ -63,7 +63,9 @@ template <class Compute> __forceinline__ void each_place(const Strip& strip, Com
 
 // Stores `compute(source pixel, result's channel)`.
 template <class Compute> __forceinline__ void each_value(const Strip& strip, Compute compute) {
-    each_place(strip, [&](int row, const Column& column) { return compute(strip.under(row, column.x), column.channel); });
+    each_place(strip, [&](int row, const Column& column) {
+        return compute(strip.under(row, column.x), column.channel);
+    });
 }
 
 // Calls `look(value, channel)`, and stores nothing.

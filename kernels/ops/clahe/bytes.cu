@@ -41,8 +41,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) bytes(TILE_PARAMET
     const bool has_cells = down * across <= MOST_CELLS;
     ROLLED for (int row = 0; has_cells && row < down; row++) {
         const auto pair = [&](int column) {
-            const auto entry = [&](int below) { return plane.entry(0, first_row + row + below, first_column + column, threadIdx.x); };
-            return entry(0) | entry(1) << 16;
+            const int y = first_row + row, x = first_column + column;
+            return plane.entry(0, y, x, threadIdx.x) | plane.entry(0, y + 1, x, threadIdx.x) << 16;
         };
         u32 before = pair(0);
         ROLLED for (int column = 0; column < across; column++) {

@@ -55,13 +55,15 @@ struct Plane {
 
     // A tile past the last has no weight.
     u32 entry(int set, int row, int column, int luma) const {
-        const int tile = (set * tiles[DOWN] + min(row, tiles[DOWN] - 1)) * tiles[ACROSS] + min(column, tiles[ACROSS] - 1);
+        const int line = set * tiles[DOWN] + min(row, tiles[DOWN] - 1);
+        const int tile = line * tiles[ACROSS] + min(column, tiles[ACROSS] - 1);
         return __ldg(tables + i64(tile) * levels() + luma) & (1 << 8 * sizeof(Level)) - 1;
     }
 
     int equalized(int set, Between y, Between x, int luma) const {
         const auto across = [&](int row) {
-            return u64(entry(set, row, x.tile, luma)) * (ONE - x.weight) + u64(entry(set, row, x.tile + 1, luma)) * x.weight;
+            const u64 before = entry(set, row, x.tile, luma), after = entry(set, row, x.tile + 1, luma);
+            return before * (ONE - x.weight) + after * x.weight;
         };
         const u64 sum = across(y.tile) * (ONE - y.weight) + across(y.tile + 1) * y.weight;
         return (sum + (1ull << 2 * WEIGHT_BITS - 1)) >> 2 * WEIGHT_BITS;

@@ -1,5 +1,5 @@
-// A thread block counts one tile, clips its histogram and writes its table. For plain bytes there are COPIES of each bin
-// in shared memory. Otherwise COPIES is 0, and the bins lie in `scratch`.
+// A thread block counts one tile, clips its histogram and writes its table. For plain bytes there are COPIES of each
+// bin in shared memory. Otherwise COPIES is 0, and the bins lie in `scratch`.
 #include "cuda/job.cuh"
 #include "cuda/scan.cuh"
 #include "cuda/span.cuh"
@@ -77,7 +77,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) tables(const Plane* __rest
     // Backwards, so that the pixels which the next launch reads first are still in the cache.
     const u32 block = gridDim.x - 1 - blockIdx.x, number = block % each;
     const Plane plane = planes[block / each];
-    const int levels = COPIES ? 256 : plane.levels(), line = number / plane.tiles[ACROSS], set = line / plane.tiles[DOWN];
+    const int levels = COPIES ? 256 : plane.levels();
+    const int line = number / plane.tiles[ACROSS], set = line / plane.tiles[DOWN];
     const int top = line % plane.tiles[DOWN] * plane.tile_size[DOWN];
     const int left = number % plane.tiles[ACROSS] * plane.tile_size[ACROSS];
     Level* table = in_global(plane.tables + i64(number) * levels);
@@ -89,7 +90,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) tables(const Plane* __rest
         count(plane, set, top, left, shared_bins + threadIdx.x % COPIES);
         __syncthreads();
         u32 own = 0;
-        UNROLL for (int i = 0; i < COPIES; i++) own += shared_bins[threadIdx.x * COPIES + (threadIdx.x / 2 + i) % COPIES];
+        UNROLL for (int i = 0; i < COPIES; i++)
+            own += shared_bins[threadIdx.x * COPIES + (threadIdx.x / 2 + i) % COPIES];
         flatten(levels, plane.clip, [&](int) { return own; }, table);
     } else {
         u32* bins = scratch + i64(block) * levels;

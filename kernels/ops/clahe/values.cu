@@ -11,7 +11,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) values(TILE_PARAMETERS) {
         const int set = column.channel / SET;
         if (set >= SETS || !plane.is_seen(pixel, set)) return own;
         const Between y = plane.between(DOWN, start.y + strip.y + row), x = plane.between(ACROSS, start.x + column.x);
-        const int luma = plane.luma(pixel, set), level = plane.from_black(own) + plane.equalized(set, y, x, luma) - luma;
+        const int luma = plane.luma(pixel, set);
+        const int level = plane.from_black(own) + plane.equalized(set, y, x, luma) - luma;
         return plane.format.protect(min(max(level, 0), plane.levels() - 1) + BLACK, own, column.channel);
     });
 }

@@ -68,7 +68,9 @@ template <class Format, bool CONTRAST, bool SATURATION, bool GAMMA, bool HUE> st
             const Float factor = terms.saturation, grey = (r * 0.299f + g * 0.587f + b * 0.114f) * (1 - factor);
             r = clamped(r * factor + grey), g = clamped(g * factor + grey), b = clamped(b * factor + grey);
         }
-        const auto own = [&](Float red, Float green, Float blue) { return colour == 0 ? red : colour == 1 ? green : blue; };
+        const auto own = [&](Float red, Float green, Float blue) {
+            return colour == 0 ? red : colour == 1 ? green : blue;
+        };
         if (!HUE) return curved(own(r, g, b));
         return turned(curved(r), curved(g), curved(b), own(terms.turns[0], terms.turns[1], terms.turns[2]));
     }

@@ -23,7 +23,8 @@ def adjusted(op: Color, pixels: Array, terms: Array) -> Array:
         np.array([op.offset(terms[0]) if op.stages.contrast else 0], format.real),
     )
     is_float, mixes = pixels.dtype.kind == "f", op.stages.saturation or op.stages.hue
-    forms = 3 + format.has_alpha if mixes else 1, is_float, format.may_be_missing, *op.stages
+    is_gray = op.stages.saturation and not op.terms["saturation"].any()
+    forms = 3 + format.has_alpha if mixes else 1, is_float, format.may_be_missing, *op.stages, is_gray
     _adjust(values, terms, offset, out, *map(Constant, forms))
     result = narrowed(out, pixels.dtype).reshape(pixels.shape)
     if is_float and (is_infinite := np.isinf(pixels)).any():
@@ -46,7 +47,7 @@ def sums(op: Color, pixels: Array) -> Array:
 @compiled
 def _adjust(
     values: Array, terms: Array, offsets: Array, out: Array, channels: int, is_float: int,
-    may_be_missing: int, has_contrast: int, has_saturation: int, has_gamma: int, has_hue: int,
+    may_be_missing: int, has_contrast: int, has_saturation: int, has_gamma: int, has_hue: int, is_gray: int,
 ) -> None:  # fmt: skip
     """With one channel, each value is done alone."""
     own = terms[0]
@@ -63,7 +64,11 @@ def _adjust(
             rgb = _blended(rgb, contrast, offset, limits)
         if has_saturation:
             grey = rgb[0] * _RED + rgb[1] * _GREEN + rgb[2] * _BLUE
-            rgb = _blended(rgb, saturation, grey * (_ONE - saturation), limits) if is_whole else rgb
+            if is_gray:  # the same, but the compiler sees that all three are equal
+                blend = _clamped((grey, grey, grey), limits)
+            else:
+                blend = _blended(rgb, saturation, grey * (_ONE - saturation), limits)
+            rgb = blend if is_whole else rgb
         if has_gamma:
             rgb = _clamped((power(rgb[0], gamma), power(rgb[1], gamma), power(rgb[2], gamma)), limits)
         if has_hue:

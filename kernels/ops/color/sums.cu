@@ -40,7 +40,8 @@ __forceinline__ void add_sums(const Strip& strip, const Color<Format, STAGES...>
         if (lane < STRIDE && sums[i]) atomicAdd(&in_block[colour][i], sums[i]);
     }
     __syncthreads();
-    if (threadIdx.x < 9) atomicAdd(reinterpret_cast<u64*>(totals) + threadIdx.x, in_block[threadIdx.x / 3][threadIdx.x % 3]);
+    if (threadIdx.x < 9)
+        atomicAdd(reinterpret_cast<u64*>(totals) + threadIdx.x, in_block[threadIdx.x / 3][threadIdx.x % 3]);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) sums(TILE_PARAMETERS) {

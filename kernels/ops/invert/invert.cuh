@@ -16,7 +16,8 @@ template <class Format> struct Invert {
 
     Level operator()(const Level* pixel, int channel, Triple) const {
         const auto level = format.widened(pixel[channel]);
-        const auto inverse = Format::IS_FLOAT ? format.white - level : max(format.low + format.high - level, format.low);
+        const auto inverse =
+            Format::IS_FLOAT ? format.white - level : max(format.low + format.high - level, format.low);
         return format.protect(format.narrowed(inverse), pixel[channel], channel);
     }
 };

@@ -46,7 +46,8 @@ template <int PIXELS> __forceinline__ Pair across(const u32* words, int offset) 
     else {
         constexpr int THIRD = third_of(PIXELS);
         const auto from = [&](int pixel) { return across<THIRD>(words, offset + pixel * CHANNELS); };
-        return PIXELS > 2 * THIRD ? best(from(0), from(THIRD), from(PIXELS - THIRD)) : best(from(0), from(PIXELS - THIRD));
+        const Pair first = from(0), last = from(PIXELS - THIRD);
+        return PIXELS > 2 * THIRD ? best(first, from(THIRD), last) : best(first, last);
     }
 }
 

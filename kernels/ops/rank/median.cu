@@ -20,7 +20,7 @@ template <int COUNT> __forceinline__ Run<Pair, COUNT * WIDTH> merged_lines(const
     else return merged(merged_lines<FIRST>(lines), merged_lines<COUNT - FIRST>(lines + FIRST));
 }
 
-// For each way of taking half of all and one more from the two runs' beginnings, the highest taken; of those the lowest.
+// Take half of all and one more from the two runs' beginnings. The median is the lowest that the highest taken can be.
 template <int SHARED> __forceinline__ Pair middle(const Run<Pair, SHARED>& shared, const Line& own) {
     constexpr int TAKEN = (SHARED + WIDTH) / 2 + 1;
     Pair found = {~0u};

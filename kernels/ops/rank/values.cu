@@ -38,7 +38,8 @@ struct Windows {
     }
 
     int shown(int position, int length) const {
-        return is_inside(position, length) ? position : border == CONSTANT ? FILL : index_outside(position, length, border);
+        if (is_inside(position, length)) return position;
+        return border == CONSTANT ? FILL : index_outside(position, length, border);
     }
 
     // Null for a row of fill.
@@ -72,7 +73,8 @@ struct Windows {
     }
 
     Source result(int row, u32 key) const {
-        const Source* own = strip.pixel(corner.z + extent.z / 2, corner.y + extent.y / 2 + row, corner.x + extent.x / 2);
+        const int y = corner.y + extent.y / 2 + row;
+        const Source* own = strip.pixel(corner.z + extent.z / 2, y, corner.x + extent.x / 2);
         return channel >= FORMAT::COLOURS || format.is_unseen(own, channel) ? own[channel] : from_key<Source>(key);
     }
 };

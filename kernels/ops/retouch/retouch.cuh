@@ -1,5 +1,5 @@
-// Every retouch is built from its `Terms`, and gives one value of a pixel at a place. On a tile of bytes it is asked for
-// each channel in turn, and the compiler shares the work.
+// Every retouch is built from its `Terms`, and gives one value of a pixel at a place. On a tile of bytes it is asked
+// for each channel in turn, and the compiler shares the work.
 #pragma once
 #include "ops/color/color.cuh"
 #include "ops/erase/erase.cuh"
