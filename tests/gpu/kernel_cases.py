@@ -100,6 +100,7 @@ CASES = {
     "sixteen-bit clahe": case("rescale:0,255:dtype=uint16", "clahe:500:tiles=2"),
     "hue": case("color:brightness=0.6..1.4:saturation=0.6..1.4:hue=-0.5..0.5"),
     "retouched resize": case("resize:150x41", "flip:p=0.5", "color:hue=0.1", "erase", "normalize"),
+    "retouched warp": case("rotate:-30..30", "flip:p=0.5", "gray:p=0.5", "noise:4"),
     "retouched frames": case(Filter(reals(3, 3, 5), per_frame=True), "noise:9", kind="frames"),
     "scattered": case("normalize:dtype=int8:mean=128:layout=cwh"),
     **{f"resize, {method}": case(f"resize:37x70:method={method}") for method in METHODS},
