@@ -53,6 +53,14 @@ JOBS = {
     "frames": Job("resize:short=256 --fps 2 --format jpg", "clips", "PyAV", 0.6, 1.0),
     "tile": Job("tile:640:overlap=0.2 --labels yolo", "aerial", "OpenCV", 0.7, 1.0),
     "deep": Job("gaussian:2 resize:1024", "deep", "OpenCV", 1.0, 1.0),
+    "augment": Job(
+        "random-crop:224 rotate:-15..15 flip:p=0.5 "
+        "color:brightness=0.6..1.4:contrast=0.6..1.4:saturation=0.6..1.4 --copies 4",
+        "small",
+        "OpenCV",
+        0.45,
+        1.0,
+    ),
 }
 STEADY_JOBS = ("train", "full")
 TENFOLD_JOBS = ("train", "photos")
