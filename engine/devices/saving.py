@@ -3,18 +3,22 @@
 The figures are rough. Near the point where they decide, both devices take about as long.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from ..codecs.formats import JPG
+from ..codecs.formats import JPG, Format
 from ..settings import Route, Settings
+from ..steps import Bucket, Crop, CropMirrorNormalize, Letterbox, RandomCrop, Resize, Step
 
-START_SECONDS = 0.6
+START_SECONDS = 0.45
 """What opening and closing a GPU add to a run."""
 
-_JPEG_VALUES, _CLIP_VALUES, _OTHER_VALUES = 8, 200, 1
+_JPEG_VALUES, _CLIP_VALUES, _OTHER_VALUES = 10, 200, 1
 """For each byte of a file."""
-_DECODING, _STEP, _ENCODING = 3e-9, 0.4e-9, 1.5e-9
-"""Seconds for each value."""
+_DECODING, _CONVERTING, _STEP, _ENCODING = 2.2e-9, 1e-9, 0.4e-9, 3e-9
+"""Seconds for each value: of a JPEG file, of a clip's colours, of a step, and of a JPEG result."""
+_SHRINKING_STEPS = Resize, Letterbox, Bucket, Crop, RandomCrop, CropMirrorNormalize
+_SHRUNK = 0.2
+"""The share of the values that those usually leave."""
 _LOADING = 0.2
 """So many of a chunk's seconds may have gone into loading the CPU's kernels."""
 
@@ -31,10 +35,9 @@ class Saving:
         for route, size in sizes.items():
             is_decoded = route.given == JPG and not options.exact
             is_encoded = route.format == JPG and not route.given.video
-            each_copy = _STEP * len(settings.chain.steps) + _ENCODING * is_encoded
-            self.guessed += (
-                size * _values(route, settings) * (_DECODING * is_decoded + options.copies * each_copy)
-            )
+            seconds = _DECODING * is_decoded + _CONVERTING * route.given.video
+            seconds += options.copies * _after_decoding(settings.chain.steps, is_encoded)
+            self.guessed += size * _values(route.given) * seconds
             self._shares["decode"] += is_decoded * size / max(self._left, 1)
             self._shares["encode"] += is_encoded * size / max(self._left, 1)
 
@@ -46,8 +49,14 @@ class Saving:
         return self._measured * self._left / max(self._done, 1)
 
 
-def _values(route: Route, settings: Settings) -> int:
-    options = settings.options
-    if route.given.video and not (options.fps or options.every > 1):
-        return _CLIP_VALUES
-    return _JPEG_VALUES if route.given == JPG else _OTHER_VALUES
+def _values(format: Format) -> int:
+    return _CLIP_VALUES if format.video else _JPEG_VALUES if format == JPG else _OTHER_VALUES
+
+
+def _after_decoding(steps: Iterable[Step], is_encoded: bool) -> float:
+    seconds, share = 0.0, 1.0
+    for step in steps:
+        seconds += share * _STEP
+        if isinstance(step, _SHRINKING_STEPS):
+            share = _SHRUNK
+    return seconds + share * _ENCODING * is_encoded
