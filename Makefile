@@ -47,7 +47,7 @@ ifdef GPU_EXTRA
 	$(if $(VENV),$(RUN) -m pip install --quiet torch)
 	$(RUN) benchmarks/kernels.py
 	$(RUN) benchmarks/jpeg_decoder.py
-	$(RUN) benchmarks/folders.py --device gpu --steady --tenfold --shards --compare --auto
+	$(RUN) benchmarks/folders.py --device gpu --steady --tenfold --shards --compare
 	$(RUN) benchmarks/video.py --device gpu
 	$(RUN) benchmarks/profiles.py --device gpu
 endif

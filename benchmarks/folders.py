@@ -1,6 +1,6 @@
 """Jobs from folder to folder, as whole processes, beside the scripts of peer_folder.py. For Linux.
 
-python benchmarks/folders.py [JOB]... [--device D] [--steady] [--tenfold] [--shards] [--compare] [--auto]
+python benchmarks/folders.py [JOB]... [--device D] [--steady] [--tenfold] [--shards] [--compare]
 
 A job's first run fills the kernel cache and has its memory watched. The timed runs follow it.
 """
@@ -65,7 +65,7 @@ JOBS = {
 STEADY_JOBS = ("train", "full")
 TENFOLD_JOBS = ("train", "photos")
 """Their outputs are small enough for ten times as many."""
-AUTO_FILES = {"train": (1, 50, 1000, 2500, 5000), "full": (1, 16, 50, 120)}
+AUTO_FILES = {"train": (1, 50, 2500, 4000), "full": (1, 25, 50)}
 """On either side of where a GPU begins to pay. Other jobs are timed only on all their files."""
 SHORT_SECONDS = 2
 DEVICES = "gpu", "cpu"
@@ -131,19 +131,15 @@ def peak_memory(command: list[Any], out: Path, device: str) -> dict[str, float]:
     return {"host_gb": host / 1e9, "gpu_gb": gpu / 1e9}
 
 
-def is_alike(source: Path, words: str, scratch: Path) -> bool:
-    """Whether the GPU writes the CPU's files."""
-    folders = cpu, gpu = scratch / "cpu", scratch / "gpu"
-    for folder in folders:
-        timed(pixmill(source, folder, words, folder.name), folder)
+def is_alike(cpu: Path, gpu: Path) -> bool:
+    """Whether both folders hold the same outputs."""
+    folders = cpu, gpu
     names, others = (
         {file.relative_to(folder) for file in folder.rglob("*") if file.is_file()} for folder in folders
     )
     outputs = [name for name in names | others if not name.parts[0].startswith(".")]
     with ThreadPoolExecutor() as pool:
         verdicts = list(pool.map(lambda name: is_same_file(cpu / name, gpu / name), outputs))
-    for folder in folders:
-        shutil.rmtree(folder)
     return bool(verdicts) and all(verdicts)
 
 
@@ -155,15 +151,19 @@ def is_same_file(one: Path, other: Path) -> bool:
         return not second.read(1)
 
 
-def auto_against_quicker(source: Path, out: Path, words: str) -> dict[str, Any]:
-    """Each device's seconds. A short run is noisy, so it is the better of two."""
+def on_every_device(source: Path, words: str, scratch: Path) -> dict[str, Any]:
+    """Each one's seconds, and whether their files agree. A short run is noisy, so it is the better of two."""
     row: dict[str, Any] = {}
     for device in (*DEVICES, "auto"):
-        command = pixmill(source, out, words, device)
-        row[device], summary = timed(command, out)
+        out = scratch / device
+        row[device], summary = timed(command := pixmill(source, out, words, device), out)
         if row[device] < SHORT_SECONDS:
             row[device] = min(row[device], timed(command, out)[0])
-    return row | {"took": json.loads(summary)["device"], "ratio": row["auto"] / min(row["gpu"], row["cpu"])}
+    row |= {"took": json.loads(summary)["device"], "ratio": row["auto"] / min(row["gpu"], row["cpu"])}
+    row["alike"] = is_alike(scratch / "cpu", scratch / "gpu")
+    for device in (*DEVICES, "auto"):
+        shutil.rmtree(scratch / device)
+    return row
 
 
 def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
@@ -195,13 +195,13 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, 
         packing = pixmill(source, out, f"{words} --pack tar", device)
         row["shards_to_tree"] = statistics.median(timed(packing, out)[0] for _ in times) / row["seconds"]
     if options.compare:
-        row["alike"] = is_alike(source, words, scratch)
-    if options.auto:
-        for files in AUTO_FILES.get(name, ()):
-            row[f"auto_{files}"] = auto_against_quicker(
-                linked(source, scratch / "links", most=files), out, words
-            )
-        row["auto"] = auto_against_quicker(source, out, words)
+        fewer = {
+            files: linked(source, scratch / f"first{files}", most=files) for files in AUTO_FILES.get(name, ())
+        }
+        row["compared"] = {
+            files: on_every_device(folder, words, scratch)
+            for files, folder in (fewer | {count: source}).items()
+        }
     return row
 
 
@@ -223,9 +223,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--steady", action="store_true", help="find the rate once running, on 5x the files")
     parser.add_argument("--tenfold", action="store_true", help="watch the memory on 10x the files too")
     parser.add_argument("--shards", action="store_true", help="time train as --pack tar too")
-    parser.add_argument("--compare", action="store_true", help="compare both devices' files")
-    parser.add_argument("--auto", action="store_true", help="time --device auto against the quicker device")
-    parser.add_argument("--scratch", default="/dev/shm", help="needs 30 GB on a GPU, 9 GB on a CPU")
+    parser.add_argument("--compare", action="store_true", help="compare gpu, cpu and auto: files and times")
+    parser.add_argument("--scratch", default="/dev/shm", help="needs 45 GB on a GPU, 9 GB on a CPU")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):
@@ -243,7 +242,7 @@ def main() -> None:
             print(name, shown(rows[name]), flush=True)
             if options.json:
                 options.json.write_text(json.dumps(machine | {"jobs": rows}, indent=2) + "\n")
-    sys.exit(any(row.get("alike") is False for row in rows.values()))
+    sys.exit(any(not each["alike"] for row in rows.values() for each in row.get("compared", {}).values()))
 
 
 if __name__ == "__main__":
