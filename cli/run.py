@@ -51,8 +51,8 @@ def _run(src: str, dst: str, options: dict[str, Any]) -> int:
 
 
 def _run_checked(src: str, dst: str, steps: list[str], checked: Options, as_json: bool, quiet: bool) -> int:
-    from ..engine.job.runner import run_observed
     from ..engine.job.summary import Interrupted
+    from ..engine.runner import run_observed
     from .progress import Progress, QuietProgress
 
     progress = QuietProgress() if quiet else Progress(lists_plans=not as_json)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from .errors import PixmillError
 
 if TYPE_CHECKING:
-    from .job.runner import run
     from .job.summary import Summary
     from .pipeline import Pipeline
+    from .runner import run
     from .steps import (
         Affine,
         Bands,
@@ -85,7 +85,7 @@ __all__ = [
     "Tile",
     "run",
 ]
-_HOMES = {"run": ".job.runner", "Summary": ".job.summary", "Pipeline": ".pipeline"}
+_HOMES = {"run": ".runner", "Summary": ".job.summary", "Pipeline": ".pipeline"}
 
 
 def __getattr__(name: str) -> Any:

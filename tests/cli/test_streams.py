@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from job.folders import COMMAND, fill, tree
 
-from pixmill.engine.job import runner
+from pixmill.engine import runner
 
 
 @pytest.fixture

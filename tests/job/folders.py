@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 
 from pixmill.engine.job.pools.inline import InlinePool
-from pixmill.engine.job.runner import run_observed
 from pixmill.engine.job.summary import Observer
 from pixmill.engine.options import Options
+from pixmill.engine.runner import run_observed
 
 COMMAND = [sys.executable, "-m", "pixmill.cli"]
 

@@ -37,7 +37,7 @@ def test_a_rerun_does_what_is_left(src, dst):
 def test_a_rerun_with_nothing_to_do_starts_nothing(src, dst, monkeypatch):
     convert(fill(src, "a.png"), dst)
     monkeypatch.setattr(LocalPool, "start", None)
-    monkeypatch.delattr("pixmill.engine.job.runner.choose_device")
+    monkeypatch.delattr("pixmill.engine.runner.choose_device")
     assert counts(run(src, dst)) == (0, 1, 0)
     shutil.copytree(dst, dst.with_name("copy"), copy_function=shutil.copyfile)
     assert counts(run(src, dst.with_name("copy"))) == (0, 1, 0)

@@ -9,32 +9,32 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ..chain import Chain
-from ..devices.choice import choose_device
-from ..errors import PixmillError
-from ..inputs import find_inputs
-from ..options import Options
-from ..process.context import FAIL_FAST
-from ..record.origins import home_of, is_same_source, notice_unmounted
-from ..record.record import Record
-from ..settings import Settings
-from ..sources import Listing, open_source
-from ..steps import Step
-from ..storage.places import Location, plain
-from ..storage.urls import is_url, redacted
-from . import stale
-from .dispatch import Dispatcher
-from .dry_run import rehearse
-from .job import Job, Product
-from .ledger import Ledger
-from .means import Means
-from .places import check_direction, open_destination
-from .plan import JobPlan
-from .pools import open_pool
-from .pools.base import Pool
-from .report import check_report, open_report
-from .summary import Interrupted, Observer, Summary
-from .tree import TreeProduct
+from .chain import Chain
+from .devices.choice import choose_device
+from .errors import PixmillError
+from .inputs import find_inputs
+from .job import stale
+from .job.dispatch import Dispatcher
+from .job.dry_run import rehearse
+from .job.job import Job, Product
+from .job.ledger import Ledger
+from .job.means import Means
+from .job.places import check_direction, open_destination
+from .job.plan import JobPlan
+from .job.pools import open_pool
+from .job.pools.base import Pool
+from .job.report import check_report, open_report
+from .job.summary import Interrupted, Observer, Summary
+from .job.tree import TreeProduct
+from .options import Options
+from .process.context import FAIL_FAST
+from .record.origins import home_of, is_same_source, notice_unmounted
+from .record.record import Record
+from .settings import Settings
+from .sources import Listing, open_source
+from .steps import Step
+from .storage.places import Location, plain
+from .storage.urls import is_url, redacted
 
 Steps: TypeAlias = Iterable[str | Step] | str
 
@@ -150,7 +150,7 @@ class _Run:
     def _compare(self, job: Job, held: ExitStack) -> Product:
         options = self._options
         if options.pack:
-            from .pack import PackProduct
+            from .job.pack import PackProduct
 
             product: Product = PackProduct(job)
         else:

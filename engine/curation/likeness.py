@@ -1,0 +1,100 @@
+"""Whether two pictures are one: a close look, at which every part of them must agree."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ...kernels.geometry import Array
+from .signatures import luma_of
+
+PORTRAIT = 512
+"""The longest side that is looked at."""
+_WINDOW = 8
+_LEAST_SIDE = 64
+"""Above this, pictures are compared at half the smaller one's size, where filters and JPEG matter little."""
+_MOST_GAIN, _MOST_OFFSET = 1.4, 60
+_NEAR_WHITE = 235
+
+
+class Portrait(NamedTuple):
+    pixels: Array
+    """uint8 RGB."""
+    size: tuple[int, int]
+    """The input's own width and height."""
+
+
+def are_copies(first: Portrait, second: Portrait) -> bool:
+    """But for size, compression, a mirror and brightness."""
+    size = [_compared_side(min(sides)) for sides in zip(first.size, second.size, strict=True)]
+    dark, bright = sorted((_shrunk(each.pixels, *size) for each in (first, second)), key=np.sum)
+    luma = luma_of(bright).astype(np.float32)
+    dark = min(dark, dark[:, ::-1], key=lambda each: np.var(luma_of(each) - luma))
+    is_resized = first.size != second.size
+    return any(_agree(dark, bright, tones, is_resized) for tones in _brightenings(dark, bright))
+
+
+def _compared_side(side: int) -> int:
+    side = min(max(side // 2, min(side, _LEAST_SIDE)), PORTRAIT)
+    return max(side // _WINDOW, 1) * _WINDOW
+
+
+def _shrunk(pixels: Array, width: int, height: int) -> Array:
+    return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR))
+
+
+def _brightenings(dark: Array, bright: Array) -> list[Array]:
+    """As tables of levels: the gain, and the offset, that best take one to the other."""
+    levels = np.arange(256)
+    ours, theirs = (each[::2, ::2].ravel() for each in (dark, bright))
+    is_free = (ours > 16) & (theirs < _NEAR_WHITE)
+    if not is_free.any():
+        return [levels.astype(np.uint8)]
+    ours, theirs = ours[is_free].astype(np.float32), theirs[is_free].astype(np.float32)
+    gain = np.clip(np.median(theirs / ours), 1, _MOST_GAIN)
+    offset = np.clip(np.median(theirs - ours), 0, _MOST_OFFSET)
+    tables = [levels * gain, levels + offset] if offset else [levels * gain]
+    return [np.rint(each).clip(0, 255).astype(np.uint8) for each in tables]
+
+
+def _agree(dark: Array, bright: Array, tones: Array, is_resized: bool) -> bool:
+    toned = tones[dark]
+    before, after, seen = (_windows(luma_of(each)) for each in (dark, toned, bright))
+    spread = np.maximum(after.std(axis=-1), seen.std(axis=-1))
+    noise = min(3.5, 0.15 * float(seen.std()))
+
+    # What went past white was cut off before the picture was shrunk, so there it gained less.
+    rise = after.mean(axis=-1) - before.mean(axis=-1)
+    is_cut = _windows(np.maximum(np.maximum(toned[..., 0], toned[..., 1]), toned[..., 2])).max(axis=-1) >= 200
+    shortfall = rise * is_cut
+
+    misfit = np.minimum(_misfit(after, seen), np.where(is_cut, _misfit(before, seen), np.inf))
+    if (misfit > noise + spread * (0.2 if is_resized else 0.1) + 0.2 * shortfall).any():
+        return False
+    if np.square(misfit).mean() > 0.1 * seen.var():
+        return False
+    for channel in range(3):
+        low, high, level = (_windows(each[..., channel]) for each in (dark, toned, bright))
+        slack = 2.5 * noise + 0.3 * level.std(axis=-1)
+        low, high, level = (each.mean(axis=-1) for each in (low, high, level))
+        low = np.where(is_cut & (spread > noise), low, high)
+        if ((level < low - slack) | (level > high + slack)).any():
+            return False
+    return True
+
+
+def _windows(plane: Array) -> Array:
+    """`[N, values]`."""
+    height, width = plane.shape
+    tiles = plane.reshape(height // _WINDOW, _WINDOW, width // _WINDOW, _WINDOW).swapaxes(1, 2)
+    return tiles.reshape(-1, _WINDOW * _WINDOW).astype(np.float32)
+
+
+def _misfit(ours: Array, theirs: Array) -> Array:
+    """What is left in each window, as a root mean square, when its level and contrast are made to fit."""
+    ours, theirs = (each - each.mean(axis=-1, keepdims=True) for each in (ours, theirs))
+    own, shared, other = (
+        np.einsum("nv,nv->n", *each) for each in ((ours, ours), (ours, theirs), (theirs,) * 2)
+    )
+    slope = (shared / (own + 1)).clip(0.75, 1.33)
+    return np.asarray(np.sqrt((other - 2 * slope * shared + slope**2 * own).clip(0) / _WINDOW**2))
