@@ -45,12 +45,15 @@ class Rows(NamedTuple):
     """What a tile adds to its input's name."""
     frames: Integers
     """In a Pipeline, a sequence of volumes has a row for each, side by side: which one this is."""
+    segments: Integers
+    """Which part of its clip, under --segment."""
 
     @classmethod
     def of(cls, seeds: Seeds, copies: int = 1) -> "Rows":
         """`seeds` has each input's copies side by side."""
         inputs, numbers = np.divmod(np.arange(len(seeds)), copies)
-        return cls(inputs, seeds, numbers, np.full(len(seeds), "", object), np.zeros_like(inputs))
+        zeros = np.zeros_like(inputs)
+        return cls(inputs, seeds, numbers, np.full(len(seeds), "", object), zeros, zeros)
 
     def take(self, rows: Integers) -> "Rows":
         return Rows._make(column[rows] for column in self)

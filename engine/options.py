@@ -122,6 +122,11 @@ class Options:
     keep_metadata: bool = _flag("Carry EXIF and XMP.", "all")
     every: int = _option(1, _whole(1, 10**9), "N", "Keep every Nth video frame.", "clips")
     fps: float | None = _option(None, _RATE, "F", "Keep F video frames a second.", "clips")
+    frames: int | None = _option(
+        None, _whole(1, 10**6), "N", "Keep N evenly spaced frames of each clip or segment.", "clips"
+    )
+    segment: float | None = _option(None, _RATE, "SECONDS", "Cut each clip into parts so long.", "clips")
+    per_frame: bool = _flag("Each frame of a clip is an array of its own, or a row of a pack.", "clips")
     include: tuple[str, ...] = _option((), _PATHS, "GLOB", "Take only inputs that match. May be repeated.")
     exclude: tuple[str, ...] = _option((), _PATHS, "GLOB", "Leave out inputs that match. May be repeated.")
     files_from: str | None = _option(None, _PATH, "FILE", "Take only the inputs that it lists; - is stdin.")
@@ -181,8 +186,8 @@ class Options:
         for name in given:
             if name not in OPTIONS:
                 raise unknown("option", name, OPTIONS)
-        if given.get("every") and given.get("fps"):
-            raise PixmillError("give --every or --fps, not both")
+        if len(choices := [spelled(name) for name in ("every", "fps", "frames") if given.get(name)]) > 1:
+            raise PixmillError(f"give {choices[0]} or {choices[1]}, not both")
         values = {name: _read(name, value) for name, value in given.items() if value is not None}
         values["volume"] = means_volumes(values.get("layout"), values.get("volume", False))
         return cls(**values)

@@ -31,6 +31,8 @@ class Route(NamedTuple):
     may_make_folder: bool
     recipe: str
     """Changes with all that is done to them, and with nothing else."""
+    is_cut: bool = False
+    """Whether they become segments, which adds a number to their names."""
 
 
 class Settings:
@@ -61,8 +63,13 @@ class Settings:
             raise PixmillError(
                 f"{self.format.name} is read but not written; use --format {self.format.written_as}"
             )
-        if pack and self.format and (self.format.video or (pack == "npy" and self.format != NPY)):
-            raise PixmillError(f"--pack {pack} cannot hold {self.format.name}; leave out --format")
+        if pack == "npy" and self.format and self.format != NPY:
+            raise PixmillError(
+                f"--pack npy cannot hold {self.format.name}; leave out --format. "
+                "--per-frame gives each frame of a clip a row"
+            )
+        if self.options.per_frame and (self.format.video if self.format else self.chain.yields_pictures):
+            raise PixmillError("--per-frame writes no video; give a --format such as jpg or npy")
         if self.chain.is_on_points:
             if pack or self.options.names_labels:
                 raise PixmillError(
@@ -103,6 +110,11 @@ class Settings:
         recipes = (self._recipe(given, self.format or given) for given in (JPG, FORMATS["mp4"]))
         return RECIPE_MARK + digest(*recipes, *self.options.changed({"whole set"}))
 
+    @property
+    def changes_count(self) -> bool:
+        """Whether only reading an input tells what its results are."""
+        return self.chain.changes_count or bool(self.options.segment)
+
     @cached_property
     def name_numbers(self) -> int:
         """How many numbers tiles and copies add to a result's name."""
@@ -126,7 +138,8 @@ class Settings:
             return None
         asked = self.format or (FORMATS.get(given.written_as) if self.chain.yields_pictures else NPY)
         format = asked or given
-        is_folder = given.video and not format.video and format not in (NPY, GIF)
+        holds_clip = format.video or format in (NPY, GIF)
+        is_folder = given.video and (self.options.per_frame or not holds_clip)
         return Route(
             given=given,
             format=format,
@@ -134,6 +147,7 @@ class Settings:
             makes_file=not is_folder,
             may_make_folder=is_folder or (given.frames and not format.frames and not self.options.pack),
             recipe=self._recipe(given, format),
+            is_cut=given.video and bool(self.options.segment),
         )
 
     def _recipe(self, given: Format, format: Format) -> str:

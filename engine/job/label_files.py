@@ -74,7 +74,7 @@ class LabelFiles:
         again, failures = [], []
         for index in indices:
             entry = entries.get(name := plan.names[index])
-            if self._labelling.has_pieces or (plan.settings.chain.changes_count and not entry):
+            if self._labelling.has_pieces or (plan.settings.changes_count and not entry):
                 again.append(index)
             else:
                 results = plan.results_in(index, entry.outputs) if entry else plan.likely_results(index)

@@ -32,10 +32,6 @@ class PackProduct(Product):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         plan, self._kind = job.plan, PACKERS[self.options.pack]
-        if clip := next((plan.names[index] for index in plan.chosen if plan.is_clip(index)), None):
-            raise PixmillError(
-                f"{clip}: a pack cannot hold videos; write their frames with --format png, and pack those"
-            )
         packs = EarlierPacks.among(plan.listing)
         self._classes = find_classes(plan.source, plan.listing, plan.labelling, packs, self.options)
         self._counts = Counter[str]()
@@ -155,7 +151,8 @@ class PackProduct(Product):
             workspace.add(receipts)
 
         earlier = workspace.resume()
-        if isinstance(packer, ArrayPacker) and not plan.settings.chain.changes_count:
+        is_foreseen = not plan.settings.changes_count and not any(map(plan.is_clip, self.todo))
+        if isinstance(packer, ArrayPacker) and is_foreseen:
             self._reserve(packer)
         accept(earlier)
         if left := [index for index in self.todo if index not in self._receipts]:

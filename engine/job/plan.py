@@ -68,6 +68,9 @@ class JobPlan:
     def is_clip(self, index: int) -> bool:
         return self.routes[index].given.video
 
+    def name_numbers(self, index: int) -> int:
+        return self.settings.name_numbers + self.routes[index].is_cut
+
     def mode(self, index: int) -> int:
         """The widest permissions that its outputs may have."""
         mode = self.listing.modes[index]
@@ -103,21 +106,23 @@ class JobPlan:
     def is_result(self, index: int, output: str) -> bool:
         """Whether that is one of its pictures, or frames, as they are named now."""
         names = self.outputs.targets[index], self.outputs.folders[index]
-        if output == names[0] and not self.settings.name_numbers:
+        numbers = self.name_numbers(index)
+        if output == names[0] and not numbers:
             return True
         places = filter(None, (output, output.rpartition("/")[0]))
-        return any(untagged(place, self.settings.name_numbers) in names for place in places)
+        return any(untagged(place, numbers) in names for place in places)
 
     def likely_results(self, index: int) -> list[str]:
         """If the input is what its name says, and no step changes the count."""
         target, folder = self.outputs.targets[index], self.outputs.folders[index]
         copies = self.settings_for(self.names[index]).copies
         tags = [f"_{copy}" for copy in range(copies)] if self.settings.copies > 1 else [""]
+        tags = [f"_000{tag}" for tag in tags] if self.routes[index].is_cut else tags
         return [tagged(target, tag) if target else folder + tag for tag in tags]
 
     def results_in(self, index: int, outputs: Sequence[Output]) -> list[str]:
         """Its pictures among its outputs, with a folder of frames as one."""
-        folder, numbers = self.outputs.folders[index], self.settings.name_numbers
+        folder, numbers = self.outputs.folders[index], self.name_numbers(index)
         names = (output.name for output in outputs if self.is_result(index, output.name))
         results = (dirname(it) if folder and untagged(dirname(it), numbers) == folder else it for it in names)
         return list(dict.fromkeys(results))
@@ -128,7 +133,7 @@ class JobPlan:
         for index in indices:
             names = list(filter(None, (self.outputs.targets[index], self.outputs.folders[index])))
             names += self.label_outputs(index, names[:1])
-            starts += [f"{split_suffix(name)[0]}_" for name in names] if self.settings.name_numbers else names
+            starts += [f"{split_suffix(name)[0]}_" for name in names] if self.name_numbers(index) else names
         return tuple(starts)
 
     def guard(self, destination: Destination) -> None:

@@ -6,6 +6,7 @@ from ..process.loop import Failed, Outcome
 from ..record.entries import Entry
 from ..record.soundness import confirm, look_at
 from ..settings import GPU_DECODED
+from ..sinks.base import LABELLED_CLIP
 from ..sinks.tree import Tree, Written
 from ..storage.guard import folded
 from .job import Job, Product
@@ -37,7 +38,7 @@ class TreeProduct(Product):
         owners = dict(zip(map(folded, plan.outputs.targets), plan.names, strict=True))
         for index, name in enumerate(plan.names):
             if plan.is_clip(index) and any(ticket.is_positional for ticket in plan.tickets[index]):
-                unfit[index] = "labels belong to images; write its frames with --format png, and label those"
+                unfit[index] = LABELLED_CLIP
             for label in plan.label_outputs(index, plan.likely_results(index)[:1]):
                 if (owner := owners.setdefault(folded(label), name)) != name:
                     unfit[index] = f"its labels would go to {label}, which {owner} needs too; rename one"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from fractions import Fraction
 from itertools import zip_longest
 from pathlib import Path
@@ -18,6 +18,8 @@ from ..codecs.picture import Picture, Planes
 from ..codecs.video import packed
 from ..codecs.video.containers import CONTAINERS
 from ..codecs.video.reading import Clip, bytes_of
+from ..codecs.video.segments import Segment, cut, packed_together, sampled
+from ..codecs.video.sound import SoundReader
 from ..codecs.video.timing import Selection, Timed
 from ..sinks.base import Item
 from ..timers import Timers
@@ -32,7 +34,7 @@ class ClipSource:
 
     def __init__(self, context: Context, item: Item) -> None:
         self._context, options, reading = context, context.options, context.reading(item)
-        self.selection = Selection(options.every, Fraction(str(options.fps)) if options.fps else None)
+        self.selection = Selection(options.every, _as_typed(options.fps))
         keeps_gamut = item.format.video and CONTAINERS[item.format.name].encoder.has_colour_tags
         self.clip = Clip(Path(context.source.file(item.name)), reading, keeps_gamut, context.threads)
         self.picture = in_color(with_extremes(_as_picture(self.clip, options.volume)), reading)
@@ -40,6 +42,19 @@ class ClipSource:
         self.rate = self.selection.rate(self.clip.rate)
         self.times: list[Timed[None]] | None = None
         """None unless they have been counted."""
+        self.segments: list[Segment] = []
+        self._start_again()
+
+    def count(self, trusts_packets: bool) -> None:
+        """List the frames, cut them into segments, and read no more than those keep."""
+        options, clip = self._context.options, self.clip
+        times = clip.times(self.selection) if trusts_packets else clip.decoded_times(self.selection)
+        self.segments = cut(times, _as_typed(options.segment), self.selection.fps)
+        if options.frames:
+            used, self.segments = packed_together([sampled(each, options.frames) for each in self.segments])
+            times = [times[place] for place in used]
+            self.selection = Selection(numbers=frozenset(each.number for each in times))
+        self.times = times
         self._start_again()
 
     @property
@@ -113,6 +128,44 @@ class ClipSource:
 
         list(each(draw_one, range(len(frames))))
         return out
+
+
+class Reading:
+    """One way through a clip. Segments take their turns in it, so that it is decoded once for them all."""
+
+    def __init__(self, source: ClipSource) -> None:
+        self._source, self._files = source, ExitStack()
+        self._segment: Segment | None = None
+
+    def turn_to(self, segment: Segment | None) -> None:
+        """None is all of a clip that was not counted. One that does not lie ahead starts the reading anew."""
+        if not (segment and self._segment and segment.number > self._segment.number):
+            self.close()
+            self._coming = self._files.enter_context(closing(self._source.frames()))
+            self._placed = enumerate(self._coming)
+            self._held: tuple[int, Timed[VideoFrame]] | None = None
+            self._sound: SoundReader | None = None
+        self._segment = segment
+
+    def frames(self) -> Generator[Timed[VideoFrame]]:
+        if not self._segment:
+            yield from self._coming
+            return
+        for wanted in self._segment.frames:
+            while not self._held or self._held[0] < wanted.content:
+                self._held = next(self._placed)
+            yield Timed(wanted.number, wanted.start, wanted.stop, self._held[1].content)
+
+    def sound(self) -> SoundReader:
+        self._sound = self._sound or SoundReader(self._files.enter_context(self._source.clip.open()))
+        return self._sound
+
+    def close(self) -> None:
+        self._files.close()
+
+
+def _as_typed(number: float | None) -> Fraction | None:
+    return Fraction(str(number)) if number else None
 
 
 def _as_picture(clip: Clip, is_volume: bool) -> Picture[Any]:

@@ -17,11 +17,12 @@ from ...kernels.ops import INTERLEAVED, UINT8, Mixing, Resample
 from ..batch import Batch
 from ..codecs.video import packed
 from ..codecs.video.overlap import ahead, in_order
+from ..codecs.video.segments import Segment
 from ..codecs.video.timing import Timed, excerpt
 from ..codecs.video.writing import Timeline
 from ..devices.base import Sample, Yuv420
 from ..sinks.base import Frames, Prepare
-from .clip_source import ClipSource, Map
+from .clip_source import ClipSource, Map, Reading
 from .context import Context, Progress
 from .slabs import Slab, run_in_slabs
 
@@ -41,10 +42,13 @@ class _Stretch(NamedTuple):
 
 
 class ClipStream:
-    """One pass over a clip."""
+    """One pass over a clip, or over a segment of it."""
 
-    def __init__(self, context: Context, source: ClipSource, single: Batch) -> None:
-        self._context, self._source, self._single = context, source, single
+    def __init__(self, context: Context, source: ClipSource, reading: Reading, single: Batch) -> None:
+        self._context, self._source, self._reading, self._single = context, source, reading, single
+        segment: Segment | None = single.pixels.samples[0]
+        self._times = segment.frames if segment else []
+        reading.turn_to(segment)
         self._axis, self._count = single.form.axes.index(Z), int(single.sizes[0, Z])
         frame_bytes = max(int(f.sizes[0, 1:].prod()) * f.channels * f.dtype.itemsize for f in single.forms)
         self._threads = min(
@@ -59,9 +63,11 @@ class ClipStream:
     def frames(self) -> Frames:
         source, clip = self._source, self._source.clip
         timeline = Timeline(clip.time_base, source.rate)
-        if source.times and (self._first_plane or self._count != len(source.times)):
-            timeline = replace(timeline, excerpt_start=next(self._result_times(source.times)).start)
-        return Frames(self._frames, timeline, clip, self._frames if self._gpu_can_pack else None)
+        is_cut = len(source.segments) > 1
+        if self._times and (is_cut or self._first_plane or self._count != len(self._times)):
+            timeline = replace(timeline, excerpt_start=next(self._result_times()).start)
+        as_yuv = self._frames if self._gpu_can_pack else None
+        return Frames(self._frames, timeline, clip, self._reading.sound, as_yuv)
 
     @property
     def _first_plane(self) -> int:
@@ -95,23 +101,21 @@ class ClipStream:
 
     def _volume(self, prepare: Prepare) -> Generator[list[Timed[Any]]]:
         source = self._source
-        assert source.times
-        self._context.admit(len(source.times) * math.prod(source.shape) * source.dtype.itemsize)
-        volume = np.empty((len(source.times), *source.shape), source.dtype)
+        self._context.admit(len(self._times) * math.prod(source.shape) * source.dtype.itemsize)
+        volume = np.empty((len(self._times), *source.shape), source.dtype)
         with ThreadPoolExecutor(self._threads) as pool:
-            with closing(source.frames()) as frames:
+            with closing(self._reading.frames()) as frames:
                 for first in range(0, len(volume), self._threads):
                     part = volume[first : first + self._threads]
                     source.draw(_take(frames, 0, len(part)), part, pool.map)
-            times = self._result_times(source.times)
+            times = self._result_times()
             for slab in run_in_slabs(self._single, volume, self._context.device, self._context.slab_bytes):
                 planes = np.moveaxis(slab, self._axis, 0)
                 yield _prepared(list(islice(times, len(planes))), pool.map(prepare, planes))
 
     def _batches(self) -> Generator[_Stretch]:
-        with closing(self._source.frames()) as frames:
-            times = self._source.times
-            yield from self._counted_batches(frames, times) if times else self._endless_batches(frames)
+        with closing(self._reading.frames()) as frames:
+            yield from self._counted_batches(frames) if self._times else self._endless_batches(frames)
 
     def _endless_batches(self, frames: Iterator[Timed[VideoFrame]]) -> Iterator[_Stretch]:
         """All frames are treated alike, so each batch can be planned as the first."""
@@ -119,10 +123,8 @@ class ClipStream:
         while batch := list(islice(frames, self._batch_frames)):
             yield _Stretch(slab(len(batch)), [frame.content for frame in batch], batch)
 
-    def _counted_batches(
-        self, frames: Iterator[Timed[VideoFrame]], times: list[Timed[None]]
-    ) -> Iterator[_Stretch]:
-        results, position = self._result_times(times), 0
+    def _counted_batches(self, frames: Iterator[Timed[VideoFrame]]) -> Iterator[_Stretch]:
+        results, position = self._result_times(), 0
         for first in range(0, self._count, self._batch_frames):
             planes = range(first, min(first + self._batch_frames, self._count))
             slab, needed = Slab(self._single, planes), []
@@ -131,9 +133,9 @@ class ClipStream:
                 position = slab.needs.stop
             yield _Stretch(slab, needed, list(islice(results, len(planes))))
 
-    def _result_times(self, times: list[Timed[None]]) -> Iterator[Timed[None]]:
+    def _result_times(self) -> Iterator[Timed[Any]]:
         first = self._first_plane
-        return excerpt(times, range(first, first + self._count), 1 / self._source.rate)
+        return excerpt(self._times, range(first, first + self._count), 1 / self._source.rate)
 
     def _on_cpu(self, prepare: Prepare, batch: _Stretch) -> list[Timed[Any]]:
         result = batch.slab.compute(self._drawn(batch.needed, map), self._context.device)

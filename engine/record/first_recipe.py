@@ -35,6 +35,7 @@ def first_recipe(settings: Settings, route: Route) -> str:
         options.seed if chain.is_random else None,
         options.draft and route.given == JPG,
         (options.every, float(options.fps or 0)) if route.given.video else None,
+        *filter(None, (options.frames, options.segment, options.per_frame) if route.given.video else ()),
     )
 
 

@@ -25,6 +25,7 @@ from ..timers import Timers
 
 if TYPE_CHECKING:
     from ..codecs.video.reading import Clip
+    from ..codecs.video.sound import SoundReader
     from ..codecs.video.writing import Timeline
 
 Prepare: TypeAlias = Callable[[Array], Any]
@@ -33,6 +34,8 @@ Prepare: TypeAlias = Callable[[Array], Any]
 Wants: TypeAlias = Literal["files", "pixels", "histogram", "plan", "sizes"]
 """`files` are pixels, unless the device can encode them. For `plan`, inputs are decoded but not computed; for
 `sizes`, even that is left out where a header tells enough."""
+
+LABELLED_CLIP = "labels belong to images; write its frames with --format png, and label those"
 
 
 @dataclass(slots=True, eq=False)
@@ -83,6 +86,7 @@ class Frames:
     timeline: "Timeline | None" = None
     """A clip's. Other frames go by their result's `delays`."""
     clip: "Clip | None" = None
+    sound: "Callable[[], SoundReader] | None" = None
     packed: Callable[[Prepare, Mixing], Generator[Timed[Any]]] | None = None
     """The same frames as 4:2:0, if a GPU can spare the encoder's cores their conversion."""
 
@@ -167,7 +171,12 @@ class Sink(ABC):
 
     def identify(self, result: Result) -> dict[str, Any]:
         """What tells it, in the report, from its input's other results."""
-        return {"copy": result.copy, **({"tile": result.tile} if result.tile else {})}
+        facts = {"copy": result.copy, "tile": result.tile or None, "segment": self.segment_of(result)}
+        return {key: value for key, value in facts.items() if value is not None}
+
+    def segment_of(self, result: Result) -> int | None:
+        is_cut = result.item.is_clip and self.settings.options.segment
+        return int(result.batch.rows.segments[result.row]) if is_cut else None
 
     def commit(self, item: Item) -> None:  # noqa: B027
         """All its results have been written."""

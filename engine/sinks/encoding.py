@@ -12,7 +12,7 @@ import numpy as np
 
 from ...kernels.geometry import Array, Z
 from ..codecs import jpeg
-from ..codecs.arrays import npy_header
+from ..codecs.arrays import encode_array, npy_header
 from ..codecs.axes import Axes
 from ..codecs.colors import fitting_icc
 from ..codecs.fitting import conversion, type_held
@@ -79,15 +79,17 @@ class Encoder:
             )
             write_planes(path, planes, result.depth, result.picture, options)
 
-    def stills(self, result: Result) -> Iterator[tuple[str, bytes]]:
-        """The name and the bytes of a file for each frame."""
+    def stills(self, result: Result) -> Iterator[tuple[int, bytes]]:
+        """The number and the bytes of a file for each frame."""
 
         def prepare(plane: Array) -> bytes:
+            if result.item.format == NPY:
+                return encode_array(plane)
             return self._picture(result, replace(result.picture, pixels=plane[None], delays=None))
 
         with closing(_frames(result).each(prepare)) as each:
             for frame in each:
-                yield f"{frame.number:06}{result.item.format.suffix}", frame.content
+                yield frame.number, frame.content
 
     def _picture(self, result: Result, picture: Picture) -> bytes:
         dtype = picture.pixels.dtype
@@ -118,7 +120,8 @@ class Encoder:
             with self._timers("encode"):
                 return writer.prepare_packed(planes)
 
-        with VideoWriter(path, container, held, timeline, quality, frames.clip) as writer:
+        sound = frames.sound() if frames.sound else None
+        with VideoWriter(path, container, held, timeline, quality, frames.clip, sound) as writer:
             each = frames.packed(prepare_packed, writer.mixing) if frames.packed else frames.each(prepare)
             with closing(each):
                 for frame in each:

@@ -23,6 +23,8 @@ def name_outputs(sources: list[str], routes: list[Route], numbers: int) -> Names
     """Copies and tiles add so many `numbers` to each name."""
     taken = _folder_keys(sources, numbers)
     suffixes = [route.new_suffix if route.makes_file else "" for route in routes]
+    if any(route.is_cut for route in routes):
+        taken |= _hidden_by_segments(sources, routes, suffixes, taken)
     firsts, displaced = _settle(sources, suffixes, taken)
     targets = [name if route.makes_file else "" for name, route in zip(firsts, routes, strict=True)]
     folders = ["" if route.makes_file else name for name, route in zip(firsts, routes, strict=True)]
@@ -69,6 +71,21 @@ def _settle(sources: list[str], suffixes: list[str | None], taken: set[str]) -> 
         if names[index] != plain:
             displaced.add(index)
     return names, displaced
+
+
+def _hidden_by_segments(
+    sources: list[str], routes: list[Route], suffixes: list[str | None], folders: set[str]
+) -> set[str]:
+    """The clips' names whose segments would be called as a folder is, or the result of an uncut input."""
+    cut, others = set(), set(folders)
+    for source, route, suffix in zip(sources, routes, suffixes, strict=True):
+        stem, own = split_suffix(source)
+        name = folded(stem + (own if suffix is None else suffix))
+        if route.is_cut:
+            cut.add(name)
+        else:
+            others |= {name, folded(stem)} if route.may_make_folder else {name}
+    return cut & {plain for name in others if (plain := untagged(name, 1)) != name}
 
 
 def _folder_keys(sources: list[str], numbers: int) -> set[str]:

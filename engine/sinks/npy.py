@@ -54,8 +54,10 @@ class _Rows(Spooling):
         """Of the arrays that have a place for every result."""
         self._arrays: dict[str, _Array] = {}
 
-    def _extents(self, result: Result, spooled: Spooled) -> list[Extent]:
+    def _extents(self, result: Result, spooled: Spooled, frame: bytes | None) -> list[Extent]:
         row = Row.of(spooled)
+        if frame:
+            return [self._append("", [memoryview(frame)[-row.size :]])]
         if self._encoder.must_stream(result):
             return [self._stream("", result, tail=row.size)]
         _, values = self._encoder.encode(result)
@@ -136,9 +138,11 @@ class ArrayPacker(Packer):
         if result.shape != row.shape:
             mend = "add a step such as resize:224, crop:224 or letterbox:224"
             if len(result.shape) != len(row.shape):
-                mend = "keep animations and stacks apart from single images"
+                mend = "keep animations and stacks apart from single images; for clips, add --per-frame"
             elif result.channels != row.channels:
                 mend = "pick as many channels of each with bands"
+            elif len(row.shape) > 3:
+                mend += "; for clips of several lengths, add --frames N or --per-frame"
             raise PixmillError(
                 f"--pack npy needs results of one size, but {first} gives {list(row.shape)} and "
                 f"{source} gives {list(result.shape)}; {mend}, or use --pack tar"
@@ -169,6 +173,9 @@ class ArrayPacker(Packer):
         index: dict[str, Any] = {"files": [sample.source for sample in samples]}
         if samples[0].result.tile:
             index["tiles"] = [sample.result.corner for sample in samples]
+        for key in ("segment", "frame"):
+            if any(getattr(sample.result, key) is not None for sample in samples):
+                index[f"{key}s"] = [getattr(sample.result, key) for sample in samples]
         if layout := samples[0].result.meaning.get("layout"):
             index["layout"] = layout
         for key in ("white", "nodata"):

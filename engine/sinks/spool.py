@@ -11,13 +11,17 @@ from typing import Any, ClassVar, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
+from ...kernels.geometry import Z
+from ..batch import mix
 from ..codecs.formats import NPY
+from ..errors import PixmillError
 from ..settings import Settings
 from ..sources.base import Spread
 from ..storage.files import blocks, checksum, create, read_range, write_all
 from ..timers import Timers
-from .base import Item, Result, Sink
+from .base import LABELLED_CLIP, Item, Result, Sink
 from .encoding import Encoder, position_notes
 
 _MOST_OPEN = 200
@@ -71,6 +75,14 @@ class Spooled(Fields):
     meaning: dict[str, int | float | str]
     """What its file may not say: a stated `white` and `nodata`, and an unusual `layout`."""
     extents: list[Extent]
+    segment: int | None = None
+    frame: int | None = None
+    """Its number, if it is one frame of a clip."""
+
+    @property
+    def place_in_clip(self) -> dict[str, int]:
+        places = {"segment": self.segment, "frame": self.frame}
+        return {key: number for key, number in places.items() if number is not None}
 
     @property
     def corner(self) -> list[int]:
@@ -114,10 +126,25 @@ class Spooling(Sink):
         batch = result.batch
         shape, seed = result.array_shape, int(batch.rows.seeds[result.row])
         values = batch.form.dtype.str, batch.channels, self._meaning(result)
-        spooled = Spooled(result.copy, result.tile, seed, shape, *values, [])
-        spooled.extents.extend(self._extents(result, spooled))
-        self._spooled.setdefault(result.item.index, []).append(spooled)
-        result.item.notes.update(position_notes(result))
+        item, spooled = result.item, Spooled(result.copy, result.tile, seed, shape, *values, [])
+        if item.is_clip:
+            if any(ticket.is_positional for ticket in item.tickets):
+                raise PixmillError(LABELLED_CLIP)
+            spooled.segment = self.segment_of(result)
+        results = self._spooled.setdefault(item.index, [])
+        for each, file in [(spooled, None)] if item.target else self._frames(result, spooled):
+            each.extents = self._extents(result, each, file)
+            results.append(each)
+        item.notes.update(position_notes(result))
+
+    def _frames(self, result: Result, whole: Spooled) -> Iterator[tuple[Spooled, bytes]]:
+        """Each frame of a clip as a result of its own, with its file."""
+        shape = list(result.shape)
+        del shape[result.batch.form.axes.index(Z)]
+        meaning = {key: value for key, value in whole.meaning.items() if key != "layout"}
+        for number, file in self._encoder.stills(result):
+            seed = int(mix(np.array([whole.seed], np.uint64), number)[0])
+            yield replace(whole, seed=seed, shape=tuple(shape), meaning=meaning, frame=number), file
 
     def _meaning(self, result: Result) -> dict[str, float | str]:
         batch, format, meaning = result.batch, result.item.format, dict[str, float | str]()
@@ -130,8 +157,8 @@ class Spooling(Sink):
         return meaning
 
     @abstractmethod
-    def _extents(self, result: Result, spooled: Spooled) -> list[Extent]:
-        """Write the result's files."""
+    def _extents(self, result: Result, spooled: Spooled, frame: bytes | None) -> list[Extent]:
+        """Write the result's files, or those of the one `frame` that is already encoded."""
 
     def discard(self, item: Item) -> None:
         self._spooled.pop(item.index, None)

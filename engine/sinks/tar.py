@@ -26,7 +26,7 @@ _BLANK_SUM = int(_BLANK[148:154], 8) - sum(_BLANK[124:135])
 
 
 class _Members(Spooling):
-    def _extents(self, result: Result, spooled: Spooled) -> list[Extent]:
+    def _extents(self, result: Result, spooled: Spooled, frame: bytes | None) -> list[Extent]:
         item, encoder = result.item, self._encoder
         fields, labels = dict[str, Any](), {}
         for ticket, label in zip(item.tickets, encoder.labels(result), strict=True):
@@ -34,7 +34,9 @@ class _Members(Spooling):
                 fields |= _fields(label)
             elif ticket.member != "cls":  # which has given the input its class
                 labels[ticket.member] = label
-        if encoder.must_stream(result):
+        if frame:
+            picture = self._append(item.format.name, [frame])
+        elif encoder.must_stream(result):
             picture = self._stream(item.format.name, result)
         else:
             picture = self._append(item.format.name, encoder.encode(result))
@@ -46,7 +48,7 @@ class _Members(Spooling):
 
 def _facts(source: str, spooled: Spooled, fields: dict[str, Any]) -> dict[str, Any]:
     """The input's own fields stay, except where an earlier pack's would misdescribe this result."""
-    made: dict[str, Any] = {"copy": spooled.copy, **spooled.meaning}
+    made: dict[str, Any] = {"copy": spooled.copy, **spooled.place_in_clip, **spooled.meaning}
     if spooled.tile:
         made["tile"] = spooled.corner
     if "source" in fields and "copy" in fields:

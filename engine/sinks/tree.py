@@ -51,6 +51,8 @@ class Described(Sink):
     def _name(self, result: Result) -> str:
         item, copies = result.item, self.settings.options.copies
         tag = f"{result.tile}_{result.copy}" if copies > 1 else result.tile
+        if (segment := self.segment_of(result)) is not None:
+            tag = f"_{segment:03}{tag}"
         # An animation under a name such as a.jpg has no folder planned, and takes its file's name for one.
         if item.folder and _is_folder(result):
             return item.folder + tag
@@ -81,9 +83,9 @@ class Tree(Described):
                 raise PixmillError(
                     f"has {result.depth} frames, and its labels do not say which they belong to"
                 )
-            for frame, data in encoder.stills(result):
+            for number, data in encoder.stills(result):
                 with self.timers("write"):
-                    change.write_frame(name, frame, data)
+                    change.write_frame(name, f"{number:06}{item.format.suffix}", data)
         elif encoder.must_stream(result):
             encoder.stream(result, Path(change.file(name, leading=True)))
         else:

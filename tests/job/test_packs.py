@@ -131,8 +131,7 @@ def test_shards_hold_labels_and_masks(src, tmp_path):
 @pytest.mark.parametrize(
     ("extra", "options", "cause"),
     [
-        ("clip.mp4", {"pack": "npy"}, "clip.mp4: a pack cannot hold videos"),
-        ("clip.mp4", {"pack": "tar"}, "clip.mp4: a pack cannot hold videos"),
+        ("x", {"pack": "tar", "per_frame": True}, "give a --format"),
         ("a.txt", {"pack": "npy", "labels": "yolo"}, "use --pack tar"),
         ("x", {"pack": "npy", "format": "png"}, "leave out --format"),
         ("x", {"pack": "tar", "shard": "0/2"}, "use --ray"),

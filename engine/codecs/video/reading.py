@@ -233,7 +233,7 @@ class Clip:
     def _kept_frames(self, selection: Selection) -> Generator[Timed[VideoFrame]]:
         """From as few packets as will do. At the first surprise, a reading of all frames takes over."""
         given = 0
-        skips = self._role_of and selection.rate(self.rate) < self.rate
+        skips = self._role_of and (selection.numbers or selection.rate(self.rate) < self.rate)
         if skips and (listed := self._listed_packets) and has_true_stamps(listed, self._reorders):
             kept = self._kept(listed, selection)
             with closing(self._frames_at(listed, {each.content for each in kept})) as found:

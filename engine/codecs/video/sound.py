@@ -21,19 +21,15 @@ _CONVERTED_RATE = 48000
 _BITS_A_CHANNEL = 96000
 
 
-class Soundtrack:
-    """Reads the source apart from its video, and only as far as the video has been written."""
+class SoundReader:
+    """Reads a clip apart from its video, and only as far as is asked. Its segments take turns with one."""
 
-    def __init__(
-        self, source: InputContainer, output: OutputContainer, container: Container, shift: Fraction
-    ) -> None:
-        """`shift` is subtracted from each time."""
+    def __init__(self, source: InputContainer) -> None:
+        self.streams: list[AudioStream] = []
         self.notes: set[str] = set()
-        self._output, self._shift = output, shift
-        self._tracks: dict[int, _Copied] = {}
         for stream in source.streams:
             if isinstance(stream, AudioStream) and stream.codec_context and stream.codec_context.sample_rate:
-                self._tracks[stream.index] = self._add(stream, container)
+                self.streams.append(stream)
                 continue
             stream.discard = Discard.all
             if stream.type in ("audio", "subtitle"):
@@ -42,13 +38,37 @@ class Soundtrack:
         self._packets = self._read(source)
         self._waiting = next(self._packets, None)
 
+    def until(self, stop: Fraction | None) -> Iterator[tuple[Fraction, _Packet]]:
+        """The next packets that begin before `stop`, with their times."""
+        while self._waiting and (stop is None or self._waiting[0] < stop):
+            yield self._waiting
+            self._waiting = next(self._packets, None)
+
+    def _read(self, source: InputContainer) -> Iterator[tuple[Fraction, _Packet]]:
+        clocks = {stream.index: Clock() for stream in self.streams}
+        for packet in source.demux(*clocks) if clocks else ():
+            if packet.size:
+                stamp = None if packet.pts is None else packet.pts * packet.time_base
+                yield (
+                    clocks[packet.stream.index].time(stamp, (packet.duration or 1) * packet.time_base),
+                    packet,
+                )
+
+
+class Soundtrack:
+    def __init__(
+        self, source: SoundReader, output: OutputContainer, container: Container, shift: Fraction
+    ) -> None:
+        """`shift` is subtracted from each time."""
+        self.notes = set(source.notes)
+        self._source, self._output, self._shift = source, output, shift
+        self._tracks = {stream.index: self._add(stream, container) for stream in source.streams}
+
     def write(self, start: Fraction | None, stop: Fraction | None) -> None:
         """Take along what begins before `stop`, less what ends before `start`. None is no limit."""
-        while self._waiting and (stop is None or self._waiting[0] < stop):
-            time, packet = self._waiting
+        for time, packet in self._source.until(stop):
             if start is None or time + (packet.duration or 0) * packet.time_base > start:
                 self._output.mux(self._tracks[packet.stream.index].take(packet, time - self._shift))
-            self._waiting = next(self._packets, None)
 
     def finish(self) -> None:
         for track in self._tracks.values():
@@ -65,16 +85,6 @@ class Soundtrack:
         track.stream.disposition = stream.disposition
         track.stream.metadata.update({k: v for k, v in stream.metadata.items() if k in ("language", "title")})
         return track
-
-    def _read(self, source: InputContainer) -> Iterator[tuple[Fraction, _Packet]]:
-        clocks = {index: Clock() for index in self._tracks}
-        for packet in source.demux(*self._tracks) if self._tracks else ():
-            if packet.size:
-                stamp = None if packet.pts is None else packet.pts * packet.time_base
-                yield (
-                    clocks[packet.stream.index].time(stamp, (packet.duration or 1) * packet.time_base),
-                    packet,
-                )
 
 
 class _Copied:

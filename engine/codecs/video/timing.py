@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain, pairwise
 from math import ceil, floor
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
-_ROUNDING = Fraction(1, 1000)
+ROUNDING = Fraction(1, 1000)
 """Matroska keeps times to the millisecond."""
 _RESTART_SECONDS = 1
 """A shorter step back is one misplaced time, which must not delay all that follows."""
@@ -58,6 +58,8 @@ class Selection:
 
     every: int = 1
     fps: Fraction | None = None
+    numbers: frozenset[int] | None = None
+    """In place of either, the very frames."""
 
     def rate(self, source_rate: Fraction) -> Fraction:
         return min(self.fps or source_rate, source_rate / self.every)
@@ -67,7 +69,7 @@ class Selection:
         held, origin = None, None
         for frame in _end_to_end(frames):
             origin = frame.start if origin is None else origin
-            if self._keeps(frame, origin + _ROUNDING):
+            if self._keeps(frame, origin + ROUNDING):
                 if held:
                     yield held
                 held = frame
@@ -77,12 +79,14 @@ class Selection:
             yield held
 
     def _keeps(self, frame: Timed[T], origin: Fraction) -> bool:
+        if self.numbers is not None:
+            return frame.number in self.numbers
         if self.fps and frame.number:
             return ceil((frame.start - origin) * self.fps) < ceil((frame.stop - origin) * self.fps)
         return frame.number % self.every == 0
 
 
-def excerpt(frames: Sequence[Timed[None]], wanted: range, period: Fraction) -> Iterator[Timed[None]]:
+def excerpt(frames: Sequence[Timed[Any]], wanted: range, period: Fraction) -> Iterator[Timed[Any]]:
     """Frames before the first and after the last are padding. With any, all are numbered by their place."""
     is_padded = wanted.start < 0 or wanted.stop > len(frames)
     for place, index in enumerate(wanted):

@@ -20,7 +20,7 @@ from . import packed
 from .colour import Colour, untagged_matrix
 from .containers import FFV1, Container, Encoder
 from .reading import Clip
-from .sound import Soundtrack
+from .sound import SoundReader, Soundtrack
 from .timing import Timed, ticks
 
 _MAX_SIDE = 16384
@@ -34,7 +34,7 @@ class Timeline:
     rate: Fraction
     """Nominal: each frame has its own time."""
     excerpt_start: Fraction | None = None
-    """Where a crop in time begins. That time becomes 0, and the audio begins and ends with the frames."""
+    """Where a segment or a crop in time begins. That time becomes 0, and the audio is cut to the frames."""
 
 
 class VideoWriter:
@@ -48,8 +48,9 @@ class VideoWriter:
         timeline: Timeline,
         quality: int | None,
         source: Clip | None = None,
+        sound: SoundReader | None = None,
     ) -> None:
-        """`like` describes the frames that will come. `source` gives the audio and the colour tags."""
+        """`like` describes the frames that will come. `source` gives the colour tags."""
         _, height, width, _ = like.pixels.shape
         size = height, width
         if like.pixels.dtype == np.uint16:
@@ -70,10 +71,8 @@ class VideoWriter:
             self._file = av.open(f"file:{path}", "w", container.muxer, container_options=options)
             files.callback(self._abandon)
             self._stream = self._add_video(container, size, quality)
-            if source:
-                self._sound = Soundtrack(
-                    files.enter_context(source.open()), self._file, container, self._shift
-                )
+            if sound:
+                self._sound = Soundtrack(sound, self._file, container, self._shift)
                 self.notes |= self._sound.notes
             self._file.start_encoding()
             self._files = files.pop_all()
