@@ -12,7 +12,6 @@ PORTRAIT = 512
 """The longest side that is looked at."""
 _WINDOW = 8
 _LEAST_SIDE = 64
-"""Above this, pictures are compared at half the smaller one's size, where filters and JPEG matter little."""
 _MOST_GAIN, _MOST_OFFSET = 1.4, 60
 _NEAR_WHITE = 235
 
@@ -26,16 +25,17 @@ class Portrait(NamedTuple):
 
 def are_copies(first: Portrait, second: Portrait) -> bool:
     """But for size, compression, a mirror and brightness."""
-    size = [_compared_side(min(sides)) for sides in zip(first.size, second.size, strict=True)]
+    is_resized = first.size != second.size
+    size = [_compared_side(min(sides), is_resized) for sides in zip(first.size, second.size, strict=True)]
     dark, bright = sorted((_shrunk(each.pixels, *size) for each in (first, second)), key=np.sum)
     luma = luma_of(bright).astype(np.float32)
     dark = min(dark, dark[:, ::-1], key=lambda each: np.var(luma_of(each) - luma))
-    is_resized = first.size != second.size
     return any(_agree(dark, bright, tones, is_resized) for tones in _brightenings(dark, bright))
 
 
-def _compared_side(side: int) -> int:
-    side = min(max(side // 2, min(side, _LEAST_SIDE)), PORTRAIT)
+def _compared_side(side: int, is_resized: bool) -> int:
+    """A little under the smaller picture's, where filters and compression matter less."""
+    side = min(max(side * 3 // 4 if is_resized else side // 2, min(side, _LEAST_SIDE)), PORTRAIT)
     return max(side // _WINDOW, 1) * _WINDOW
 
 
