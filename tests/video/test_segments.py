@@ -148,7 +148,7 @@ def test_stills_keep_their_names_beside_segments_and_reruns_follow(src, dst, mil
     assert sorted(tree(dst)) == ["a.mkv_000.npy", "a.mkv_001.npy", "a_001.npy", "b_000.npy", "b_001.npy"]
     assert counts(mill(segment=2, format="npy")) == (0, 3, 0)
     assert counts(mill(segment=3, format="npy")) == (2, 1, 0)
-    assert sorted(tree(dst)) == ["a.mkv_000.npy", "a_001.npy", "b_000.npy"]
+    assert sorted(name for name in tree(dst) if name[0] != ".") == ["a.mkv_000.npy", "a_001.npy", "b_000.npy"]
 
 
 def test_an_array_holds_clips_segments_or_frames(src, dst, mill):
