@@ -108,16 +108,18 @@ class Stills(Group):
     def retries(self, error: Exception) -> list[Group]:
         context, inputs = self.context, self.inputs
         if isinstance(error, Refused):
-            return list(self._on_the_cpu(error))
+            return list(self._on_the_cpu(set(error.args)))
         if half := len(inputs) // 2:
             return [Stills(context, inputs[:half]), Stills(context, inputs[half:])]
+        if inputs and isinstance(inputs[0].sample, StagedJpeg):  # damaged, or too large for a GPU to decode
+            return list(self._on_the_cpu(set(inputs)))
         if inputs and isinstance(error, MemoryError) and inputs[0].shape[Z] > 1:
             return Stack(context, inputs[0], context.slab_bytes).retries(error)
         return []
 
-    def _on_the_cpu(self, refusal: Refused) -> Iterator[Group]:
+    def _on_the_cpu(self, refused: set[Decoded]) -> Iterator[Group]:
         """The CPU's reader has the last word on a file."""
-        context, refused, gathered = self.context, set(refusal.args), Gathered(self.context)
+        context, gathered = self.context, Gathered(self.context)
         for each in self.inputs:
             with context.attempt(each.item):
                 gathered.add(decode_still(context, each.item, may_defer=False) if each in refused else each)

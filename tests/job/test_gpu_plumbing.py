@@ -191,6 +191,20 @@ def test_a_damaged_file_fails_though_its_size_would_drop_it(photos, dst, tmp_pat
     assert on_gpu.failures == on_cpu.failures and (on_gpu.failed, on_gpu.dropped) == (1, 17)
 
 
+def test_a_damaged_file_is_called_so_though_a_step_would_refuse_it(photos, tmp_path, service):
+    on_cpu, on_gpu = (run_here(photos, tmp_path / each, ["crop:18"], each) for each in ("cpu", "gpu"))
+    assert on_gpu.failures == on_cpu.failures
+    assert ["leaves" in each.error for each in on_gpu.failures] == [False, True]
+
+
+def test_a_draft_whose_coefficients_do_not_fit_is_decoded_on_the_cpu(src, dst, tmp_path, service):
+    save(src / "a.jpg", noise(shape=(80, 80, 3)))
+    service.memory = 1000
+    run_here(src, tmp_path / "cpu", ["resize:8"], "cpu", draft=True)
+    assert run_here(src, dst, ["resize:8"], "gpu", draft=True).done == 1
+    assert tree(dst) == tree(tmp_path / "cpu")
+
+
 def test_refused_files_return_as_one_batch(src, dst, service):
     service.refused_width = noise().shape[1]
     assert run_here(fill(src, *numbered(40, ".jpg")), dst, STEPS, "gpu").done == 40
@@ -276,8 +290,9 @@ def test_auto_opens_the_gpu_for_work_that_pays_for_it(src, dst, service, monkeyp
     assert bool(service.requests) == (device != "cpu")
 
 
-def test_auto_brings_in_the_gpu_when_the_work_proves_heavy(src, dst, tmp_path, service, monkeypatch):
-    run_here(fill(src, *numbered(40, ".jpg")), tmp_path / "cpu", STEPS, "cpu")
+@pytest.mark.parametrize("pack", [None, "npy", "tar"])
+def test_auto_brings_in_the_gpu_when_the_work_proves_heavy(src, dst, tmp_path, service, monkeypatch, pack):
+    run_here(fill(src, *numbered(40, ".jpg")), tmp_path / "cpu", STEPS, "cpu", pack=pack)
     on_cpu, opened = Cpu.run, LocalPool.expect
 
     def slowly(self, *arguments):
@@ -286,7 +301,7 @@ def test_auto_brings_in_the_gpu_when_the_work_proves_heavy(src, dst, tmp_path, s
 
     monkeypatch.setattr(Cpu, "run", slowly)
     monkeypatch.setattr(LocalPool, "expect", lambda pool, saving: (opened(pool, saving), pool.wait(None)))
-    assert run_here(src, dst, STEPS, "auto", workers=1).device == "gpu:0"
+    assert run_here(src, dst, STEPS, "auto", workers=1, pack=pack).device == "gpu:0"
     assert 0 < service.decoded < 40 and tree(dst) == tree(tmp_path / "cpu")
 
 
