@@ -20,12 +20,17 @@ def _memory(*_):
 
 
 @contextmanager
-def dry_gpu(gpu):
-    """Yields a function from a plan and its samples' shapes to `{program: dynamic shared bytes}`."""
+def dry_gpu(gpu, log=None):
+    """Yields a function from a plan and its samples' shapes to `{program: dynamic shared bytes}`.
+
+    `log` gets the program of every launch.
+    """
     launched = {}
 
     def note(program, entry, shared, gpu):
         launched[program] = shared
+        if log is not None:
+            log.append(program)
         return mock.Mock()
 
     cupy = mock.Mock(empty=_memory, zeros=_memory, asarray=_memory)

@@ -81,12 +81,24 @@ def test_ten_thousand_sizes_take_the_programs_of_one(chain):
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
 @pytest.mark.parametrize(
     "chain",
-    ["blur:1..8", "blur:1..3", "gaussian:0.1..2", "random-crop:9", "affine:rotate=0..90:scale=0.5..2:p=0.5"],
+    [
+        "blur:1..8",
+        "blur:1..3",
+        "blur:1..200",
+        "gaussian:0.1..2",
+        "gaussian:1..20",
+        "random-crop:9",
+        "affine:rotate=0..90:scale=0.5..2:p=0.5",
+    ],
 )
-def test_what_is_drawn_takes_the_programs_of_one_sample(chain, dtype):
-    samples = [np.zeros((40, 40, 3), dtype)] * 100
-    one, many = (Case((chain,), some, "image") for some in (samples[:1], samples))
-    assert programs_of(HOPPER, [many]) == programs_of(HOPPER, [one])
+@pytest.mark.parametrize(("kind", "shape"), [("image", (40, 40, 3)), ("volume", (5, 9, 9, 1))])
+def test_what_is_drawn_takes_the_launches_of_one_sample(chain, dtype, kind, shape):
+    one, many = [], []
+    for log, count in (one, 1), (many, 60):
+        each = Case((chain,), [np.zeros(shape, dtype)] * count, kind)
+        with dry_gpu(HOPPER, log) as programs:
+            programs(each.applied(False).plan, [block.shape for block in each.blocks])
+    assert many == one
 
 
 def test_every_plan_of_known_operations_has_its_launches():

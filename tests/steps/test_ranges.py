@@ -127,7 +127,10 @@ def test_the_report_says_how_to_make_each_output(src, dst, tmp_path):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
-@pytest.mark.parametrize(("name", "text"), [("blur", "1..6"), ("blur", "3..9x1"), ("gaussian", "0.1..2")])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("blur", "1..6"), ("blur", "3..9x1"), ("blur", "1..131"), ("gaussian", "0.1..2"), ("gaussian", "1..20")],
+)
 def test_a_drawn_window_gives_the_bytes_of_a_fixed_one(device, name, text, dtype):
     samples = [typed_noise(dtype, 1, 9, 11, 3)] * 12
     batch = Chain([f"{name}:{text}"]).apply(batch_of(12, dtype=dtype))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ...cuda.runtime import round_up
 from ...cuda.work import CHUNK, TILE_VALUES, window
@@ -49,8 +50,21 @@ class Room:
     table_bytes: int
 
 
+class DirectPass(NamedTuple):
+    """Stencils whose passes are the same in this share the launches of direct.cu."""
+
+    shape: tuple[int, ...]
+    is_float: bool
+    division: str
+
+
+def direct_passes(kernel: Kernel, is_drawn: bool) -> tuple[DirectPass, ...]:
+    *first, last = (DirectPass(it.weights.shape, it.is_float, division(it, None)) for it in kernel.passes)
+    return *first, last._replace(division=_ANY_DIVISION) if is_drawn else last
+
+
 @lru_cache(maxsize=256)
-def for_tensor_cores(kernel: Kernel, channels: int, room: Room, any_divisor: bool = False) -> Prepared | None:
+def for_tensor_cores(kernel: Kernel, channels: int, room: Room, is_drawn: bool = False) -> Prepared | None:
     depth, height, _ = kernel.extent
     most_rows = MOST_MERGED_ROWS if depth == 1 else MOST_MERGED_VOLUME_ROWS
     if kernel.is_exact and depth * height <= most_rows:
@@ -58,8 +72,8 @@ def for_tensor_cores(kernel: Kernel, channels: int, room: Room, any_divisor: boo
     if kernel.passes[0].is_float:
         return None
     if len(kernel.passes) == 1:
-        return _dense(kernel.passes[0], channels, room, any_divisor)
-    return _separable(kernel, channels, room, any_divisor) if depth == 1 else None
+        return _dense(kernel.passes[0], channels, room, is_drawn)
+    return _separable(kernel, channels, room, is_drawn) if depth == 1 else None
 
 
 def division(taps: Taps, largest_input: int | None) -> str:
@@ -78,7 +92,7 @@ def division(taps: Taps, largest_input: int | None) -> str:
     return "BY_SHIFT" if is_power else "BY_CORRECTION"
 
 
-def _dense(taps: Taps, channels: int, room: Room, any_divisor: bool) -> Prepared | None:
+def _dense(taps: Taps, channels: int, room: Room, is_drawn: bool) -> Prepared | None:
     depth, height, width = taps.weights.shape
     length = band_length(width, channels, 16)
     weight_bytes = len(signed_bytes(taps.weights))
@@ -88,16 +102,17 @@ def _dense(taps: Taps, channels: int, room: Room, any_divisor: bool) -> Prepared
         **window(depth, height, width),
         "WEIGHT_BYTES": weight_bytes,
         "KEEPS_WEIGHTS": keeps_weights,
-        "DIVISION": _ANY_DIVISION if any_divisor else division(taps, 255),
+        "DIVISION": _ANY_DIVISION if is_drawn else division(taps, 255),
     }
     registers = all_registers if keeps_weights else length // 4
     method = _fit(_DENSE, constants, depth, height - 1, round_up(length, 2 * CHUNK), registers, room)
     return Prepared(method, dense_bands(taps.weights, channels), (taps.divisor, 1)) if method else None
 
 
-def _separable(kernel: Kernel, channels: int, room: Room, any_divisor: bool) -> Prepared | None:
+def _separable(kernel: Kernel, channels: int, room: Room, is_drawn: bool) -> Prepared | None:
     across, down = kernel.passes
-    largest_partial = -(-255 * across.gain // across.divisor)
+    gain = kernel.extent[X] if is_drawn and kernel.is_exact else across.gain  # that of the widest box
+    largest_partial = -(-255 * gain // across.divisor)
     if largest_partial > LARGEST_PARTIAL:
         return None
     bands = separable_bands(across.weights, down.weights, channels)
@@ -106,7 +121,7 @@ def _separable(kernel: Kernel, channels: int, room: Room, any_divisor: bool) -> 
         "X_BYTES": len(signed_bytes(across.weights)),
         "Y_BYTES": len(signed_bytes(down.weights)),
         "X_DIVISION": division(across, None),
-        "Y_DIVISION": _ANY_DIVISION if any_divisor else division(down, largest_partial),
+        "Y_DIVISION": _ANY_DIVISION if is_drawn else division(down, largest_partial),
     }
     halo, length = round_up(kernel.extent[Y] - 1, SIDE), band_length(kernel.extent[X], channels, 32)
     method = _fit(_SEPARABLE, constants, 1, halo, length, bands.size // 128, room)
