@@ -9,7 +9,6 @@ from itertools import count
 import numpy as np
 
 from ...kernels.geometry import Array, Z
-from ...kernels.ops import Noise
 from ..batch import MAX_LENGTH, Batch, Pixels, mix
 from ..chain import Chain
 from ..codecs.video.colour import Colour
@@ -69,8 +68,8 @@ class ClipGroup(Group):
             endless = chain.apply(next(single_rows(self.batch())))
         except PixmillError:
             return False  # it will be raised again, with the true size, unless the length was its cause
-        if any(isinstance(op, Noise) for op in endless.ops):
-            return False  # each frame has its own
+        if any(op.varies_by_plane for op in endless.ops):
+            return False
         return bool(endless.sizes[0, Z] == MAX_LENGTH and Slab(endless, range(1)).needs == range(1))
 
     def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:

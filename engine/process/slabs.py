@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from ...kernels.geometry import Array, Region, Triples, Z
-from ...kernels.ops import Measuring, Op, Rank, Sometimes, Stencil, Window
+from ...kernels.geometry import Array, Region, Z
+from ...kernels.ops import Measuring, Op, Sometimes
 from ..batch import Batch
 from ..codecs.picture import Planes
 from ..devices.base import Device, Sample, Wanted
@@ -79,15 +79,8 @@ class _Local:
                 return self.then(op.op)
             case Measuring(per_plane=False):
                 op = op.measured_in(lambda: chain.from_iterable(self.slabs(range(self.depth))))
-            case Stencil(border="wrap") if op.kernels[0].extent[Z] > 1 and op.size[0, Z] == self.depth:
-                lead = _ALONG_Z * op.anchor
-                inner = replace(op, anchor=op.anchor - lead, shift=op.shift + lead)
-                return self._unwrapped(lead, op.kernels[0].extent[Z], inner)
-            case Rank(border="wrap") if op.largest[Z] > 1:
-                lead = _ALONG_Z * (op.largest[Z] // 2)
-                return self._unwrapped(
-                    lead, op.largest[Z], op, Window(lead, self.single.sizes, np.zeros((1, 3), bool))
-                )
+        if unwrapped := op.unwrapped(self.single.form):
+            return self._deepened(*unwrapped)
         return replace(self, single=self.single.then(op))
 
     def slabs(self, planes: range) -> Iterator[Array]:
@@ -100,13 +93,13 @@ class _Local:
             yield slab.compute(self.source(slice(slab.needs.start, slab.needs.stop)), self.device)
             planes = planes[step:]
 
-    def _unwrapped(self, lead: Triples, extent: int, *ops: Op) -> "_Local":
+    def _deepened(self, lead: int, trail: int, ops: tuple[Op, ...]) -> "_Local":
         """`ops` on a deeper source, whose ends already hold the planes that a window would wrap around to."""
         before = self.single.form
-        deeper = before._replace(sizes=before.sizes + _ALONG_Z * (extent - 1))
+        deeper = before._replace(sizes=before.sizes + _ALONG_Z * (lead + trail))
 
         def source(asked: slice) -> Array:
-            planes = range(asked.start - lead[0, Z], asked.stop - lead[0, Z])
+            planes = range(asked.start - lead, asked.stop - lead)
             whole = rest = np.empty((len(planes), *before.sizes[0, 1:], before.channels), before.dtype)
             for run in _wrapped_runs(planes, self.depth):
                 for slab in self.slabs(run):

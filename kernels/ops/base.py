@@ -33,6 +33,14 @@ class Form(NamedTuple):
         return self._replace(sizes=self.sizes[rows])
 
 
+class Unwrapped(NamedTuple):
+    """`ops` give the same result on a source with so many of its last planes before it, and first after it."""
+
+    before: int
+    after: int
+    ops: tuple["Op", ...]
+
+
 class Op(ABC):
     """One kind of work on a whole ragged batch. Fields that differ by sample have a row for each."""
 
@@ -78,6 +86,15 @@ class Op(ABC):
     def measures(self) -> bool:
         """Whether a GPU first reads the source apart from load.cuh, for a mean or a histogram."""
         return False
+
+    @property
+    def varies_by_plane(self) -> bool:
+        """Whether equal planes give other results at other depths, so that a clip must be counted."""
+        return False
+
+    def unwrapped(self, given: Form) -> Unwrapped | None:
+        """If it reads across from one end of its one sample's depth to the other, which no slab can hold."""
+        return None
 
     def only_for(self, chosen: NDArray[np.bool_], given: Form) -> Self | None:
         """With values that leave the other samples as they are. Unlike a `Sometimes`, that still fuses."""

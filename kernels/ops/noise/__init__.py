@@ -30,6 +30,10 @@ class Noise(Retouch):
     def keeps_levels(self) -> bool:
         return True
 
+    @property
+    def varies_by_plane(self) -> bool:
+        return True
+
     def changed(self, sample: Array, terms: Any) -> Array:
         depth, height, width, channels = sample.shape
         z, y, index = np.indices((depth, height, width * channels), np.uint32, sparse=True)

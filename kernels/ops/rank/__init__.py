@@ -7,7 +7,8 @@ from ...geometry import Array, Border, Integers, Part, Region, Triples, X, Y, Z,
 from ...keys import keys_of, values_of
 from ...levels import UINT8
 from ...pixel_format import PixelFormat
-from ..base import Form, InPlace, of_rows
+from ..base import Form, InPlace, Unwrapped, of_rows
+from ..window import Window
 
 if TYPE_CHECKING:
     from ...cuda.work import Share, Work
@@ -74,6 +75,13 @@ class Rank(InPlace):
     @staticmethod
     def _reach(region: Region, extents: Triples) -> Region:
         return Region(region.start, region.stop + extents - 1) - extents // 2
+
+    def unwrapped(self, given: Form) -> Unwrapped | None:
+        if self.border != "wrap" or self.largest[Z] == 1:
+            return None
+        reach = self.largest[Z] // 2
+        middle = Window(np.array([[reach, 0, 0]]), given.sizes, np.zeros((1, 3), bool))
+        return Unwrapped(reach, reach, (self, middle))
 
     def result(self, given: Form) -> Form:
         return given

@@ -39,6 +39,10 @@ class Sometimes(Op):
     def measures(self) -> bool:
         return self.op.measures
 
+    @property
+    def varies_by_plane(self) -> bool:
+        return self.op.varies_by_plane
+
     def formula(self, sample: Array, row: int) -> Array:
         return self.op.formula(sample, row) if self.chosen[row] else self._passed(sample)
 

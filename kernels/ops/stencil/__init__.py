@@ -7,7 +7,7 @@ import numpy as np
 from ...geometry import Array, Border, Integers, Part, Region, Triples, X, Y, Z, border_reach, extended
 from ...levels import UINT8, DType, store
 from ...weights import Kernel, Taps
-from ..base import Form, Op, of_rows, scaled_and_shifted
+from ..base import Form, Op, Unwrapped, of_rows, scaled_and_shifted
 
 if TYPE_CHECKING:
     from ...cuda.work import Share, Work
@@ -83,6 +83,15 @@ class Stencil(Op):
         extents = np.array([kernel.extent for kernel in self.kernels])[self.choice]
         wanted = Region(region.start, region.stop + extents - 1) - self.anchor
         return border_reach(wanted, source_size, self.border)
+
+    def unwrapped(self, given: Form) -> Unwrapped | None:
+        depth, before = self.kernels[self.choice[0]].extent[Z], int(self.anchor[0, Z])
+        if self.border != "wrap" or depth == 1 or self.size[0, Z] != given.sizes[0, Z]:
+            return None
+        lead = before, 0, 0
+        return Unwrapped(
+            before, depth - 1 - before, (replace(self, anchor=self.anchor - lead, shift=self.shift + lead),)
+        )
 
     def result(self, given: Form) -> Form:
         return given._replace(sizes=self.size, dtype=self.dtype)
