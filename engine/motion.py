@@ -76,6 +76,18 @@ class Motion(NamedTuple):
         (a, b, _), (c, d, _), _ = self.matrix
         return a * d - b * c < 0
 
+    @property
+    def repeated_by(self) -> str | None:
+        """The border whose margins show parts of the input a second time."""
+        for op, given in zip(self.ops, self.forms, strict=False):
+            if (
+                isinstance(op, Extend)
+                and op.border != "clamp"
+                and (op.size[self.row] != given.sizes[self.row]).any()
+            ):
+                return op.border
+        return None
+
     def carry(self, values: Array, fill: int = 0, repeats: bool = True) -> Array:
         """Move `[D, H, W, ...]` values as the pixels move, without ever mixing two.
 

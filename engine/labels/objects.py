@@ -120,7 +120,7 @@ class Mover:
         self._matrix, self._determinant = (a, b, x, c, d, y), a * d - b * c
         self._is_upright = not (b or c)
         self._is_tilted = bool((b or c) and (a or d))
-        self._view = Box(*motion.view)
+        self._view, self._repeated_by = Box(*motion.view), motion.repeated_by
         self._edges = [edge for frame in motion.frames for edge in Polygon(*frame).edges]
 
     def _visible(self, polygon: Polygon) -> Polygon | None:
@@ -145,6 +145,11 @@ class Mover:
 
     def move(self, given: Object) -> Object | None:
         """None if too little of it is left."""
+        if self._repeated_by:
+            raise PixmillError(
+                f"pad: border={self._repeated_by} would show its objects again without their labels; "
+                "use border=constant or clamp"
+            )
         moved = self._move(given)
         self._tally[KEPT if moved else DROPPED] += 1
         return moved

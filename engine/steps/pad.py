@@ -16,8 +16,8 @@ from .values import BORDER, NUMBERS, SIZE, Numbers, PerSample
 class Pad(Step):
     """Add margins, up to a size or to the next multiple. A side that is long enough stays as it is.
 
-    Give size or multiple. A border that repeats the picture repeats its masks too, but not its boxes,
-    polygons or keypoints.
+    Give size or multiple. A border that mirrors or wraps the picture does so to its masks too. It fails an
+    input with boxes, polygons or keypoints, as the margins would show objects without labels.
     """
 
     name = "pad"

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from labels.sets import motion_of
 
+from pixmill.engine import PixmillError
 from pixmill.engine.labels.objects import Mover, Object
 from pixmill.engine.labels.shapes import Polygon, Rectangle
 
@@ -39,7 +40,15 @@ def test_corners_that_one_turn_has_cut_stay_cut_after_the_turn_back():
     assert moved(Object(Rectangle(0, 0, 10, 10)), "rotate:45", "rotate:-45") is None
 
 
-def test_a_mirrored_border_repeats_a_mask_but_no_object():
+@pytest.mark.parametrize("border", ["reflect101", "reflect1001", "wrap"])
+def test_no_border_shows_an_object_without_its_label(border):
+    given = Object(Rectangle(0, 0, 10, 10))
+    with pytest.raises(PixmillError, match=f"border={border} would show its objects again"):
+        moved(given, f"pad:120:border={border}")
+    assert moved(given, f"pad:100:border={border}", "pad:120:border=clamp").box == (10, 10, 10, 10, 0)
+
+
+def test_a_mirrored_border_repeats_a_mask():
     motion, mask = motion_of(["pad:5x1:border=reflect101"], 3, 1), np.uint8([[[1, 2, 3]]])
     assert motion.carry(mask).tolist() == [[[2, 1, 2, 3, 2]]]
     assert motion.carry(mask, repeats=False).tolist() == [[[0, 1, 2, 3, 0]]]
