@@ -159,7 +159,7 @@ class _Run:
             job.plan.guard(self._destination)
         if options.report:
             self._ledger.report = held.enter_context(open_report(Path(options.report)))
-        self._ledger.unchanged(product.unchanged)
+        job.count_unchanged(product.unchanged)
         self._ledger.failed(product.refused)
         if product.refused and product.todo and options.fail_fast:
             self._ledger.stop(FAIL_FAST)

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from posixpath import dirname
 from typing import NamedTuple
 
-from ..process.loop import Failed
+from ..process.loop import Failed, Outcome
 from ..record.entries import WHOLE, Entry
 from ..record.record import Record
+from ..sinks.tree import Described
 from ..sources import is_archive
 from .dispatch import Dispatcher
 from .ledger import Ledger
@@ -21,6 +22,23 @@ class Job(NamedTuple):
     record: Record
     ledger: Ledger
     dispatcher: Dispatcher
+
+    def count_unchanged(self, entries: list[Entry]) -> None:
+        """The record holds no draws, so for a report the workers draw them again, from the inputs' sizes."""
+        plan, _, ledger, dispatcher = self
+        if not (ledger.report and plan.settings.chain.is_random):
+            return ledger.unchanged(entries)
+        left = {entry.source: entry for entry in entries}
+
+        def collect(outcome: Outcome) -> None:
+            ledger.draws.update(outcome.draws)
+            ledger.unchanged([left.pop(name) for name in outcome.draws])
+
+        if drawn := [index for index in plan.chosen if plan.names[index] in left]:
+            ledger.stop(
+                dispatcher.process(plan, dispatcher.start(plan, drawn, "look at"), Described(), collect)
+            )
+        return ledger.unchanged(list(left.values()))
 
     def first_loss(self, failures: list[Failed], is_held: Callable[[str], bool]) -> Failed | None:
         """One that keeps out an input which may be sound, and which an earlier file of the whole set holds.

@@ -19,13 +19,13 @@ class Ledger:
         self.failures: list[Failed] = []
         self.waiting: dict[str, None] = {}
         """The inputs that are to do, and have not been heard of."""
-        self._draws: dict[str, object] = {}
+        self.draws: dict[str, object] = {}
         self._timers, self._notes, self._tally = Timers(), Counter[str](), Counter[str]()
 
     def note(self, outcome: Outcome) -> None:
         """All but its finished inputs, which count once they are in DST."""
         self.failed(outcome.failed)
-        self._draws.update(outcome.draws)
+        self.draws.update(outcome.draws)
         self._notes += outcome.notes
         self._tally.update(outcome.tally)
         self._timers.add(outcome.seconds)
@@ -75,7 +75,7 @@ class Ledger:
         return len(done)
 
     def _line(self, entry: Entry, status: str) -> str:
-        more = {"draws": draws} if (draws := self._draws.pop(entry.source, None)) else {}
+        more = {"draws": draws} if (draws := self.draws.pop(entry.source, None)) else {}
         return report_line(entry.source, status, [file.name for file in entry.outputs], None, **more)
 
     def _fail(self, failures: list[Failure]) -> None:

@@ -186,9 +186,9 @@ class PackProduct(Product):
             files = [outputs[name] for name in holders.get(plan.names[index], ())]
             finished = Finished(index, files, receipt.reason)
             entries.append(plan.entry(finished, self._fingerprint_of(index)))
-        ledger.unchanged([entry for entry in entries if entry.source in resumed])
         ledger.done([entry for entry in entries if entry.source not in resumed])
         record.add(entries)
+        self.job.count_unchanged([entry for entry in entries if entry.source in resumed])
 
     def _assemble(
         self, packer: Packer, splits: dict[str, list[Sample]], change: Change

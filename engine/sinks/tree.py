@@ -39,7 +39,7 @@ class Described(Sink):
         self._note(result, self._name(result), self._encoder.labels(result))
 
     def identify(self, result: Result) -> dict[str, Any]:
-        return {"output": self._name(result)}
+        return super().identify(result) if result.item.place else {"output": self._name(result)}
 
     def discard(self, item: Item) -> None:
         self._written.pop(item.name, None)

@@ -58,6 +58,18 @@ def test_validation_gets_the_centre_once_and_a_rerun_knows(src, dst, device):
     assert tree(dst) == first
 
 
+@pytest.mark.parametrize("pack", [None, "npy", "tar"])
+def test_a_rerun_reports_the_same_draws(src, dst, tmp_path, pack):
+    fill(src, "val/cat/a.png", "train/cat/a.png", "train/cat/b.jpg")
+    steps, report, draws = ["tile:16", "random-crop:8", "flip:p=0.5"], tmp_path / "report.jsonl", []
+    for expected in (3, 0, 0), (0, 3, 0):
+        assert counts(run_here(src, dst, steps, copies=2, pack=pack, report=report)) == expected
+        draws.append(
+            {it["source"]: it.get("draws") for it in map(json.loads, report.read_text().splitlines())}
+        )
+    assert draws[0] == draws[1] and len(draws[1]["train/cat/b.jpg"]) == 8
+
+
 def test_a_pack_of_the_validation_set_has_a_row_for_each_input(src, dst):
     fill(src, "val/cat/a.png", "val/dog/b.png", "train/cat/a.png", "train/dog/b.png")
     run_here(src, dst, ["random-crop:8", "flip:p=0.5"], copies=3, pack="npy")
