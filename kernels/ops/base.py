@@ -34,7 +34,7 @@ class Form(NamedTuple):
 
 
 class Unwrapped(NamedTuple):
-    """`ops` give the same result on a source with so many of its last planes before it, and first after it."""
+    """`ops` give the same result on a source whose ends hold so many planes from its other end."""
 
     before: int
     after: int

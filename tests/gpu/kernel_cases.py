@@ -72,6 +72,7 @@ CASES = {
         Filter(PerSample([reals(side, side) for side in (1, 3, 3, 2, 7, 70, 5)]))
     ),
     "a kernel for each frame": case(Filter(reals(3, 3, 5), per_frame=True), kind="frames"),
+    "drawn volume": case("gaussian:0.1..1", channels=1, kind="volume"),
     "separable volume": case("gaussian:1", channels=1, kind="volume"),
     "equalized frames": case("equalize", "blur:5", kind="frames"),
     "equalized volume": case("equalize", "flip:z", channels=1, kind="volume"),

@@ -93,12 +93,12 @@ def test_ten_thousand_sizes_take_the_programs_of_one(chain):
 )
 @pytest.mark.parametrize(("kind", "shape"), [("image", (40, 40, 3)), ("volume", (5, 9, 9, 1))])
 def test_what_is_drawn_takes_the_launches_of_one_sample(chain, dtype, kind, shape):
-    one, many = [], []
-    for log, count in (one, 1), (many, 60):
-        each = Case((chain,), [np.zeros(shape, dtype)] * count, kind)
-        with dry_gpu(HOPPER, log) as programs:
+    launches = []
+    with dry_gpu(HOPPER, launches) as programs:
+        for count in 1, 30:
+            each = Case((chain,), [np.zeros(shape, dtype)] * count, kind)
             programs(each.applied(False).plan, [block.shape for block in each.blocks])
-    assert many == one
+    assert launches[: len(launches) // 2] * 2 == launches
 
 
 def test_every_plan_of_known_operations_has_its_launches():

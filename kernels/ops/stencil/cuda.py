@@ -76,7 +76,7 @@ def _direct(passes: tuple[DirectPass, ...], work: Work, kernels: list[Kernel], c
         extension, rest = work[part].split(size)
         copy(extension)
         for number, (shape, is_float, division) in enumerate(passes):
-            size = size - shape + 1
+            size = size - np.array(shape) + 1
             current = rest
             if number < len(passes) - 1:
                 current, rest = rest.split(size, np.dtype(np.int32))
