@@ -131,7 +131,10 @@ class Options:
     exclude: tuple[str, ...] = _option((), _PATHS, "GLOB", "Leave out inputs that match. May be repeated.")
     files_from: str | None = _option(None, _PATH, "FILE", "Take only the inputs that it lists; - is stdin.")
     labels: tuple[str, ...] = _option(
-        (), _PATHS, "auto|none|yolo|FILE", "The labels that follow the pixels. May be repeated."
+        (),
+        _PATHS,
+        "auto|none|yolo|voc|labelme|dota|FILE",
+        "The labels that follow the pixels. May be repeated.",
     )
     masks: tuple[str, ...] = _option(
         (), _PATHS, "DIR|PATTERN|none", "Where the class masks are. May be repeated."

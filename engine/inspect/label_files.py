@@ -12,8 +12,10 @@ import numpy as np
 from ...kernels.geometry import Array
 from ..codecs.formats import format_of
 from ..errors import PixmillError
+from ..labels.annotations import Annotation
 from ..labels.base import base_stem, is_yaml, read_file
 from ..labels.data_yaml import USUAL_NAMES, DataYaml
+from ..labels.document_formats import DOCUMENT_FORMATS
 from ..labels.kinds import Kinds, is_coco
 from ..labels.mask_files import decode_mask
 from ..labels.mask_search import find_masks
@@ -23,7 +25,7 @@ from ..sources import Listing, Source
 Facts: TypeAlias = Iterable[tuple[str, object]]
 """Each with its place in the file."""
 
-_SHARD_MEMBER = re.compile(r"\.(cls|txt|coco\.json|mask\d*\.[\w.]+)$")
+_SHARD_MEMBER = re.compile(r"\.(cls|txt|xml|(?:coco|labelme)\.json|mask\d*\.[\w.]+)$")
 
 
 class LabelFile(NamedTuple):
@@ -34,6 +36,9 @@ class LabelFile(NamedTuple):
     def facts(self) -> Facts:
         if format := format_of(self.name):
             return _mask_rows(decode_mask(self.data, format, self.max_pixels)[0].squeeze())
+        for each in DOCUMENT_FORMATS.values():
+            if self.name.lower().endswith(each.suffix) and each.signature.search(self.data):
+                return _objects(each.document.parse(self.name, self.data).annotations)
         text = self.data.decode("utf-8-sig")
         if is_yaml(self.name):
             return vars(DataYaml(self.name, text).schema).items()
@@ -44,6 +49,11 @@ def _mask_rows(values: Array) -> Facts:
     is_volume = values.ndim > 2 and values.shape[-1] > 4
     for number, part in enumerate(np.atleast_2d(values)):
         yield f"{'slice' if is_volume else 'row'} {number}", part.astype(float).tobytes()
+
+
+def _objects(annotations: list[Annotation]) -> Facts:
+    for number, each in enumerate(annotations, 1):
+        yield f"object {number}", (each.name, each.object, each.is_difficult)
 
 
 def _coco_entries(text: str) -> Facts:
@@ -72,11 +82,15 @@ def find_label_files(source: Source, images: Listing, texts: Listing) -> list[st
     """Not captions, reports or other notes."""
     jsons = (name for name in texts.names if name.lower().endswith(".json"))
     names = [name for name in jsons if is_coco(read_file(source, name))]
-    if Kinds(source, images, texts).yolo_file:
+    kinds = Kinds(source, images, texts)
+    for format in DOCUMENT_FORMATS.values():
+        if kinds.may_hold(format, files := kinds.paired[format.suffix]):
+            names += files
+    if kinds.yolo_file:
         rows = {base_stem(name).lower() + ".txt" for name in images.names}
         wanted = {*rows, *USUAL_NAMES}
         names += (name for name in texts.names if posixpath.basename(name).lower() in wanted)
-    return names
+    return list(dict.fromkeys(names))
 
 
 def take_mask_files(source: Source, images: Listing, max_pixels: int) -> list[str]:

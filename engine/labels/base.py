@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from ...kernels.geometry import Array
 from ..codecs.formats import CSV, format_of, split_suffix
@@ -15,6 +15,8 @@ from ..sources import Listing, Source
 from ..sources.base import ANYONE
 from ..splits import Splits
 from .shapes import Box, Point, Polygon
+
+T = TypeVar("T")
 
 KEPT, CLIPPED, DROPPED, HIDDEN = "kept", "clipped", "dropped", "keypoints_unlabelled"
 """The keys of a tally. What is clipped also counts as kept."""
@@ -80,6 +82,10 @@ class Ticket(ABC):
     @abstractmethod
     def load(self, source: Source) -> Label: ...
 
+    def encoded(self, label: Label, image: str) -> bytes:
+        """Its label, once moved, for an output of that name."""
+        return label.encoded()
+
 
 class Outputs(NamedTuple):
     """For each input, with one value for each result: any number of copies and tiles."""
@@ -97,6 +103,8 @@ class LabelSet:
     """One kind of label, as the parent knows it."""
 
     has_positions = True
+    minds_its_folders = False
+    """Whether it fails an image whose `labels` folder cannot be reached."""
     has_pieces = False
     """Whether one of `files` is joined from a piece for each result."""
     mode = ANYONE
@@ -150,10 +158,20 @@ def fetched(source: Source, sizes: dict[str, int]) -> Iterator[str]:
 
 
 def read_text(source: Source, name: str) -> str:
+    return decoded_text(name, read_file(source, name))
+
+
+def decoded_text(name: str, data: bytes) -> str:
     try:
-        return read_file(source, name).decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeError:
         raise PixmillError(f"{name}: is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_lines(source: Source, name: str) -> list[str]:
+    """Those that hold something. Names of files and of classes need not be UTF-8."""
+    text = read_file(source, name).decode("utf-8-sig", "surrogateescape")
+    return list(filter(None, map(str.strip, text.splitlines())))
 
 
 def check_single_frame(motion: Motion) -> None:
@@ -200,7 +218,7 @@ def stamps(listing: Listing) -> dict[str, Stamp]:
     return found | {name: Stamp() for name in listing.unreadable if not name.endswith("/")}
 
 
-def evenly(names: Sequence[str], most: int) -> list[str]:
+def evenly(names: Sequence[T], most: int) -> list[T]:
     """A sample from all over a list."""
     count = min(most, len(names))
     return [names[len(names) * number // count] for number in range(count)]

@@ -1,7 +1,9 @@
-"""Opening the YOLO and COCO labels that are named or found. Each kind is imported only if it is there."""
+"""Opening the boxes and polygons that are named or found. Each kind is imported only if it is there."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
+from posixpath import dirname
 from typing import NamedTuple
 
 from ..errors import PixmillError, unknown
@@ -21,6 +23,7 @@ from .base import (
     some,
     stamps,
 )
+from .document_formats import DOCUMENT_FORMATS, DocumentFormat, layers, pair_files
 from .kinds import YOLO_FILES, Kinds
 from .labelling import Labelling
 from .paths import Paths
@@ -40,7 +43,9 @@ class BoxSets(NamedTuple):
     def add(self, asked: list[str], kinds: Kinds | None) -> None:
         """With `kinds`, also those that SRC holds."""
         yolos = [each for each in asked if each.lower() == YOLO or is_yaml(each)]
-        self._add_cocos([each for each in asked if each not in yolos], kinds)
+        cocos = [each for each in asked if each.lower().endswith(".json")]
+        self._add_cocos(cocos, kinds)
+        self._add_documents([each for each in asked if each not in (*yolos, *cocos)], kinds)
         if yolos:
             self.labelling.sets.append(self._yolo(list(filter(is_yaml, yolos))))
         elif kinds and (example := kinds.yolo_file):
@@ -82,8 +87,6 @@ class BoxSets(NamedTuple):
         """By their names in DST."""
         files: dict[str, Source] = {}
         for path in paths:
-            if not path.lower().endswith(".json"):
-                raise unknown("--labels", redacted(path), [AUTO, NONE, YOLO, "a COCO file's path, FILE.json"])
             file = self.paths.open_file(path, self.texts)
             name = self.paths.name_in_dst(file.path(file.only))
             other = files.setdefault(name, file)
@@ -99,6 +102,59 @@ class BoxSets(NamedTuple):
                     raise PixmillError(f"{strays[0]}: none of its images is in SRC")
             self.labelling.warnings.append(f"no image was found for {some(strays, 'of the COCO files')}")
         return [name for name, is_ours in files.items() if is_ours]
+
+    def _add_documents(self, asked: list[str], kinds: Kinds | None) -> None:
+        """`asked` are formats, or folders in SRC."""
+        source = self.paths.source
+        for word in asked:
+            if format := DOCUMENT_FORMATS.get(word.lower()):
+                if not self._open_documents(format, Kinds(source, self.images, self.texts), is_named=True):
+                    raise PixmillError(
+                        f"{source.root}: no {format.title} labels found; SRC must hold both the images "
+                        f"and a {format.suffix} file with the name of each"
+                    )
+                continue
+            folder, own = f"{self.paths.name_in_src(word)}/", Kinds(source, self.images, self.texts)
+            if not any([self._open_documents(each, own, folder) for each in DOCUMENT_FORMATS.values()]):  # noqa: C419
+                paths = ["a COCO file's path, FILE.json", "a folder of VOC, LabelMe or DOTA files in SRC"]
+                raise unknown("--labels", redacted(word), [AUTO, NONE, YOLO, *DOCUMENT_FORMATS, *paths])
+        for format in DOCUMENT_FORMATS.values():
+            if kinds and kinds.paired[format.suffix]:
+                self.labelling.unasked += self._open_documents(format, kinds)
+
+    def _open_documents(
+        self, format: DocumentFormat, kinds: Kinds, folder: str = "", is_named: bool = False
+    ) -> list[LabelSet]:
+        left = set(files_of(self.texts))
+        files = [name for name in kinds.paired[format.suffix] if name in left and name.startswith(folder)]
+        if not files or not (is_named or kinds.may_hold(format, files)):
+            return []
+        stills = list(filter(is_still, self.images.names))
+        pairs = pair_files(files, stills)
+        found = layers(pairs, partial(kinds.look_like, format))
+        if is_named and not found:  # their reader will say what is wrong with them
+            found = layers(pairs, bool)
+        if not found:
+            return []
+        from .document_set import DocumentSet
+
+        used = {file for layer in found for file in layer.values()}
+        stamped = stamps(self.texts.take(used.__contains__))
+        sets = [DocumentSet(format, each, stamped, self.settings, n) for n, each in enumerate(found, 1)]
+        sets[0].take_lists(self.paths.source, self.images, self.texts, has_classes=not kinds.yolo_file)
+        self.labelling.sets += sets
+        if bare := [name for name in stills if name not in found[0]]:
+            self.labelling.warnings.append(
+                f"no {format.title} file was found for {some(bare, 'of the images')}"
+            )
+        homes = set(map(dirname, used))
+        orphans = [
+            it for it in sorted(left - used) if dirname(it) in homes and it.lower().endswith(format.suffix)
+        ]
+        if orphans := [name for name in orphans if name not in pairs and kinds.look_like(format, [name])]:
+            self.labelling.warnings.append(f"no image was found for {some(orphans, 'of the label files')}")
+            leave_behind(set(orphans), self.texts, self.images)
+        return list(sets)
 
     def _ignore_labels_of_clips(self) -> None:
         if clips := {base_stem(name) for name in self.images.names if not is_still(name)}:

@@ -16,13 +16,10 @@ from ..sources.base import ANYONE
 from .base import Figure, Ticket, check_single_frame
 from .coco_annotation import DECIMALS, Fields, to_object, with_object
 from .objects import Mover, Objects
-from .shapes import Box
+from .orienting import Drawing
 
 TILE_OF = "tile_of"
 """The field of a tile's entry that holds the id of its input."""
-
-_OVERHANG = 2
-"""In pixels. An object that reaches further over the edge was not drawn on a picture of that size."""
 
 
 class Category(NamedTuple):
@@ -137,30 +134,14 @@ class CocoLabel:
     def _orientation(self, motion: Motion) -> int:
         """What turns the annotations to fit the pixels as they were read."""
         _, height, width = motion.before
-        sizes = {
-            key: (height, width) if key >= 5 else (width, height) for key in motion.turn.readings().values()
-        }
-        if stated := self.stated_size:
-            sizes = {key: size for key, size in sizes.items() if size == stated}
-            if not sizes:
-                raise PixmillError(
-                    f"{self.catalogue.file} has it as {stated[0]}x{stated[1]}, but it is {width}x{height}, "
-                    "so its annotations would not fit"
-                )
+        drawing = Drawing(self.catalogue.file, self.stated_size, self._objects)
+        sizes = drawing.readings(motion)
         for drawn, annotation in self._mask_sizes.items():
             if not (sizes := {key: size for key, size in sizes.items() if size == drawn}):
                 raise self._fault(
                     annotation, f"its mask is {drawn[0]}x{drawn[1]}, and the image {width}x{height}"
                 )
-        if len(sizes) > 1 and any(each.bounds for each in self._objects):
-            sizes = {key: size for key, size in sizes.items() if self._fits(*size)}
-            if len(sizes) != 1:
-                return motion.turn.as_told(self.catalogue.file)
-        return min(sizes)
-
-    def _fits(self, width: int, height: int) -> bool:
-        picture = Box(-_OVERHANG, -_OVERHANG, width + _OVERHANG, height + _OVERHANG)
-        return all(picture.holds(each.bounds) for each in self._objects if each.bounds)
+        return drawing.choose(sizes, motion)
 
     def _identify(self, image: Fields, annotations: list[Fields], motion: Motion) -> None:
         """Give a result ids that are unique, whichever other results there are."""

@@ -20,13 +20,12 @@ from .base import LabelSet, Outputs, read_file, some
 from .coco import TILE_OF, Catalogue, Category, CocoTicket, renumber
 from .objects import least_visible
 from .pairing import Bridge, best_bridges, have_unique_names, pair, plain_path
+from .sides import twins_of
 
 Id: TypeAlias = int | str
 
 _MEMBER = "coco.json"
 _REMADE = ("images", "annotations")
-_SIDES = {"left": "right", "right": "left", "l": "r", "r": "l"}
-_WORD = re.compile(r"(?i:left|right)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _TEXT = rb'"(?:[^"\\]++|\\.)*+"?'
 _TOO_LARGE = b"1e999"
 """Stands in for NaN and Infinity, which JSON lacks. It fails only where it is read as a number."""
@@ -284,11 +283,3 @@ def _choose(paths: list[str], names: list[str], file: str, root: str) -> Bridge:
 def _category(number: int, given: _Category) -> Category:
     bones = [(ends[0] - 1, ends[1] - 1) for ends in given.skeleton or () if len(ends) == 2]
     return Category(str(given.name or given.id), number, twins_of(given.keypoints or []), bones)
-
-
-def twins_of(keypoints: list[Any]) -> tuple[int, ...]:
-    """For each keypoint, the one whose name has the other side in it, or else itself."""
-    names = [tuple(word.lower() for word in _WORD.findall(str(name))) for name in keypoints]
-    places = {name: place for place, name in enumerate(names) if _SIDES.keys() & name}
-    mirrored = (tuple(_SIDES.get(word, word) for word in name) for name in names)
-    return tuple(places.get(name, place) for place, name in enumerate(mirrored))

@@ -87,7 +87,7 @@ class _Finder:
         asked = [each for each in self._options.labels if each.lower() not in (AUTO, NONE)]
         boxes = BoxSets(self._paths, self._settings, self._images, self._texts, found)
         boxes.add(asked, self._kinds if self._is_auto and self._has_texts else None)
-        self._check_reach(has_labels=any(not each.has_pieces for each in found.sets))
+        self._check_reach(has_labels=any(each.minds_its_folders for each in found.sets))
         if found.unasked:
             found.clips = {name for name in self._images.names if not is_still(name)}
         mask_sets = self._mask_sets(masks) if masks else []

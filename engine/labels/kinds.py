@@ -14,6 +14,7 @@ from ..codecs.formats import format_of
 from ..errors import Outage, PixmillError
 from ..sources import Listing, Source
 from .base import base_stem, evenly, in_labels_folder, read_file, stamps, stem
+from .document_formats import DocumentFormat
 from .mask_names import core
 
 CAPTIONS = (".txt", ".caption", ".json", ".cls", ".cls2", ".text", ".tags", ".transcript")
@@ -105,6 +106,21 @@ class Kinds:
         sample = self._sample(self.paired[".txt"])
         return next((name for name in sample if re.match(rb"\s*[^\W\d]", self._read(name))), None)
 
+    def may_hold(self, format: DocumentFormat, files: list[str]) -> bool:
+        """A quick look, which spares most sets of captions or YOLO rows the pairing."""
+        groups = defaultdict(list)
+        for name in files:
+            folder, _, base = name.rpartition("/")
+            groups["" if folder in self._folders else folder, base_stem(base) in self._stems].append(name)
+        return any(self.look_like(format, groups[key]) for key in evenly(list(groups), _MOST_OPENED))
+
+    def look_like(self, format: DocumentFormat, files: list[str]) -> bool:
+        """Whether files that lie and end alike have that format."""
+        sample = list(map(self._read, self._sample(files)))
+        if format.is_home(files[0]):
+            return not any(map(_has_yolo_rows, sample))
+        return any(map(format.signature.search, sample))
+
     def coco_files(self) -> dict[str, bool]:
         """Each with whether it lists an image of SRC."""
         jsons = [name for name in self._others if _suffix(name) == ".json"]
@@ -118,7 +134,7 @@ class Kinds:
         return dict(sorted(found.items()))
 
     def unread(self, left: Listing) -> list[str]:
-        """Those of the files left that hold positions, of a kind that is neither YOLO nor COCO."""
+        """Those of the files left that hold positions, of a kind that is not read."""
         known = self._stamps.keys() - left.names
         found = [name for name in self._panoptic if name not in known]
         for suffix, names in self.paired.items():

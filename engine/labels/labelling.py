@@ -13,7 +13,7 @@ from .sidecars import Gaps
 @dataclass
 class Labelling:
     sets: list[LabelSet] = field(default_factory=list)
-    """In the order of their tickets: YOLO and COCO, masks, captions, metadata, positions on a map."""
+    """In the order of their tickets: boxes and polygons, masks, captions, metadata, positions on a map."""
     unasked: list[LabelSet] = field(default_factory=list)
     """Those with positions that were found in SRC. They say nothing of its `clips`."""
     clips: Collection[str] = ()

@@ -39,6 +39,8 @@ class Object:
     """None for one that has left the picture."""
     twins: tuple[int, ...] = ()
     """For each keypoint, the one that a mirror makes of it."""
+    lines: Sequence[Polygon] = ()
+    """Open ones, such as a lane's."""
 
     @property
     def outlines(self) -> list[Polygon]:
@@ -53,7 +55,7 @@ class Object:
         if self.box and not (self.box.angle or self.polygons or self.mask):
             left, top, width, height, _ = self.box
             return Box(left, top, left + width, top + height)
-        if outlines := self.outlines:
+        if outlines := self.outlines or list(self.lines):
             return Polygon.joined(outlines).bounds
         points = [point[:2] for point in self.keypoints if point and point[2] > 0]
         return Polygon.through(points).bounds if points else None
@@ -64,6 +66,8 @@ class Object:
             figure.outlines.append(self.box.corners.scaled(*scale))
         elif self.box:
             figure.box = self.box.corners.scaled(*scale).bounds
+        there_and_back = (Polygon(xs + xs[::-1], ys + ys[::-1]) for xs, ys in self.lines)
+        figure.outlines += (each.scaled(*scale) for each in there_and_back)
         if self.mask:
             figure.region = self.mask.decoded() > 0
         figure.keypoints = [
@@ -123,6 +127,10 @@ class Mover:
         self._view, self._repeated_by = Box(*motion.view), motion.repeated_by
         self._edges = [edge for frame in motion.frames for edge in Polygon(*frame).edges]
 
+    @property
+    def is_mirror(self) -> bool:
+        return self._determinant < 0
+
     def _visible(self, polygon: Polygon) -> Polygon | None:
         """Itself if all of it shows."""
         part = polygon.behind(self._edges) if self._edges else polygon
@@ -159,6 +167,8 @@ class Mover:
         moved, share = Object(box, (), given.is_quadrilateral, twins=given.twins), box_share
         if share and given.polygons:
             share = self._move_polygons(given.polygons, moved)
+        if given.lines:
+            share = self._move_lines(given.lines, moved)
         if share and given.mask:
             share = self._move_mask(given.mask, moved, is_box_clipped=box_share != 1)
         elif given.area is not None:
@@ -189,6 +199,17 @@ class Mover:
         moved.polygons = [self._tidied(part, moved.is_quadrilateral) for part in parts]
         area, whole_area = _area(parts), _area(wholes)
         return area / whole_area if area and whole_area else 1
+
+    def _move_lines(self, given: Sequence[Polygon], moved: Object) -> float:
+        """Into `moved`. A line has no area to be judged by, so any part of it is enough."""
+        wholes, edges = (
+            list(map(self._polygon, given)),
+            [*self._edges, *Rectangle.of(self._view).corners.edges],
+        )
+        moved.lines = [part for whole in wholes for part in whole.stretches_behind(edges)]
+        if moved.lines and moved.lines != wholes:
+            self._tally[CLIPPED] += 1
+        return 1 if moved.lines and self._view.area else 0
 
     def _move_mask(self, given: "RunLengths", moved: Object, is_box_clipped: bool) -> float:
         """Into `moved`. Returns the share that is left."""
@@ -257,7 +278,7 @@ class Mover:
 
     def _keypoints(self, given: Object) -> list[Keypoint | None]:
         points, (a, b, shift_x, c, d, shift_y) = list(given.keypoints), self._matrix
-        if self._determinant < 0 and len(points) > 1:
+        if self.is_mirror and len(points) > 1:
             if len(given.twins) == len(points):
                 points = [points[twin] for twin in given.twins]
             elif any(point and point[2] for point in points):

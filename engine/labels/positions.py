@@ -13,6 +13,7 @@ from ..codecs.orientation import turning
 from ..errors import PixmillError
 from ..motion import Motion
 from .base import Figure
+from .xml_files import parse_xml
 
 POSITION_TAGS = ("SRS", "GeoTransform", "GCPList")
 _MIDDLE = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
@@ -78,9 +79,9 @@ class AuxFile(_Position):
 
 def parse_aux(name: str, text: str) -> ElementTree.Element:
     try:
-        return ElementTree.fromstring(text.strip() or "<PAMDataset/>")
-    except ElementTree.ParseError as error:
-        raise PixmillError(f"{name}: is not XML ({error}); mend or remove it") from None
+        return parse_xml(name, text.encode() if text.strip() else b"<PAMDataset/>")[0]
+    except PixmillError as error:
+        raise PixmillError(f"{error}; mend or remove it") from None
 
 
 def _from_stored(motion: Motion) -> Array:

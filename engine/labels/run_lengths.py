@@ -16,6 +16,15 @@ class RunLengths(msgspec.Struct):
     """Height, then width."""
     counts: list[int] | str
 
+    @classmethod
+    def of_patch(cls, patch: Array, left: int, top: int, width: int, height: int) -> "RunLengths":
+        """For booleans that lie at that place in a picture, which is never held in memory."""
+        patch = patch[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+        xs, ys = np.nonzero(np.diff(patch.T, prepend=False, append=False))
+        edges = (xs + max(left, 0)) * height + ys + max(top, 0)
+        edges, counts = np.unique(edges, return_counts=True)  # a run may go on in the next column
+        return cls((height, width), np.diff(edges[counts == 1], prepend=0, append=width * height).tolist())
+
     def check(self) -> None:
         """Otherwise pycocotools would write past its buffer, or leave part of it unset."""
         (height, width), counts = self.size, self.counts

@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 Point: TypeAlias = tuple[float, float]
@@ -130,6 +131,26 @@ class Polygon(NamedTuple):
                 polygon = Polygon.through(_cut_slanted(polygon.points, depths))
         return polygon if polygon is self or polygon.area > _SLIVER else None
 
+    def stretches_behind(self, edges: Sequence[Edge]) -> list["Polygon"]:
+        """What is left of it as an open line, which may leave the picture and come back."""
+        stretches = [self.points]
+        for edge in edges:
+            stretches = [part for points in stretches for part in _cut_line(points, edge)]
+        return list(map(Polygon.through, stretches))
+
+    @property
+    def turned_bounds(self) -> "Rectangle":
+        """The smallest box around it that lies along one of its sides; the first, if several are as small."""
+        sides = pairwise(map(complex, self.xs + self.xs[:1], self.ys + self.ys[:1]))
+        boxes = (Rectangle.around(self, math.degrees(cmath.phase(end - start))) for start, end in sides)
+        return min(boxes, key=lambda box: round(box.width * box.height, 3))
+
+    @property
+    def squared(self) -> "Polygon":
+        """Four corners as a rectangle, which they may no longer be after a cut or a stretch."""
+        box = self.turned_bounds
+        return self if math.isclose(self.area, box.width * box.height, rel_tol=1e-3) else box.corners
+
     def with_four_corners(self) -> "Polygon":
         """The corners that span the least area go, or the longest side is halved."""
         points = self.points
@@ -190,6 +211,21 @@ def _cut(points: list[Point], axis: int, limit: float, inward: int) -> list[Poin
     return [
         each for n, each in enumerate(kept) if not (is_on[n - 1] and is_on[n] and is_on[(n + 1) % len(kept)])
     ]
+
+
+def _cut_line(points: list[Point], edge: Edge) -> list[list[Point]]:
+    stretches: list[list[Point]] = [[points[0]] if edge.holds(*points[0]) else []]
+    for start, end in pairwise(points):
+        if edge.holds(*start) != edge.holds(*end):
+            share = min(max(edge.depth(*start) / (edge.depth(*start) - edge.depth(*end)), 0), 1)
+            if edge.holds(*end):
+                stretches.append([])
+            stretches[-1].append(
+                (start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share)
+            )
+        if edge.holds(*end):
+            stretches[-1].append(end)
+    return [each for each in stretches if len(set(each)) > 1]
 
 
 def _cut_slanted(points: list[Point], depths: list[float]) -> list[Point]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..sources import Source
 from ..splits import Splits
-from .base import Outputs, read_file, some
+from .base import Outputs, read_file, read_lines, some
 from .data_yaml import DataYaml
 from .pairing import endings, plain_path
 
@@ -54,12 +54,9 @@ class SetFiles:
         """Names of files and of classes need not be UTF-8."""
         return read_file(self._source, name).decode("utf-8-sig", "surrogateescape")
 
-    def _lines(self, name: str) -> list[str]:
-        return list(filter(None, map(str.strip, self._read(name).splitlines())))
-
     def class_names(self) -> dict[int, str]:
         """From the longest list, as some tools leave in each folder the classes that they knew by then."""
-        lists = sorted((self._lines(name) for name in self.class_lists), key=len)
+        lists = sorted((read_lines(self._source, name) for name in self.class_lists), key=len)
         return dict(enumerate(lists[-1])) if lists else {}
 
     def _relocate_yaml(self, description: DataYaml) -> None:
@@ -106,7 +103,7 @@ class SetFiles:
         """One that no other file names is a list only if it names an input."""
         if name in self.lists:
             return
-        homes, lines = _homes(name), self._lines(name)
+        homes, lines = _homes(name), read_lines(self._source, name)
         images = [_find(line, homes, self._images) for line in lines]
         if is_named or any(images):
             self.lists[name] = _ImageList(list(filter(None, images)), folder or ".", prefix)

@@ -28,6 +28,8 @@ _OPENED_IN_A_FOLDER, _BYTES_SEARCHED = 5, 1000
 class YoloSet(LabelSet):
     """Making one takes Ultralytics' caches out of `images`."""
 
+    minds_its_folders = True
+
     def __init__(
         self,
         source: Source,

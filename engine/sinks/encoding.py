@@ -53,11 +53,13 @@ class Encoder:
             return [header, np.ascontiguousarray(content).reshape(-1).view(np.uint8)]
         return [self._picture(result, replace(picture, pixels=content, delays=result.delays()))]
 
-    def labels(self, result: Result) -> list[bytes]:
+    def labels(self, result: Result, name: str) -> list[bytes]:
+        """For a result of that name."""
         if not result.item.labels:
             return []
         with self._timers("compute"):
-            return [label.encoded() for label in result.labels()]
+            pairs = zip(result.item.tickets, result.labels(), strict=True)
+            return [ticket.encoded(label, name) for ticket, label in pairs]
 
     def stream(self, result: Result, path: Path) -> None:
         frames = _frames(result)

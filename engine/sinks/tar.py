@@ -29,7 +29,7 @@ class _Members(Spooling):
     def _extents(self, result: Result, spooled: Spooled, frame: bytes | None) -> list[Extent]:
         item, encoder = result.item, self._encoder
         fields, labels = dict[str, Any](), {}
-        for ticket, label in zip(item.tickets, encoder.labels(result), strict=True):
+        for ticket, label in zip(item.tickets, encoder.labels(result, item.target), strict=True):
             if ticket.member == "json":
                 fields |= _fields(label)
             elif ticket.member != "cls":  # which has given the input its class

@@ -36,7 +36,8 @@ class Described(Sink):
         self._encoder = Encoder(settings, timers)
 
     def write(self, result: Result) -> None:
-        self._note(result, self._name(result), self._encoder.labels(result))
+        name = self._name(result)
+        self._note(result, name, self._encoder.labels(result, name))
 
     def identify(self, result: Result) -> dict[str, Any]:
         return super().identify(result) if result.item.place else {"output": self._name(result)}
@@ -75,7 +76,7 @@ class Tree(Described):
 
     def write(self, result: Result) -> None:
         item, name, encoder = result.item, self._name(result), self._encoder
-        labels = encoder.labels(result)
+        labels = encoder.labels(result, name)
         if not (change := self._changes.get(item)):
             change = self._changes[item] = self._destination.change(item.mode)
         if _is_folder(result):

@@ -203,10 +203,10 @@ def test_two_coco_files_for_one_image_keep_their_own_pieces_and_members(src, tmp
 
 
 UNREAD = {
-    "Annotations/a.xml": "<annotation><object><bndbox><xmin>1</xmin></bndbox></object></annotation>",
+    "Annotations/a.xml": "<doc><item><bndbox><xmin>1</xmin></bndbox></item></doc>",
     "annotations.xml": '<annotations><image name="a.jpg"><box xtl="1"/></image></annotations>',
-    "images/a.json": '{"shapes": [{"points": [[1, 2]]}], "imagePath": "a.jpg"}',
-    "labelTxt/a.txt": "imagesource:GoogleEarth\ngsd:0.1\n10 10 50 10 50 40 10 40 ship 0\n",
+    "images/a.json": '{"objects": [{"points": {"exterior": [[1, 2]]}}]}',
+    "boxes/a.txt": "10,10,50,10,50,40,10,40,TOTAL\n",
     "fine/a_polygons.json": '{"objects": [{"polygon": [[1, 2]]}]}',
     "images/a.txt": "Car 0.00 0 -1.58 587.01 173.33 614.12 200.12\n",
     "_annotations.csv": "filename,class,xmin,ymin,xmax,ymax\na.jpg,cat,1,2,3,4\n",

@@ -81,7 +81,7 @@ def test_statistics_and_strays_are_ignored_and_damage_fails_its_picture(src, tmp
     (src / "c.tif.aux.xml").write_text(AUX[:50])
     summary = run_here(src, tmp_path / "out", ["flip:x"])
     assert list(tree(tmp_path / "out")) == ["a.tif"] and summary.ignored_suffixes == {".xml": 2, ".prj": 1}
-    assert sorted(each.error.split(":")[0] for each in summary.failures) == ["b.tfw", "c.tif.aux.xml"]
+    assert sorted(each.error.split(":")[0] for each in summary.failures) == ["b.tfw", "c.tif.aux.xml, line 1"]
 
 
 def test_no_data_that_is_marked_beside_a_tiff_is_not_blended(src, tmp_path):

@@ -1,0 +1,171 @@
+"""A VOC, LabelMe or DOTA dataset: a file for each image, with any lists of images and of classes."""
+
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import and_
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from ..settings import Settings
+from ..sources import Listing, Source
+from ..sources.base import ANYONE
+from ..splits import Splits
+from .annotations import Document
+from .base import (
+    Label,
+    LabelSet,
+    Outputs,
+    Stamp,
+    Ticket,
+    base_stem,
+    read_file,
+    read_lines,
+    some,
+    stamps,
+    stem,
+)
+from .document_formats import DocumentFormat, ending
+from .objects import least_visible
+from .pairing import plain_path
+
+_IMAGE_LIST = re.compile(r"(?:^|/)ImageSets/.*\.txt$")
+_CLASS_LIST = re.compile(r"(?:^|/)(?:(?:predefined_)?classes|class_names|labels|label_list)\.txt$")
+_COLOURS = re.compile(r"(?:^|/)labelmap\.txt$")
+_SPLITS = ("train", "val", "valid", "validation", "test", "trainval")
+_ID = re.compile(r"(.*?)((?:\s+-?\d{1,3}){0,2})")
+"""A line of a list for one class or action goes on with numbers."""
+
+
+class Rules(NamedTuple):
+    """What all the files of a set share."""
+
+    format: DocumentFormat
+    min_visible: float
+    drawn_on: str | None
+
+
+@dataclass
+class DocumentTicket(Ticket):
+    rules: Rules
+    name: str
+    stamp: Stamp
+    way: str
+    """From the image's folder to the file's."""
+    ending: str
+    member: str
+
+    def __post_init__(self) -> None:
+        self.file, self.mode = (self.name, self.stamp.size), self.stamp.mode
+
+    @property
+    def version(self) -> object:
+        return self.name, self.stamp[:2], self.rules[1:]
+
+    def output(self, image: str) -> str:
+        return posixpath.normpath(
+            posixpath.join(posixpath.dirname(image), self.way, base_stem(image) + self.ending)
+        )
+
+    def load(self, source: Source) -> Document:
+        document = self.rules.format.document.parse(self.name, read_file(source, self.name))
+        document.min_visible = self.rules.min_visible
+        return document
+
+    def encoded(self, label: Label, image: str) -> bytes:
+        return cast(Document, label).encoded(path_between(self.output(image), image))
+
+
+class DocumentSet(LabelSet):
+    def __init__(
+        self,
+        format: DocumentFormat,
+        files: dict[str, str],
+        stamped: dict[str, Stamp],
+        settings: Settings,
+        number: int,
+    ) -> None:
+        """`files` has each image's. `number` tells apart sets of one format that label the same images."""
+        super().__init__()
+        self._files, self._stamps = files, stamped
+        self._rules = Rules(format, least_visible(settings), settings.options.drawn_on)
+        self._member = f"{number}.{format.member}" if number > 1 else format.member
+        self._lists: dict[str, list[tuple[str, str, str]]] = {}
+        """For each line: its image, its id, and what follows that."""
+        self._copied: dict[str, bytes] = {}
+
+    def ticket(self, name: str) -> DocumentTicket | None:
+        if not (file := self._files.get(name)):
+            return None
+        way = posixpath.dirname(path_between(name, file))
+        return DocumentTicket(self._rules, file, self._stamps[file], way, ending(file, name), self._member)
+
+    def take_lists(self, source: Source, images: Listing, texts: Listing, has_classes: bool) -> None:
+        """VOC's ImageSets, and lists of classes unless those are another set's."""
+        patterns = [_IMAGE_LIST, _COLOURS, _CLASS_LIST] if has_classes else [_IMAGE_LIST, _COLOURS]
+        own = stamps(texts.take(lambda name: any(each.search(name) for each in patterns)))
+        by_base = defaultdict(list)
+        for name in images.names if own else ():
+            by_base[base_stem(name)].append(name)
+        for name in own:
+            if _IMAGE_LIST.search(name):
+                self._add_list(name, read_lines(source, name), by_base)
+            else:
+                self._copied[name] = read_file(source, name)
+        self.files, self.version = list(own), [(name, stamp[:2]) for name, stamp in own.items()]
+        self.mode = reduce(and_, (stamp.mode for stamp in own.values()), ANYONE)
+
+    def _add_list(self, name: str, lines: list[str], by_base: dict[str, list[str]]) -> None:
+        root, missing = name.rpartition("ImageSets/")[0], []
+        self._lists[name] = []
+        for line in lines:
+            readings = (line, ""), cast(re.Match[str], _ID.fullmatch(line)).groups()
+            found = ((image, key, rest) for key, rest in readings for image in _listed(key, root, by_base))
+            if entry := next(found, None):
+                self._lists[name].append(entry)
+            else:
+                missing.append(line)
+        if missing and base_stem(name) in _SPLITS:
+            self.warnings.append(f"{name}: SRC lacks {some(missing, 'of its images')}")
+
+    def splits(self) -> Splits:
+        """Main's lists decide, if there are any. What is in `trainval` and no other list is for training."""
+        lists = [name for name in self._lists if base_stem(name) in _SPLITS]
+        lists = [name for name in lists if "/Main/" in name] or lists
+        splits, listed = super().splits(), set[str]()
+        for name in sorted(lists, key=lambda name: base_stem(name) == "trainval"):
+            images = {image for image, _, _ in self._lists[name]}
+            splits.add(*(("train", images - listed) if base_stem(name) == "trainval" else (name, images)))
+            listed |= images
+        return splits
+
+    def write(self, name: str, path: str, outputs: Outputs) -> None:
+        if name in self._copied:
+            Path(path).write_bytes(self._copied[name])
+        else:
+            Path(path).write_bytes(os.fsencode("".join(self._relisted(name, outputs))))
+
+    def _relisted(self, name: str, outputs: Outputs) -> Iterator[str]:
+        for image, key, rest in self._lists[name]:
+            folder, base = posixpath.split(plain_path(key))
+            for result in outputs.names.get(image, ()):
+                new = base_stem(result) if base == base_stem(image) else posixpath.basename(result)
+                yield f"{posixpath.join(folder, new)}{rest}\n"
+
+
+def _listed(key: str, root: str, by_base: dict[str, list[str]]) -> Iterator[str]:
+    """The images below `root` that an id stands for. Some tools leave the suffix on."""
+    path = plain_path(key)
+    for each in (path, stem(path)):
+        for image in by_base.get(posixpath.basename(each), ()):
+            if image.startswith(root) and f"/{stem(image)}".endswith(f"/{each}"):
+                yield image
+
+
+def path_between(start: str, end: str) -> str:
+    """From one file's folder to another file."""
+    return posixpath.relpath(f"/{end}", posixpath.dirname(f"/{start}"))
