@@ -22,6 +22,7 @@ STEPS = [
     "blur:1x1x45:border=wrap",
     "gaussian:1:border=wrap",
     "equalize",
+    "pad:13x11x25:border=wrap",
     "flip:z",
     "flip:xyz",
     "resize:9x7",
@@ -81,8 +82,9 @@ def test_any_chain_gives_the_same_bytes_in_slabs(device):
         ["flip:z", "blur:3x3x5:border=wrap", "flip:z", "gaussian:0.5:border=wrap"],
         [Filter(KERNEL, border="wrap", mode="valid")],
         ["color:contrast=0.5", "median:3x3x3:border=wrap", "clahe", "dilate:1x3x4:border=wrap"],
+        ["pad:18x16x111:border=wrap"],
     ],
-    ids=["equalize", "wrap", "valid", "tones"],
+    ids=["equalize", "wrap", "valid", "tones", "pad"],
 )
 def test_no_step_needs_the_whole_depth_at_once(steps, device):
     volume = noise(100, 16, 16, 1)

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Self, get_args
 
 import numpy as np
 
-from ...geometry import Array, Border, Integers, Part, Region, Triples, border_reach, extended
-from ..base import Form, Op, scaled_and_shifted
+from ...geometry import Array, Border, Integers, Part, Region, Triples, Z, border_reach, extended
+from ..base import Form, Op, Unwrapped, scaled_and_shifted
 
 if TYPE_CHECKING:
     from ...cuda.work import Share, Work
@@ -32,6 +32,12 @@ class Extend(Op):
         wanted = region + self.start
         touching = Region(np.minimum(wanted.start, source_size - 1), np.maximum(wanted.stop, 1))
         return border_reach(touching, source_size, self.border)
+
+    def unwrapped(self, given: Form) -> Unwrapped | None:
+        before, added = -int(self.start[0, Z]), int(self.size[0, Z] - given.sizes[0, Z])
+        if self.border != "wrap" or not added:
+            return None
+        return Unwrapped(before, added - before, (replace(self, start=self.start * (0, 1, 1)),))
 
     def transform(self, sizes: Triples) -> Array:
         return scaled_and_shifted(np.ones_like(sizes), -self.start)
