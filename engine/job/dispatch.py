@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..devices.saving import Saving
 from ..errors import PixmillError
 from ..process.context import FAIL_FAST, Context
 from ..process.loop import Chunk, Failed, Outcome
@@ -16,6 +15,7 @@ from ..sinks.tree import Described
 from ..storage.destination import Destination
 from .plan import JobPlan
 from .pools.base import Landmarks, Pool, Setup, WorkerDied
+from .saving import Saving
 from .scheduler import Scheduler
 from .summary import Observer
 

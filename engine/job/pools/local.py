@@ -8,11 +8,11 @@ from ...devices.base import Abilities
 from ...devices.choice import Choice, choose_device, cpu_for_little_work
 from ...devices.gpu.arena import Arena
 from ...devices.gpu.requests import Request, Service
-from ...devices.saving import START_SECONDS
 from ...errors import PixmillError
 from ...machine import Budget, usable_cores
 from ...process.context import Progress, Reserve
 from ...settings import Settings
+from ..saving import START_SECONDS
 from .base import Advance, Landmarks, Pool, Setup, Task, Worker
 
 
