@@ -84,6 +84,12 @@ def _say_notes(summary: Summary, is_pruned: bool) -> None:
         line = "labels: {kept:,} kept ({clipped:,} of them clipped), {dropped:,} dropped".format(**tally)
         hidden = summary.labels.get("keypoints_unlabelled", 0)
         say(f"{line}; {count(hidden, 'keypoint')} left the picture" if hidden else line)
+        lost = [
+            (key.removeprefix("lost_"), n) for key, n in summary.labels.items() if key.startswith("lost_")
+        ]
+        if lost:
+            counts = (f"{what.replace('_', ' ')} ({number:,})" for what, number in sorted(lost))
+            say(f"note: the new format cannot hold {', '.join(counts)}")
     if summary.ignored_suffixes:
         suffixes = [
             f"{suffix or 'no suffix'} ({files:,})" for suffix, files in summary.ignored_suffixes.items()

@@ -1,19 +1,18 @@
 """The classes of a pack, and its splits."""
 
-import json
 import os
 import posixpath
 import re
 import string
-from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from .codecs.formats import CSV, format_of
 from .errors import Outage, PixmillError
-from .labels.base import read_text, some
+from .labels.base import some
 from .labels.captions import NO_CLASS
+from .labels.class_lists import read_class_names
 from .labels.labelling import Labelling
 from .options import Options
 from .repacking import EarlierPacks
@@ -68,9 +67,11 @@ def find_classes(
     source: Source, listing: Listing, labelling: Labelling, packs: EarlierPacks, options: Options
 ) -> Classes:
     """From all of SRC, so that choosing inputs changes no number."""
+    if options.labels_to:  # --classes then numbers the classes of the labels
+        options = replace(options, classes=None)
     lost = (name for name, fault in listing.unreadable.items() if fault.is_outage and name != "./")
     places = set(map(_place, {name[: name.rfind("/") + 1] for name in (*listing.names, *lost)}))
-    layout, given = _layout(places), _read_names(options.classes) if options.classes else []
+    layout, given = _layout(places), read_class_names(options.classes) if options.classes else []
     stated = {name: packs.class_of(name, each) for name, each in labelling.classes.items()}
     root = source.root if is_url(source.root) else os.path.abspath(source.root)
     is_split = not (layout.splits or options.classes) and _SPLIT.fullmatch(posixpath.basename(root))
@@ -156,26 +157,6 @@ def _splits(places: set[Place]) -> frozenset[str]:
     named = frozenset(filter(_SPLIT.fullmatch, tops))
     has_folders = any(place[0] in named and len(place) > 1 for place in places)
     return named if named == tops or (has_folders and len(named) > 1) else frozenset()
-
-
-def _read_names(path: str) -> list[str]:
-    shown, file = redacted(path), open_source(path)
-    if not file.only:
-        raise PixmillError(f"{shown}: is a folder; give --classes a pack's index.json, or a list of names")
-    text = read_text(file, file.only)
-    if path.lower().endswith(".json"):
-        try:
-            fields = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise PixmillError(f"{shown}: is not JSON: {error}") from None
-        names = fields.get("classes") if isinstance(fields, dict) else fields
-        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-            raise PixmillError(f"{shown}: has no list of `classes`, as a pack's index.json has")
-    else:
-        names = list(filter(None, map(str.strip, text.splitlines())))
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise PixmillError(f"{shown}: lists the class {repeated[0]} twice")
-    return names
 
 
 def _classes_of_other_splits(root: str, wrapper: Place) -> Iterator[str]:

@@ -136,6 +136,12 @@ class Options:
         "auto|none|yolo|voc|labelme|dota|FILE",
         "The labels that follow the pixels. May be repeated.",
     )
+    labels_to: str | None = _option(
+        None,
+        _one_of("--labels-to", ("yolo", "coco", "voc")),
+        "yolo|coco|voc",
+        "Write the labels in this format, laid out for its trainers.",
+    )
     masks: tuple[str, ...] = _option(
         (), _PATHS, "DIR|PATTERN|none", "Where the class masks are. May be repeated."
     )
@@ -155,7 +161,7 @@ class Options:
     pack: str | None = _option(
         None, _one_of("pack", ("npy", "tar")), "npy|tar", "One array, or WebDataset shards."
     )
-    classes: str | None = _option(None, _PATH, "FILE", "A pack's class numbers: an index.json, or a list.")
+    classes: str | None = _option(None, _PATH, "FILE", "The class numbers: an index.json, or a list.")
     seed: int = _option(
         0, _whole(-(2**63), 2**64), "N", "Decides the random choices. 0 by default.", "random steps"
     )
@@ -202,8 +208,11 @@ class Options:
             )
         if self.part.parts > 1 and self.pack:
             raise PixmillError("--shard cannot split a pack, which all inputs go into; use --ray")
-        if self.classes and not self.pack:
-            raise PixmillError("--classes numbers the classes of a pack; add --pack npy or --pack tar")
+        if self.classes and not self.pack and self.labels_to not in ("yolo", "coco"):
+            raise PixmillError(
+                "--classes numbers the classes of a pack or of converted labels; "
+                "add --pack, or --labels-to yolo or coco"
+            )
         if self.ray is not None:
             self._check_ray()
         if self.report and "://" in self.report:
@@ -222,7 +231,7 @@ class Options:
 
     @property
     def names_labels(self) -> bool:
-        return bool({each.lower() for each in self.labels + self.masks} - {"auto", "none"})
+        return bool(self.labels_to or {each.lower() for each in self.labels + self.masks} - {"auto", "none"})
 
     @property
     def part(self) -> Part:

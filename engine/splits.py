@@ -16,11 +16,15 @@ class Splits(NamedTuple):
 
     training: set[str]
     held_out: set[str]
+    testing: set[str]
+    """Those of `held_out` that are for a test."""
 
     def add(self, split: str, names: Iterable[str]) -> None:
         """`split` is the name of a folder, a file or a key. It may tell nothing."""
         if found := _SPLIT.search(basename(split)):
-            (self.training if _is_training(found) else self.held_out).update(names)
+            (self.training if _is_training(found) else self.held_out).update(names := list(names))
+            if _is_test(found):
+                self.testing.update(names)
 
 
 def held_out(names: list[str], others: list[str], stated: list[Splits]) -> frozenset[str]:
@@ -30,6 +34,22 @@ def held_out(names: list[str], others: list[str], stated: list[Splits]) -> froze
     if training := set[str]().union(*(each.training for each in stated)):
         held = held.union(*(each.held_out for each in stated)) - training
     return frozenset(held)
+
+
+def given_splits(names: list[str], stated: list[Splits]) -> dict[str, str]:
+    """`train`, `val` or `test` for each input that is in one. Empty unless some are held out."""
+    if not (held := held_out(names, [], stated)):
+        return {}
+    training = set[str]().union(*(each.training for each in stated))
+    testing = set[str]().union(*(each.testing for each in stated))
+    splits = {}
+    for name in names:
+        words = [found for folder in name.split("/")[:-1] if (found := _SPLIT.search(folder))]
+        if name in held:
+            splits[name] = "test" if name in testing or any(map(_is_test, words)) else "val"
+        elif name in training or any(map(_is_training, words)):
+            splits[name] = "train"
+    return splits
 
 
 def _held_out_folders(folders: set[str]) -> set[str]:
@@ -53,3 +73,7 @@ def _splits_above(folder: str) -> list[tuple[tuple[str, ...], bool]]:
 
 def _is_training(split: re.Match[str]) -> bool:
     return split[0].lower().startswith("tr")
+
+
+def _is_test(split: re.Match[str]) -> bool:
+    return split[0].lower().startswith(("te", "ts"))

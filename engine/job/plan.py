@@ -63,7 +63,7 @@ class JobPlan:
 
     @cached_property
     def outputs(self) -> Names:
-        return name_outputs(self.names, self.routes, self.settings.name_numbers)
+        return name_outputs(self.labelling.placed(self.names), self.routes, self.settings.name_numbers)
 
     def is_clip(self, index: int) -> bool:
         return self.routes[index].given.video

@@ -50,6 +50,8 @@ def _of_other_steps(job: Job) -> Iterator[Entry]:
         if not is_first_version(was):
             plain = plan.settings.unaugmented.route(name)  # what is lost no longer tells its split
             is_other = recipe_in(was) not in (route.recipe, plain and plain.recipe)
+            if plan.labelling.renumbers and name in indices:
+                is_other = was != plan.fingerprint(indices[name])
         elif name in indices and not failures[name].is_outage:
             is_other = was not in (first_recipe(plan.settings, route), first_fingerprint(plan, indices[name]))
         else:
@@ -59,11 +61,15 @@ def _of_other_steps(job: Job) -> Iterator[Entry]:
 
 
 def _remnants(job: Job) -> Iterator[Entry]:
-    """What is left of an input's earlier results, if it is now dropped or some of them have been replaced."""
+    """What is left of an input's earlier results, if it is now dropped, or some are replaced or moved."""
     for former in job.record.former:
         if now := job.record.entries.get(former.source):
-            names = {output.name for output in now.outputs}
-            if now.reason or any(output.name in names for output in former.outputs):
+            names = {posixpath.basename(output.name) for output in now.outputs}
+            if (
+                now.reason
+                or former.source == _LABELS
+                or any(posixpath.basename(output.name) in names for output in former.outputs)
+            ):
                 yield former
 
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from ..errors import PixmillError
 from ..motion import Motion
@@ -33,6 +33,20 @@ class Annotation:
     """Of the object before it, as a VOC person's hand is."""
     origin: Any = None
     """What its format needs to write the rest of it again."""
+    coco_fields: dict[str, Any] | None = None
+    """If it is COCO's, so that another COCO file loses none."""
+
+    @property
+    def figure(self) -> Figure:
+        return self.object.figure(self.name or "", zlib.crc32(ascii(self.name).encode()))
+
+
+class Annotated(Protocol):
+    """A label of boxes and polygons, in any format."""
+
+    @property
+    def annotations(self) -> list[Annotation]:
+        """In pixels, once it has been moved."""
 
 
 @dataclass
@@ -89,8 +103,7 @@ class Document(ABC):
         return any(each.name is not None for each in self.annotations)
 
     def figures(self, width: int, height: int) -> list[Figure]:
-        named = ((each.name, each.object) for each in self.annotations if each.name is not None)
-        return [each.figure(name, zlib.crc32(ascii(name).encode())) for name, each in named]
+        return [each.figure for each in self.annotations if each.name is not None]
 
 
 def position(text: object) -> float:
@@ -102,6 +115,11 @@ def position(text: object) -> float:
     if not abs(value) < _FAR:
         raise PixmillError(f"{str(text).strip()[:40]!r} is not a position in pixels")
     return value
+
+
+def says_something(value: Any) -> bool:
+    """Tools fill the fields that nobody has set with false, 0 or nothing."""
+    return any(value.values()) if isinstance(value, dict) else bool(value)
 
 
 def stated_size(width: object, height: object) -> tuple[int, int] | None:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from ...kernels.geometry import Array
 from ..codecs.formats import CSV, format_of, split_suffix
@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 KEPT, CLIPPED, DROPPED, HIDDEN = "kept", "clipped", "dropped", "keypoints_unlabelled"
 """The keys of a tally. What is clipped also counts as kept."""
+LOST = "lost_"
+"""Begins the keys for what the format of --labels-to cannot hold."""
 ONLY_PICTURES = "add --labels none to take SRC as plain pictures"
 _READ_TOGETHER = 256
 
@@ -118,13 +120,17 @@ class LabelSet:
         """Its text changes with what those are made from."""
         self.legend: dict[str, object] = {}
         """What a pack's index must hold for the labels to be understood."""
+        self.title = ""
+        """What a message calls it."""
+        self.classes: dict[str, dict[str, Any]] = {}
+        """Those that it lists, in the order of their numbers, with the other fields of a COCO category."""
 
     def ticket(self, name: str) -> Ticket | None:
         """None for an input that is no part of this set."""
         raise NotImplementedError
 
     def splits(self) -> Splits:
-        return Splits(set(), set())
+        return Splits(set(), set(), set())
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         """Fill `path` with one of `files`."""

@@ -13,6 +13,7 @@ from ..errors import PixmillError
 from ..motion import Motion
 from ..sources import Source
 from ..sources.base import ANYONE
+from .annotations import Annotation, says_something
 from .base import Figure, Ticket, check_single_frame
 from .coco_annotation import DECIMALS, Fields, to_object, with_object
 from .objects import Mover, Objects
@@ -20,6 +21,19 @@ from .orienting import Drawing
 
 TILE_OF = "tile_of"
 """The field of a tile's entry that holds the id of its input."""
+_TRUE = (1, "1")
+_PLAIN = {
+    "id",
+    "image_id",
+    "category_id",
+    "iscrowd",
+    "difficult",
+    "bbox",
+    "segmentation",
+    "area",
+    "keypoints",
+    "num_keypoints",
+}
 
 
 class Category(NamedTuple):
@@ -81,7 +95,8 @@ class CocoTicket(Ticket):
 class CocoLabel:
     catalogue: Catalogue
     image: Fields
-    annotations: list[Fields]
+    entries: list[Fields]
+    """Its `annotations` in the file."""
 
     def moved(self, motion: Motion, tally: Counter[str]) -> "CocoLabel":
         if not self.image:
@@ -91,7 +106,7 @@ class CocoLabel:
         mover = Mover(motion, tally, self.catalogue.min_visible, orientation=orientation, decimals=DECIMALS)
         kept = []
         for number in mover.near(self._objects):
-            annotation, given = self.annotations[number], self._objects[number]
+            annotation, given = self.entries[number], self._objects[number]
             try:
                 if moved := mover.move(given):
                     kept.append(with_object(annotation, given, moved))
@@ -104,7 +119,7 @@ class CocoLabel:
     @cached_property
     def _objects(self) -> Objects:
         objects = Objects()
-        for annotation in self.annotations:
+        for annotation in self.entries:
             try:
                 objects.append(found := to_object(annotation))
             except (msgspec.ValidationError, ValueError) as error:
@@ -128,7 +143,7 @@ class CocoLabel:
     @cached_property
     def _mask_sizes(self) -> dict[tuple[int, ...], Fields]:
         """Each width and height, with an annotation that has it."""
-        pairs = zip(self.annotations, self._objects, strict=True)
+        pairs = zip(self.entries, self._objects, strict=True)
         return {each.mask.size[::-1]: annotation for annotation, each in pairs if each.mask}
 
     def _orientation(self, motion: Motion) -> int:
@@ -168,15 +183,29 @@ class CocoLabel:
         return self.catalogue.categories.get(str(key).removesuffix(".0")) or Category(str(key), 0, (), [])
 
     @property
+    def annotations(self) -> list[Annotation]:
+        return [
+            Annotation(
+                self._category(entry).name,
+                found,
+                is_difficult=entry.get("difficult") in _TRUE,
+                is_crowd=entry.get("iscrowd") in _TRUE,
+                has_more=any(says_something(entry[key]) for key in entry.keys() - _PLAIN),
+                coco_fields=entry,
+            )
+            for entry, found in zip(self.entries, self._objects, strict=True)
+        ]
+
+    @property
     def has_objects(self) -> bool:
-        return bool(self.annotations)
+        return bool(self.entries)
 
     def encoded(self) -> bytes:
-        return msgspec.json.encode({"image": self.image or None, "annotations": self.annotations})
+        return msgspec.json.encode({"image": self.image or None, "annotations": self.entries})
 
     def figures(self, width: int, height: int) -> list[Figure]:
         figures = []
-        for annotation, each in zip(self.annotations, self._objects, strict=True):
+        for annotation, each in zip(self.entries, self._objects, strict=True):
             if each.mask and each.mask.size != (height, width):
                 raise self._fault(annotation, f"its mask is not {width}x{height}, as the image is")
             category = self._category(annotation)

@@ -90,7 +90,7 @@ def with_object(annotation: Fields, given: Object, moved: Object) -> Fields:
         annotation["keypoints"] = flat = []
         for point in moved.keypoints:
             if point and (seen := point[2]) > 0:
-                flat += [*rounded(point[:2], _PARTS), int(seen) if seen.is_integer() else seen]
+                flat += [*rounded(point[:2], _PARTS), seen if seen % 1 else int(seen)]
             else:
                 flat += [0, 0, 0]
         if "num_keypoints" in annotation:

@@ -5,8 +5,8 @@ import hashlib
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from typing import IO, Any, TypeAlias
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import msgspec
 from msgspec import Raw
@@ -17,7 +17,8 @@ from ..sources import Listing, Source
 from ..sources.base import ANYONE
 from ..splits import Splits
 from .base import LabelSet, Outputs, read_file, some
-from .coco import TILE_OF, Catalogue, Category, CocoTicket, renumber
+from .coco import TILE_OF, Catalogue, Category, CocoTicket
+from .coco_writing import count_from_one, named_pieces, write_coco
 from .objects import least_visible
 from .pairing import Bridge, best_bridges, have_unique_names, pair, plain_path
 from .sides import twins_of
@@ -47,11 +48,6 @@ class _Category(msgspec.Struct):
     name: Any = ""
     keypoints: list[Any] | None = None
     skeleton: list[list[int]] | None = None
-
-
-class _Piece(msgspec.Struct):
-    image: dict[str, Any]
-    annotations: Raw
 
 
 class CocoSet(LabelSet):
@@ -92,7 +88,9 @@ class CocoSet(LabelSet):
             raise PixmillError(f"{name}: panoptic segments cannot be moved; give their PNG files to --masks")
         known = {str(each.id): _category(number, each) for number, (each, _) in enumerate(categories)}
         self._catalogue = Catalogue(name, known, options.copies, least_visible(settings), options.drawn_on)
-        self.legend = {"categories": [msgspec.json.decode(text) for _, text in categories]}
+        entries_of_classes = [msgspec.json.decode(text) for _, text in categories]
+        self.legend, self.title = {"categories": entries_of_classes}, name
+        self.classes = _classes(entries_of_classes)
         owned: dict[str, list[Raw]] = defaultdict(list)
         for annotation, text in annotations:
             owned[str(annotation.image_id)].append(text)
@@ -175,30 +173,10 @@ class CocoSet(LabelSet):
         return CocoTicket(self._catalogue, b"", b"[]", None, _MEMBER, self.mode)
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
-        pieces = list(self._pieces(outputs))
+        pieces = list(named_pieces(self._tickets, outputs, self._folder))
         if any(TILE_OF in piece.image for piece in pieces):
-            _count_from_one(pieces)
-        lists: dict[str, Iterable[Any]] = {
-            "images": (msgspec.json.encode(piece.image) for piece in pieces),
-            "annotations": (memoryview(piece.annotations)[1:-1] for piece in pieces),
-        }
-        with open(path, "wb") as file:
-            for number, (key, text) in enumerate(self._fields.items()):
-                file.write(b"%b%b: " % (b",\n" if number else b"{", msgspec.json.encode(key)))
-                if key in lists:
-                    _write_list(file, lists[key])
-                else:
-                    file.write(text)
-            file.write(b"}\n")
-
-    def _pieces(self, outputs: Outputs) -> Iterator[_Piece]:
-        for source in self._tickets:
-            if source not in outputs.names:
-                continue
-            for output, text in zip(outputs.names[source], outputs.pieces(source), strict=False):
-                piece = msgspec.json.decode(text, type=_Piece)
-                piece.image["file_name"] = output.removeprefix(self._folder)
-                yield piece
+            count_from_one(pieces)
+        write_coco(path, self._fields, pieces)
 
 
 def set_apart(sets: list[CocoSet]) -> None:
@@ -217,28 +195,11 @@ def set_apart(sets: list[CocoSet]) -> None:
             each.take_number(number + 1)
 
 
-def _count_from_one(pieces: list[_Piece]) -> None:
-    """A worker can only give a tile a hash for an id, which is too long for some readers."""
-    first_id = 1
-    for image_id, piece in enumerate(pieces, 1):
-        annotations = msgspec.json.decode(piece.annotations)
-        renumber(piece.image, annotations, image_id, first_id)
-        piece.annotations = Raw(msgspec.json.encode(annotations))
-        first_id += len(annotations)
-
-
 def _replace_words(data: bytes, words: tuple[bytes, ...], stand_in: bytes) -> bytes:
     """Those outside JSON's strings."""
     if not any(word in data for word in words):
         return data
     return re.sub(b"|".join([_TEXT, *words]), lambda found: stand_in if found[0] in words else found[0], data)
-
-
-def _write_list(file: IO[bytes], parts: Iterable[Any]) -> None:
-    file.write(b"[")
-    for number, part in enumerate(filter(None, parts)):
-        file.writelines([b",\n" if number else b"\n", part])
-    file.write(b"]")
 
 
 def _explained(error: Exception, data: bytes) -> str:
@@ -278,6 +239,15 @@ def _choose(paths: list[str], names: list[str], file: str, root: str) -> Bridge:
                 places = " or ".join(each.there or each.here for each in (best, other))
                 raise PixmillError(f"{file}: its images could be those in {places}; give their folder as SRC")
     return best
+
+
+def _classes(categories: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """In the order of their ids."""
+    ordered = sorted(categories, key=lambda each: (len(str(each["id"])), str(each["id"])))
+    return {
+        str(each.get("name") or each["id"]): {key: each[key] for key in each if key not in ("id", "name")}
+        for each in ordered
+    }
 
 
 def _category(number: int, given: _Category) -> Category:

@@ -37,7 +37,12 @@ class DataYaml:
             raise PixmillError(f"{name}: {error}") from None
         self.root = root if isinstance(root := fields.get("path"), str) else ""
         self.paths = [node.value for node in _path_nodes(self._document())]
-        self.training_paths = [node.value for node in _path_nodes(self._document(), ("train",))]
+
+    def split_of(self, path: str) -> str:
+        """`train`, `val` or `test`: the first that has this one of `paths`."""
+        document = self._document()
+        keys = (key for key in _SPLITS if any(node.value == path for node in _path_nodes(document, (key,))))
+        return key if (key := next(keys)) in ("train", "test") else "val"
 
     def _document(self) -> yaml.MappingNode:
         return cast(yaml.MappingNode, yaml.compose(self._text, yaml.SafeLoader))

@@ -36,6 +36,8 @@ from .pairing import plain_path
 _IMAGE_LIST = re.compile(r"(?:^|/)ImageSets/.*\.txt$")
 _CLASS_LIST = re.compile(r"(?:^|/)(?:(?:predefined_)?classes|class_names|labels|label_list)\.txt$")
 _COLOURS = re.compile(r"(?:^|/)labelmap\.txt$")
+_NUMBERING_LISTS = ("classes", "class_names", "labels", "label_list")
+_NO_CLASSES = ("__ignore__", "_background_")
 _SPLITS = ("train", "val", "valid", "validation", "test", "trainval")
 _ID = re.compile(r"(.*?)((?:\s+-?\d{1,3}){0,2})")
 """A line of a list for one class or action goes on with numbers."""
@@ -91,6 +93,7 @@ class DocumentSet(LabelSet):
     ) -> None:
         """`files` has each image's. `number` tells apart sets of one format that label the same images."""
         super().__init__()
+        self.title = next(iter(files.values()))
         self._files, self._stamps = files, stamped
         self._rules = Rules(format, least_visible(settings), settings.options.drawn_on)
         self._member = f"{number}.{format.member}" if number > 1 else format.member
@@ -116,6 +119,8 @@ class DocumentSet(LabelSet):
                 self._add_list(name, read_lines(source, name), by_base)
             else:
                 self._copied[name] = read_file(source, name)
+        lists = [read_lines(source, name) for name in own if base_stem(name) in _NUMBERING_LISTS]
+        self.classes = {name: {} for name in max(lists, key=len, default=[]) if name not in _NO_CLASSES}
         self.files, self.version = list(own), [(name, stamp[:2]) for name, stamp in own.items()]
         self.mode = reduce(and_, (stamp.mode for stamp in own.values()), ANYONE)
 

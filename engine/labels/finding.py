@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ..errors import Outage, PixmillError
 from ..settings import Settings
@@ -18,6 +19,9 @@ from .metadata import MetadataSet, has_file_names
 from .named_masks import take_named_masks
 from .paths import Paths
 from .sidecars import Sidecars, is_sidecar
+
+if TYPE_CHECKING:
+    from .converting.base import Conversion
 
 
 def may_follow(name: str) -> bool:
@@ -88,15 +92,25 @@ class _Finder:
         boxes = BoxSets(self._paths, self._settings, self._images, self._texts, found)
         boxes.add(asked, self._kinds if self._is_auto and self._has_texts else None)
         self._check_reach(has_labels=any(each.minds_its_folders for each in found.sets))
+        folders = self._convert().folders if self._options.labels_to else None
         if found.unasked:
             found.clips = {name for name in self._images.names if not is_still(name)}
-        mask_sets = self._mask_sets(masks) if masks else []
+        mask_sets = self._mask_sets(masks, folders) if masks else []
         found.sets += mask_sets
         if self._has_texts:
             self._add_texts()
         if not self._is_off:
             found.sets += map(CaptionSet, sidecars.tickets(self._images.names, mask_sets))
         found.warnings += (warning for each in found.sets for warning in each.warnings)
+
+    def _convert(self) -> "Conversion":
+        from .converting import convert
+
+        found = self.found
+        target = convert(self._paths.source, found.sets, found.unasked, self._images.names, self._options)
+        found.sets, found.unasked, found.places = [target], [], target.places()
+        found.renumbers = True
+        return target
 
     def leave_out(self, masks: list[Masks]) -> None:
         self._check_reach(has_labels=False)
@@ -134,8 +148,8 @@ class _Finder:
             if is_ours and fault.is_outage and not self._is_off:
                 raise Outage(f"{name}: {fault.cause}. It may hold labels or masks; {ONLY_PICTURES}")
 
-    def _mask_sets(self, parts: list[Masks]) -> Sequence[LabelSet]:
-        from .masks import mask_sets
+    def _mask_sets(self, parts: list[Masks], folders: tuple[str, str, str] | None) -> Sequence[LabelSet]:
+        from .masks import mask_sets, rehouse
 
         stills = list(filter(is_still, self._images.names))
         used = {part.of_image[name] for part in parts for name in stills if name in part.of_image}
@@ -145,7 +159,10 @@ class _Finder:
         for name, part in unused.items():
             if not part.outside:
                 self._images.ignore(name)
-        return mask_sets(parts, stills, self._options)
+        sets = mask_sets(parts, stills, self._options)
+        if folders:
+            rehouse(sets, *folders)
+        return sets
 
     def _add_texts(self) -> None:
         found, source = self.found, self._paths.source
@@ -177,6 +194,9 @@ class _Finder:
             labels = {name for name in files_of(self._texts) if name.lower().endswith(".txt")}
             leave_behind(labels, self._texts, self._images)
         captions = find_captions(self._settings, self._images, self._texts)
+        if self._options.labels_to == "yolo":  # in a shard, `txt` is the rows
+            for ticket in captions.get("txt", {}).values():
+                ticket.member = "caption.txt"
         if self._options.pack:
             self.found.classes = read_classes(self._paths.source, self._images, captions.pop("cls", {}))
         return list(captions.values())

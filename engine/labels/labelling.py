@@ -23,6 +23,10 @@ class Labelling:
     """SRC's top folders that held masks, and so are no classes."""
     gaps: dict[str, Gaps] = field(default_factory=dict)
     """They bear on the pixels, and so count where no label follows."""
+    places: dict[str, str] = field(default_factory=dict)
+    """The inputs whose outputs are named as if they lay elsewhere in SRC, each with that other name."""
+    renumbers: bool = False
+    """Whether this run decides what the classes are called, so that an earlier one's may differ."""
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -36,6 +40,9 @@ class Labelling:
     @property
     def has_positions(self) -> bool:
         return any(each.has_positions for each in self.sets)
+
+    def placed(self, names: list[str]) -> list[str]:
+        return [self.places.get(name, name) for name in names] if self.places else names
 
     def tickets(self, name: str) -> tuple[Ticket, ...]:
         return tuple(self._tickets(name).values()) if self.sets else ()

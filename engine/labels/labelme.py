@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import PixmillError
-from .annotations import Annotation, Document, position, stated_size
+from .annotations import Annotation, Document, position, says_something, stated_size
 from .base import decoded_text
 from .objects import Object, rounded
 from .run_lengths import RunLengths
@@ -106,7 +106,7 @@ def _annotation(shape: Any, size: tuple[int, int] | None) -> Annotation:
         _object(kind, [(position(x), position(y)) for x, y in points], shape.get("mask"), size),
         is_difficult=shape.get("difficult") is True,
         group=None if group is None else str(group),
-        has_more=any(any(each.values()) if isinstance(each, dict) else each for each in others),
+        has_more=any(map(says_something, others)),
         origin=shape,
     )
 

@@ -1,6 +1,7 @@
 """Class masks. Their values are names, not tones: they are read as stored, and moved but never mixed."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,9 +18,10 @@ from ..options import Options
 from ..sources import Source
 from .base import Figure, LabelSet, Stamp, Ticket, read_file, some, stem
 from .mask_files import OWN_FORMATS, Looks, decode_mask, encode_mask
-from .mask_names import Masks, Rule, first_channel
+from .mask_names import Masks, Rule, Side, first_channel
 
 _MOST_CLASSES_DRAWN = 64
+_INSTANCES = re.compile("instance|segmentationobject|panoptic", re.IGNORECASE)
 
 
 @dataclass
@@ -35,6 +37,8 @@ class MaskTicket(Ticket):
     fill: int
     max_pixels: int
     volume: bool
+    home: Rule | None = None
+    """Where its results go, if not where `rule` says."""
 
     def __post_init__(self) -> None:
         self.member = self.kind + self.format.suffix
@@ -58,7 +62,7 @@ class MaskTicket(Ticket):
     def output(self, image: str) -> str:
         keeps_format = format_of(self.name) == self.format
         suffix = split_suffix(self.name)[1] if keeps_format else self.format.suffix
-        return _mask_stem(image, self.rule, self.folder) + suffix
+        return _mask_stem(image, self.home or self.rule, self.folder) + suffix
 
     def load(self, source: Source) -> "Mask":
         if not self.stamp:
@@ -142,6 +146,12 @@ class MaskSet(LabelSet):
         super().__init__()
         self._options, self._kind = options, f"mask{number}" if number > 1 else "mask"
         self._parts = {image: part for part in parts for image in part.of_image}
+        self.title = next(iter(parts[0].of_image.values()), "")
+        self.has_instances = bool(
+            _INSTANCES.search(" ".join([*parts[0].rule.mask.folders, *parts[0].rule.mask[1:]]))
+        )
+        """Whether its name says that the values number objects, and not classes."""
+        self.home: Rule | None = None
         self._asked = [part for part in parts if part.folder is not None]
         bare = [name for name in images if name not in self._parts and first_channel(name) not in self._parts]
         if bare and not self._asked:
@@ -163,7 +173,7 @@ class MaskSet(LabelSet):
         outside = part.outside.narrowed([_within(folder, mask)]) if part.outside and stamp else None
         fill, limit = self._options.mask_fill, self._options.max_pixels
         return MaskTicket(
-            mask, stamp, part.rule, folder, outside, self._kind, fill, limit, self._options.volume
+            mask, stamp, part.rule, folder, outside, self._kind, fill, limit, self._options.volume, self.home
         )
 
 
@@ -178,6 +188,15 @@ def mask_sets(found: list[Masks], images: list[str], options: Options) -> list[M
         else:
             groups.append([part])
     return [MaskSet(group, number, images, options) for number, group in enumerate(groups, 1)]
+
+
+def rehouse(sets: list[MaskSet], images: str, of_classes: str, of_instances: str) -> None:
+    """Have each set follow images that all move into the folder `images`, in a folder beside that."""
+    counts = Counter[str]()
+    for each in sets:
+        counts[folder := of_instances if each.has_instances else of_classes] += 1
+        number = counts[folder] if counts[folder] > 1 else ""
+        each.home = Rule(0, Side((images,)), Side((f"{folder}{number}",)))
 
 
 def _describe_size(shape: Sequence[int]) -> str:

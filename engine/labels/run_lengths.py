@@ -37,6 +37,11 @@ class RunLengths(msgspec.Struct):
         fields: Any = {"size": list(self.size), "counts": self.counts}
         return coco.frPyObjects(fields, *self.size) if isinstance(self.counts, list) else fields
 
+    def compressed(self) -> "RunLengths":
+        """With its counts as text, which is all that pycocotools decodes in an object that is no crowd."""
+        counts = self._compressed["counts"]
+        return RunLengths(self.size, counts if isinstance(counts, str) else counts.decode())
+
     @property
     def area(self) -> int:
         return int(coco.area(self._compressed))

@@ -9,6 +9,7 @@ from ..errors import Outage
 from ..motion import Motion
 from ..sources import Source
 from ..sources.base import ANYONE
+from .annotations import Annotation
 from .base import Figure, Ticket, read_text, stem
 from .objects import Mover, Objects
 from .shapes import Point
@@ -90,6 +91,14 @@ class YoloLabel:
 
     def _unit(self, width: int, height: int) -> Point:
         return width / self.size[0], height / self.size[1]
+
+    @property
+    def annotations(self) -> list[Annotation]:
+        names = self.rules.schema.names
+        return [
+            Annotation(names.get(kind, str(kind)), each, has_more=bool(extras))
+            for kind, each, extras in self.rows
+        ]
 
     @property
     def has_objects(self) -> bool:

@@ -69,7 +69,7 @@ class SetFiles:
         for path in description.paths:
             if place := _find(posixpath.join(description.root, path), [home], places):
                 splits[path] = place.removeprefix(home)
-                self._places.append(("train" if path in description.training_paths else "val", place))
+                self._places.append((description.split_of(path), place))
                 if place in self._texts:
                     self._add_list(place, posixpath.dirname(place), "./")
             elif posixpath.normpath(path) != ".":
@@ -112,7 +112,7 @@ class SetFiles:
 
     def splits(self) -> Splits:
         """A list that no other file names goes by its own name."""
-        splits = Splits(set(), set())
+        splits = Splits(set(), set(), set())
         for split, place in self._places or [(name, name) for name in self.lists]:
             inside = (name for name in self._images if name.startswith(f"{place}/"))
             splits.add(split, self.lists[place].images if place in self.lists else inside)

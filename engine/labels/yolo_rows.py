@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from itertools import cycle, filterfalse
 from operator import truediv
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import PixmillError
 from .objects import Keypoint, Object
@@ -30,6 +30,24 @@ class Schema:
     task: str = ""
     count: int = 0
     """Of the classes, where no list of names gives it."""
+
+    @property
+    def classes(self) -> dict[str, dict[str, Any]]:
+        """As `LabelSet` has them. Keypoints get names that tell their twins."""
+        twins = enumerate(self.flip_idx or range(self.keypoints))
+        points = [
+            f"point_{n}" if n == twin else f"left_{n}" if n < twin else f"right_{twin}" for n, twin in twins
+        ]
+        numbers = range(self.count) or sorted(self.names)
+        return {self.names.get(n, str(n)): {"keypoints": points} if points else {} for n in numbers}
+
+    @property
+    def legend(self) -> dict[str, object]:
+        """As a data.yaml has it."""
+        legend: dict[str, object] = {"names": self.names}
+        if self.keypoints:
+            legend["kpt_shape"] = self.keypoints, self.dimensions
+        return legend | {key: value for key in ("flip_idx", "task") if (value := getattr(self, key))}
 
     def has_class(self, kind: int) -> bool:
         return kind < self.count if self.count else kind in self.names or not self.names
@@ -174,7 +192,7 @@ def _keypoints(values: list[float], dimensions: int) -> list[Keypoint]:
     _check_range([value for value in xs + ys if value != -1], _POINT_SLACK)
     if dimensions == 3:
         return list(zip(xs, ys, values[2::3], strict=True))
-    return [(x, y, min(x, y) >= 0 < x + y) for x, y in zip(xs, ys, strict=True)]
+    return [(x, y, 2 * (min(x, y) >= 0 < x + y)) for x, y in zip(xs, ys, strict=True)]
 
 
 def _check_range(values: list[float], slack: float) -> None:

@@ -49,10 +49,7 @@ class YoloSet(LabelSet):
                 f"{description.name}: a flip must swap left and right keypoints; add flip_idx, "
                 f"which is {list(range(schema.keypoints))} if none has a twin"
             )
-        self.legend = {"names": schema.names}
-        if schema.keypoints:
-            self.legend["kpt_shape"] = schema.keypoints, schema.dimensions
-        self.legend |= {key: value for key in ("flip_idx", "task") if (value := getattr(schema, key))}
+        self.legend, self.title = schema.legend, "YOLO files"
         self._rules = Rules(schema, least_visible(settings), _revision(schema, settings))
         tickets = dict(zip(images.names, map(self.ticket, images.names), strict=True))
         labels = {ticket.file[0] for ticket in tickets.values() if ticket.file}
@@ -60,6 +57,7 @@ class YoloSet(LabelSet):
         self._files = files = SetFiles(source, set(images.names), others, description)
         if not schema.names and not schema.count:
             self._rules = self._rules._replace(schema=replace(schema, names=files.class_names()))
+        self.classes = self._rules.schema.classes
         self.files, self.warnings = files.names, files.warnings
         own = {name: self._texts[name] for name in self.files if name in self._texts}
         self.version = (
