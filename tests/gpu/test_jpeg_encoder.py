@@ -15,7 +15,7 @@ def check(request):
     """Encodes `[H, W, 3]` pictures as one batch, from odd addresses and with `gap` bytes between rows."""
     import cupy
 
-    from pixmill.kernels.cuda.jpeg.encoder import encode
+    from pixmill.kernels.cuda.jpeg.encoder.cuda import encode
 
     channels, subsampling = request.param
 

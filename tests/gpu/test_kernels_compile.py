@@ -56,7 +56,7 @@ def test_every_source_compiles(gpu):
         ]
     programs |= set({program.file: program for program in deep}.values())
     programs |= {Program("ops/reflection/points.cu"), Program("cuda/yuv.cu")}
-    sources = {file for file in SOURCES.rglob("*.cu") if file.parent.name != "jpeg"}
+    sources = {file for file in SOURCES.rglob("*.cu") if SOURCES / "cuda/jpeg" not in file.parents}
     assert {SOURCES / program.file for program in programs} == sources
     for program in programs:
         assert compile_cubin(program, gpu.architecture).startswith(b"\x7fELF")

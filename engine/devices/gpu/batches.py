@@ -11,7 +11,7 @@ import numpy as np
 from ....kernels.cuda import passes, yuv
 from ....kernels.cuda.batch import Batch, with_channels
 from ....kernels.cuda.jpeg.decoder.cuda import decode
-from ....kernels.cuda.jpeg.encoder import encode
+from ....kernels.cuda.jpeg.encoder.cuda import encode
 from ....kernels.cuda.jpeg.encoder.image import image_table
 from ....kernels.cuda.jpeg.encoder.template import Template
 from ....kernels.cuda.runtime import DeviceArray, allocate, round_up
