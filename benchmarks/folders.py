@@ -37,6 +37,7 @@ class Job(NamedTuple):
     """The most time that pixmill may take, as a multiple of the peer's."""
     cpu_target: float
     cpu_words: str = ""
+    command: str = "run"
 
 
 TRAIN = "resize:short=256 equalize blur:5 crop:224"
@@ -61,6 +62,7 @@ JOBS = {
         0.45,
         1.0,
     ),
+    "check": Job("", "small", "OpenCV", 0.7, 1.0, command="check"),
 }
 STEADY_JOBS = ("train", "full")
 TENFOLD_JOBS = ("train", "photos")
@@ -99,8 +101,9 @@ def linked(source: Path, folder: Path, copies: int = 1, most: int | None = None)
     return folder
 
 
-def pixmill(source: Path, out: Path, words: str, device: str) -> list[Any]:
-    return [sys.executable, "-m", "pixmill.cli", "run", source, out, *words.split(), "--device", device]
+def pixmill(source: Path, out: Path, words: str, device: str, command: str = "run") -> list[Any]:
+    places = [source, out] if command == "run" else [source]
+    return [sys.executable, "-m", "pixmill.cli", command, *places, *words.split(), "--device", device]
 
 
 def timed(command: list[Any], out: Path) -> tuple[float, str]:
@@ -166,12 +169,24 @@ def on_every_device(source: Path, words: str, scratch: Path) -> dict[str, Any]:
     return row
 
 
+def checked_on_every_device(source: Path, out: Path) -> dict[str, Any]:
+    """Each one's seconds, and whether their findings agree."""
+    row, findings = {}, []
+    for device in (*DEVICES, "auto"):
+        row[device], summary = timed(pixmill(source, out, "--json", device, "check"), out)
+        found = json.loads(summary)
+        findings.append({key: found[key] for key in found.keys() - {"device", "seconds", "phases"}})
+    row |= {"took": found["device"], "ratio": row["auto"] / min(row["gpu"], row["cpu"])}
+    return row | {"alike": all(each == findings[0] for each in findings)}
+
+
 def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     job, device, out = JOBS[name], options.device, scratch / "out"
     count = getattr(options, job.corpus) or FILES[job.corpus][device]
     source = corpus(scratch, job.corpus, count)
     words = f"{job.words} {job.cpu_words if device == 'cpu' else ''} --json"
-    ours, theirs = pixmill(source, out, words, device), [sys.executable, PEER_SCRIPT, name, source, out]
+    ours = pixmill(source, out, words, device, job.command)
+    theirs = [sys.executable, PEER_SCRIPT, name, source, out]
     row: dict[str, Any] = {"files": count, **peak_memory(ours, out, device)}
     times, peer_times = [], []
     for _ in range(options.repeats):
@@ -194,7 +209,9 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, 
     if options.shards and name == "train":
         packing = pixmill(source, out, f"{words} --pack tar", device)
         row["shards_to_tree"] = statistics.median(timed(packing, out)[0] for _ in times) / row["seconds"]
-    if options.compare:
+    if options.compare and job.command == "check":
+        row["compared"] = {count: checked_on_every_device(source, out)}
+    elif options.compare:
         fewer = {
             files: linked(source, scratch / f"first{files}", most=files) for files in AUTO_FILES.get(name, ())
         }

@@ -21,7 +21,7 @@ else:
 
 QUALITY, SHORT_SIDE, LONG_SIDE, CROP = 90, 256, 1024, 224
 TILE, STRIDE = 640, 512
-FRAMES_APART, COPIES = 15, 4
+FRAMES_APART, COPIES, NEAR_BITS = 15, 4, 6
 MEAN, STD = np.array([[123.675], [116.28], [103.53]]), np.array([[58.395], [57.12], [57.375]])
 NORMALIZED = ((np.arange(256) - MEAN) / STD).astype(np.float16)
 SHARPEN = [0, -1, 0, -1, 5, -1, 0, -1, 0]
@@ -132,8 +132,22 @@ def jittered(image: np.ndarray, brightness: float, contrast: float, saturation: 
     return cv2.addWeighted(image, saturation, grey, 1 - saturation, 0)
 
 
+def check(_: int, name: str) -> tuple[int, float, float]:
+    """A perceptual hash, the Laplacian's deviation, and the mean level."""
+    grey = cv2.imread(SRC + name, cv2.IMREAD_GRAYSCALE)
+    small = cv2.resize(grey, (32, 32), interpolation=cv2.INTER_AREA)
+    waves = cv2.dct(small.astype(np.float32))[:8, :8]
+    _, deviation = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))
+    return int.from_bytes(np.packbits(waves > np.median(waves))), deviation.item(), cv2.mean(grey)[0]
+
+
+def count_near_pairs(hashes: np.ndarray) -> int:
+    apart = (np.bitwise_count(hashes[:number] ^ each) for number, each in enumerate(hashes))
+    return sum(np.count_nonzero(bits <= NEAR_BITS) for bits in apart)
+
+
 TASKS = {task.__name__: task for task in (train, tensor, photos, full, png, frames, tile, deep, augment)}
-TASKS |= {"progressive": train, "web": train}
+TASKS |= {"progressive": train, "web": train, "check": check}
 
 names = []
 for folder, _, files in os.walk(SRC):
@@ -144,4 +158,6 @@ if JOB == "tensor":
     pack = np.lib.format.open_memmap(f"{DST}/all.npy", "w+", np.float16, (len(names), 3, CROP, CROP))
 cores = len(os.sched_getaffinity(0))
 with get_context("fork").Pool(cores) as pool:
-    pool.starmap(TASKS[JOB], enumerate(sorted(names)), chunksize=max(len(names) // (16 * cores), 1))
+    results = pool.starmap(TASKS[JOB], enumerate(sorted(names)), chunksize=max(len(names) // (16 * cores), 1))
+if JOB == "check":
+    print(count_near_pairs(np.array([code for code, _, _ in results], np.uint64)), "near pairs")

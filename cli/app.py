@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ..engine.errors import PixmillError, explain
-from . import diff, doctor, preview, run, stats, steps
+from . import check, diff, doctor, preview, run, stats, steps
 from .options import COULD_NOT_START
 from .terminal import say, tell_scripts
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (run.run, steps.steps, stats.stats, preview.preview, diff.diff, doctor.doctor):
+for command in (run.run, check.check, steps.steps, stats.stats, preview.preview, diff.diff, doctor.doctor):
     app.command()(command)
 
 

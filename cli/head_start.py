@@ -16,13 +16,13 @@ _OWN_CORES = 2
 
 
 @contextmanager
-def head_start(src: str, dst: str, options: Options) -> Iterator[None]:
+def head_start(src: str, dst: str | None, options: Options) -> Iterator[None]:
     """Only as much as a glance at SRC warrants. A DST that exists may hold all the results already."""
     if options.ray:
         yield
         return
     entries, device = len(list(islice(_entries(src), _MANY_ENTRIES))), options.device.lower()
-    has_work = not options.dry_run and not os.path.exists(dst)
+    has_work = not options.dry_run and not (dst and os.path.exists(dst))
     if device != "cpu" and (device != "auto" or (has_work and entries == _MANY_ENTRIES)):
         wake_driver()
     workers = min(entries, options.workers or entries, usable_cores() - _OWN_CORES)

@@ -52,6 +52,13 @@ def given_splits(names: list[str], stated: list[Splits]) -> dict[str, str]:
     return splits
 
 
+def named_split(folder: str) -> str:
+    """`train`, `val` or `test`, if its name speaks of one."""
+    if not (found := _SPLIT.search(folder)):
+        return ""
+    return "train" if _is_training(found) else "test" if _is_test(found) else "val"
+
+
 def _held_out_folders(folders: set[str]) -> set[str]:
     """Those within a folder such as `val2017` or `val_images` that has a sibling so named for training."""
     splits = {folder: found for folder in folders if (found := _splits_above(folder))}

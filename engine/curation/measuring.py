@@ -50,8 +50,7 @@ class Measuring(Sink):
         self._seen: dict[int, _Seen] = {}
 
     def write(self, result: Result) -> None:
-        batch, content = result.batch, result.content
-        frames, height, width = batch.forms[0].sizes[result.row].tolist()
+        content, frames = result.content, result.batch.forms[0].sizes.item(result.row, 0)
         if isinstance(content, Frames):
             with closing(content.each(np.copy)) as each:
                 plane = next(each).content
@@ -61,6 +60,12 @@ class Measuring(Sink):
                     frames = 1 + sum(1 for _ in each)
         else:
             plane = np.asarray(content)[0]
+        self.keep(result, plane, frames)
+
+    def keep(self, result: Result, plane: Array, frames: int) -> None:
+        """`plane` is its first."""
+        batch = result.batch
+        _, height, width = batch.forms[0].sizes[result.row].tolist()
         is_picture = frames == 1 and not batch.is_clip and _has_colours(batch)
         facts = True, width, height, frames, is_picture, zlib.crc32(np.ascontiguousarray(plane).data)
         self._seen[result.item.index] = _Seen(facts, as_rgb(plane, batch))

@@ -101,6 +101,17 @@ class Outputs(NamedTuple):
     """
 
 
+class Orphan(NamedTuple):
+    """A label whose image is not in SRC."""
+
+    source: str
+    error: str = "is orphaned: no image was found for it"
+
+
+def lacked(file: str, images: list[str]) -> list[Orphan]:
+    return [Orphan(file, f"has an orphaned entry: SRC lacks {image}") for image in images]
+
+
 class LabelSet:
     """One kind of label, as the parent knows it."""
 
@@ -114,6 +125,8 @@ class LabelSet:
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
+        self.orphans: list[Orphan] = []
+        """One by one, for `check`. A run only warns of them."""
         self.files: list[str] = []
         """The outputs that describe the whole set."""
         self.version: object = None
@@ -128,6 +141,10 @@ class LabelSet:
     def ticket(self, name: str) -> Ticket | None:
         """None for an input that is no part of this set."""
         raise NotImplementedError
+
+    def find_orphans(self) -> list[Orphan]:
+        """With those that take more reading to tell."""
+        return self.orphans
 
     def splits(self) -> Splits:
         return Splits(set(), set(), set())

@@ -14,6 +14,7 @@ from ..storage.urls import redacted
 from .base import (
     ONLY_PICTURES,
     LabelSet,
+    Orphan,
     base_stem,
     files_of,
     is_still,
@@ -101,6 +102,7 @@ class BoxSets(NamedTuple):
                 with _advising(strays[0], "COCO"):
                     raise PixmillError(f"{strays[0]}: none of its images is in SRC")
             self.labelling.warnings.append(f"no image was found for {some(strays, 'of the COCO files')}")
+            self.labelling.orphans += map(Orphan, strays)
         return [name for name, is_ours in files.items() if is_ours]
 
     def _add_documents(self, asked: list[str], kinds: Kinds | None) -> None:
@@ -153,6 +155,7 @@ class BoxSets(NamedTuple):
         ]
         if orphans := [name for name in orphans if name not in pairs and kinds.look_like(format, [name])]:
             self.labelling.warnings.append(f"no image was found for {some(orphans, 'of the label files')}")
+            self.labelling.orphans += map(Orphan, orphans)
             leave_behind(set(orphans), self.texts, self.images)
         return list(sets)
 

@@ -16,7 +16,7 @@ from ..settings import Settings, digest
 from ..sources import Listing, Source
 from ..sources.base import ANYONE
 from ..splits import Splits
-from .base import LabelSet, Outputs, read_file, some
+from .base import LabelSet, Orphan, Outputs, lacked, read_file, some
 from .coco import TILE_OF, Catalogue, Category, CocoTicket
 from .coco_writing import count_from_one, named_pieces, write_coco
 from .objects import least_visible
@@ -142,6 +142,7 @@ class CocoSet(LabelSet):
             raise PixmillError(f"{file}: several images have the id {shared[0]}")
         if strays := [f"image_id {key}" for key in owners if key not in counts]:
             self.warnings.append(f"{file}: annotations are left out for {some(strays, 'unlisted image(s)')}")
+            self.orphans += (Orphan(file, f"has orphaned annotations: no image has {it}") for it in strays)
 
     def _pair(
         self, entries: list[tuple[_Image, Raw]], source: Source, names: list[str]
@@ -163,6 +164,7 @@ class CocoSet(LabelSet):
         """Where the results' `file_name` starts."""
         if missing:
             self.warnings.append(f"{file}: SRC lacks {some(missing, 'of its images')}")
+            self.orphans += lacked(file, missing)
         if not self._only_listed and (unlisted := [name for name in names if name not in listed]):
             self.warnings.append(f"{file} says nothing of {some(unlisted, 'of the inputs')}")
         return listed

@@ -23,6 +23,7 @@ from .base import (
     Stamp,
     Ticket,
     base_stem,
+    lacked,
     read_file,
     read_lines,
     some,
@@ -136,6 +137,7 @@ class DocumentSet(LabelSet):
                 missing.append(line)
         if missing and base_stem(name) in _SPLITS:
             self.warnings.append(f"{name}: SRC lacks {some(missing, 'of its images')}")
+            self.orphans += lacked(name, missing)
 
     def splits(self) -> Splits:
         """Main's lists decide, if there are any. What is in `trainval` and no other list is for training."""

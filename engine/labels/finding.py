@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..errors import Outage, PixmillError
 from ..settings import Settings
 from ..sources import Listing, Source
-from .base import ONLY_PICTURES, LabelSet, files_of, in_labels_folder, is_still, leave_behind, some
+from .base import ONLY_PICTURES, LabelSet, Orphan, files_of, in_labels_folder, is_still, leave_behind, some
 from .box_sets import AUTO, NONE, BoxSets
 from .captions import CaptionSet, CaptionTicket, find_captions, read_classes
 from .kinds import Kinds, is_metadata, is_text
@@ -156,6 +156,7 @@ class _Finder:
         unused = {name: part for part in parts for name in part.stamps if name not in used}
         if unused:
             self.found.warnings.append(f"no image was found for {some(sorted(unused), 'of the masks')}")
+            self.found.orphans += map(Orphan, sorted(unused))
         for name, part in unused.items():
             if not part.outside:
                 self._images.ignore(name)

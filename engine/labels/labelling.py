@@ -6,7 +6,7 @@ from functools import reduce
 from operator import and_
 
 from ..sources.base import ANYONE
-from .base import LabelSet, Outputs, Ticket
+from .base import LabelSet, Orphan, Outputs, Ticket
 from .sidecars import Gaps
 
 
@@ -28,6 +28,11 @@ class Labelling:
     renumbers: bool = False
     """Whether this run decides what the classes are called, so that an earlier one's may differ."""
     warnings: list[str] = field(default_factory=list)
+    orphans: list[Orphan] = field(default_factory=list)
+    """Those that belong to none of the sets."""
+
+    def find_orphans(self) -> list[Orphan]:
+        return [*self.orphans, *(orphan for each in self.sets for orphan in each.find_orphans())]
 
     @property
     def files(self) -> list[str]:

@@ -16,7 +16,7 @@ from typing import Any
 from ..errors import PixmillError
 from ..sources import Listing, Source
 from ..sources.base import ANYONE
-from .base import LabelSet, Outputs, Ticket, read_file, read_text, some, stamps
+from .base import LabelSet, Outputs, Ticket, lacked, read_file, read_text, some, stamps
 from .captions import Text
 
 _FILE_CELL = re.compile(r'("((?:\w+_)?file_name)"\s*:\s*)("(?:[^"\\]|\\.)*")')
@@ -155,6 +155,7 @@ class MetadataSet(LabelSet):
                     self._rows[image].append((name, row))
             if strays:
                 self.warnings.append(f"{name}: no input was found for {some(strays, 'of its rows')}")
+                self.orphans += lacked(name, strays)
 
     def _paths(self, name: str, row: Any) -> dict[str, str]:
         """The files that a row names, by column, as SRC has them."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..sources import Source
 from ..splits import Splits
-from .base import Outputs, read_file, read_lines, some
+from .base import Orphan, Outputs, lacked, read_file, read_lines, some
 from .data_yaml import DataYaml
 from .pairing import endings, plain_path
 
@@ -36,6 +36,7 @@ class SetFiles:
         """`texts` are the sizes of the text files that are no image's label."""
         self._source, self._images, self._texts = source, images, texts
         self.warnings: list[str] = []
+        self.orphans: list[Orphan] = []
         self.rewritten: dict[str, str] = {}
         self.lists: dict[str, _ImageList] = {}
         self._places: list[tuple[str, str]] = []
@@ -109,6 +110,7 @@ class SetFiles:
             self.lists[name] = _ImageList(list(filter(None, images)), folder or ".", prefix)
             if missing := [line for line, image in zip(lines, images, strict=True) if not image]:
                 self.warnings.append(f"{name}: SRC lacks {some(missing, 'of its images')}")
+                self.orphans += lacked(name, missing)
 
     def splits(self) -> Splits:
         """A list that no other file names goes by its own name."""

@@ -14,7 +14,18 @@ from ..settings import Settings
 from ..sources import Listing, Source
 from ..sources.base import ANYONE
 from ..splits import Splits
-from .base import LabelSet, Outputs, base_stem, in_labels_folder, leave_behind, read_file, some, stamps, stem
+from .base import (
+    LabelSet,
+    Orphan,
+    Outputs,
+    base_stem,
+    in_labels_folder,
+    leave_behind,
+    read_file,
+    some,
+    stamps,
+    stem,
+)
 from .data_yaml import DataYaml
 from .objects import least_visible
 from .yolo import Rules, YoloTicket, label_name
@@ -58,7 +69,7 @@ class YoloSet(LabelSet):
         if not schema.names and not schema.count:
             self._rules = self._rules._replace(schema=replace(schema, names=files.class_names()))
         self.classes = self._rules.schema.classes
-        self.files, self.warnings = files.names, files.warnings
+        self.files, self.warnings, self.orphans = files.names, files.warnings, files.orphans
         own = {name: self._texts[name] for name in self.files if name in self._texts}
         self.version = (
             files.rewritten,
@@ -70,6 +81,7 @@ class YoloSet(LabelSet):
             images.ignore(name)
         background = [name for name, each in tickets.items() if not each.is_present]
         self._check_unread(unused, labels, background)
+        self._unused, self._label_folders = unused, set(map(posixpath.dirname, labels))
         if len(background) == len(tickets):
             raise PixmillError(
                 f"{source.root}: no YOLO labels found; SRC is the folder that holds "
@@ -79,6 +91,13 @@ class YoloSet(LabelSet):
             self._doubt_unlabelled_folders(background, [name for name in tickets if tickets[name].is_present])
         if orphans := [name for name in unused if in_labels_folder(name) and name.endswith(".txt")]:
             self.warnings.append(f"no image was found for {some(orphans, 'of the label files')}")
+            self.orphans += map(Orphan, orphans)
+
+    def find_orphans(self) -> list[Orphan]:
+        """Where labels lie beside their images, only its numbers tell one from a note."""
+        texts = (name for name in self._unused if name.endswith(".txt") and not in_labels_folder(name))
+        beside = (name for name in texts if posixpath.dirname(name) in self._label_folders)
+        return [*self.orphans, *map(Orphan, filter(self._has_numbers, beside))]
 
     def _doubt_unlabelled_folders(self, background: list[str], labelled: list[str]) -> None:
         """An empty labels folder is what a mount point looks like while nothing is mounted."""

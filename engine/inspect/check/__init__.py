@@ -1,0 +1,1 @@
+"""`pixmill check`: what in a set would spoil a training run."""
