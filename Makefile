@@ -60,6 +60,7 @@ endif
 	$(RUN) benchmarks/profiles.py --device cpu
 	$(RUN) benchmarks/labels.py
 	$(RUN) benchmarks/rerun.py
+	$(RUN) benchmarks/duplicates.py
 	$(RUN) benchmarks/cluster.py
 
 clean:

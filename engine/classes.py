@@ -39,6 +39,9 @@ class Layout(NamedTuple):
         folder = _folder_at(self.split_depth, place)
         return folder if folder in self.splits else ""
 
+    def class_of(self, name: str) -> str:
+        return self.class_folder(_place(name))
+
     def class_folder(self, place: Place) -> str:
         return "" if self.splits and not self.split(place) else _folder_at(self.class_depth, place)
 
@@ -69,8 +72,7 @@ def find_classes(
     """From all of SRC, so that choosing inputs changes no number."""
     if options.labels_to:  # --classes then numbers the classes of the labels
         options = replace(options, classes=None)
-    lost = (name for name, fault in listing.unreadable.items() if fault.is_outage and name != "./")
-    places = set(map(_place, {name[: name.rfind("/") + 1] for name in (*listing.names, *lost)}))
+    places = _places(listing)
     layout, given = _layout(places), read_class_names(options.classes) if options.classes else []
     stated = {name: packs.class_of(name, each) for name, each in labelling.classes.items()}
     root = source.root if is_url(source.root) else os.path.abspath(source.root)
@@ -103,6 +105,15 @@ def find_classes(
     numbers = {name: number for number, name in enumerate(names)}
     of_input = {name: numbers[each] if isinstance(each, str) else each for name, each in stated.items()}
     return Classes(names, layout, {folder: numbers[folder] for folder in folders}, of_input)
+
+
+def layout_of(listing: Listing) -> Layout:
+    return _layout(_places(listing))
+
+
+def _places(listing: Listing) -> set[Place]:
+    lost = (name for name, fault in listing.unreadable.items() if fault.is_outage and name != "./")
+    return set(map(_place, {name[: name.rfind("/") + 1] for name in (*listing.names, *lost)}))
 
 
 def _unwrapped(

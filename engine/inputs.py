@@ -1,12 +1,13 @@
 """What SRC holds: the inputs, and apart from them what follows them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from .choosing import choose
 from .errors import PixmillError
 from .labels.finding import find_labelling, may_follow
 from .labels.labelling import Labelling
+from .placing import TRAIN, Home
 from .settings import Settings
 from .sources import Listing, Source
 from .sources.base import Spread
@@ -23,6 +24,19 @@ class Inputs(NamedTuple):
     """Whether a name of the listing, readable or not, is to be done. None if all are."""
     held_out: frozenset[str]
     """Those that are not augmented, as they are for validation or a test."""
+    dropped: Mapping[str, str] = {}
+    """Those that --dedupe drops, each with the reason."""
+    homes: Mapping[str, Home] = {}
+    """Of every input, under --split."""
+
+    def for_training(self) -> "Inputs":
+        """Without those that --split has given to validation or a test."""
+        others = {name for name, home in self.homes.items() if home.split != TRAIN}
+        if not others:
+            return self
+        return self._replace(
+            chosen=lambda name: name not in others and (not self.chosen or self.chosen(name))
+        )
 
 
 def find_inputs(

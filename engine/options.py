@@ -5,6 +5,7 @@ The command line imports this to show its help, so it imports nothing heavy.
 
 import math
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
@@ -71,6 +72,19 @@ def _read_paths(value: Any) -> tuple[str | None, ...] | None:
     return None if None in paths else tuple(dict.fromkeys(filter(None, paths)))
 
 
+def _read_shares(value: Any) -> tuple[float, ...] | None:
+    """Percentages, or fractions of 1."""
+    try:
+        parts = re.split("[,/:]", value.replace("%", "")) if isinstance(value, str) else value
+        shares = tuple(map(float, parts))
+    except (TypeError, ValueError):
+        return None
+    is_whole = any(abs(sum(shares) / whole - 1) < 0.011 for whole in (1, 100))
+    is_fit = len(shares) in (2, 3) and is_whole and min(shares) >= 0 and shares[0] > 0
+    return shares if is_fit or not shares else None
+
+
+_SHARES = Type(str, "two or three shares that add up to 100, as in 80,10,10", _read_shares)
 _FLAG = Type(bool, "true or false", lambda value: value if isinstance(value, bool) else None)
 _TEXT = Type(str, "text", lambda value: value if isinstance(value, str) else None)
 _PATH = Type(str, "text", _read_path)
@@ -173,6 +187,10 @@ class Options:
         "The splits that get random steps and copies.",
         "whole set",
     )
+    dedupe: bool = _flag("Of each group of duplicates, keep the largest.")
+    split: tuple[float, ...] = _option(
+        (), _SHARES, "80,10,10", "Deal the inputs out to DST/train, DST/val and DST/test."
+    )
     exact: bool = _flag("Decode JPEG on the CPU, even with a GPU.")
     draft: bool = _flag("Let JPEG decode smaller before a shrinking resize.", "jpeg input")
     report: str | None = _option(None, _PATH, "FILE", "Write a line of JSON for each input.")
@@ -232,6 +250,11 @@ class Options:
     @property
     def names_labels(self) -> bool:
         return bool(self.labels_to or {each.lower() for each in self.labels + self.masks} - {"auto", "none"})
+
+    @property
+    def shares(self) -> tuple[float, ...]:
+        """Of training, validation and the test, as fractions of 1."""
+        return tuple(round(each / sum(self.split), 12) for each in (*self.split, 0)[:3]) if self.split else ()
 
     @property
     def part(self) -> Part:

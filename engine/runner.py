@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .chain import Chain
 from .devices.choice import choose_device
 from .errors import PixmillError
-from .inputs import find_inputs
+from .inputs import Inputs, find_inputs
 from .job import stale
 from .job.dispatch import Dispatcher
 from .job.dry_run import rehearse
@@ -35,6 +35,9 @@ from .sources import Listing, open_source
 from .steps import Step
 from .storage.places import Location, plain
 from .storage.urls import is_url, redacted
+
+if TYPE_CHECKING:
+    from .curation.curator import Curator
 
 Steps: TypeAlias = Iterable[str | Step] | str
 
@@ -114,7 +117,9 @@ class _Run:
             self._summary.device = str(choose_device(options.device))
         with _collector_paused():
             self._load_record(inputs.listing, held)
-        means = Means(source, inputs, destination, self._dispatcher)
+        curator = self._curator(inputs) if options.dedupe or options.split else None
+        inputs = curator.curate() if curator else inputs
+        means = Means(source, inputs.for_training(), destination, self._dispatcher)
         settings = means.resolve(self._settings)
         for step in means.measured.values():
             assert isinstance(step.mean, tuple) and isinstance(step.std, tuple)
@@ -127,7 +132,7 @@ class _Run:
             product = self._compare(job, held)
         for warning in [*inputs.warnings, *self._doubts(product)]:
             self._ledger.warn(warning)
-        product.wholes |= means.keep(self._record, settings)
+        product.wholes |= means.keep(self._record, settings) | (curator.keep() if curator else set())
         if options.dry_run:
             rehearse(product)
             if product.todo and not options.ray:
@@ -146,6 +151,11 @@ class _Run:
         notice_unmounted(listing, record.entries)
         if not options.dry_run:
             record.tidy()
+
+    def _curator(self, inputs: Inputs) -> "Curator":
+        from .curation.curator import Curator
+
+        return Curator(self._source, inputs, self._settings, self._record, self._dispatcher)
 
     def _compare(self, job: Job, held: ExitStack) -> Product:
         options = self._options

@@ -1,15 +1,18 @@
 """Which pictures may be copies of each other, by their signatures. Time and memory grow as their number."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from ...kernels.geometry import Array, Integers
 from ..batch import mix
-from .signatures import BITS, FREQUENCIES
+from .signatures import FREQUENCIES, GRAIN_BITS
 
-_ORDERS, _KEY_BITS, _WINDOW = 24, 40, 3
-_MOST_BITS_APART = 36
+_SHAPE_ORDERS, _GRAIN_ORDERS = 20, 10
+_MOST_SHAPE_BITS, _MOST_GRAIN_BITS = 36, 48
+"""By which the hashes of two neighbours may differ."""
+_KEY_BITS, _WINDOW = 40, 3
 _MOST_DISTANCE = 0.12
 _NEAREST = 2
 _BLOCK = 1 << 12
@@ -17,52 +20,67 @@ _BLOCK = 1 << 12
 
 def candidates(signatures: Array, rows: Integers) -> Integers:
     """`[N, 2]` pairs among those rows: each one's nearest, and enough others to join all that are near."""
-    pairs = rows[_neighbours(signatures["hash"][rows], _hues(signatures["colours"][rows]))]
-    distances = np.zeros(len(pairs), np.float32)
-    for start in range(0, len(pairs), _BLOCK):
-        first, second = pairs[start : start + _BLOCK].T
-        distances[start : start + _BLOCK] = _distances(signatures, first, second)
-    near = np.flatnonzero(distances <= _MOST_DISTANCE)
-    pairs = pairs[near[distances[near].argsort(kind="stable")]]
-    return np.asarray(pairs[_are_nearest(pairs) | _are_joining(pairs, len(signatures))])
-
-
-def _neighbours(hashes: Array, hues: Array) -> Integers:
-    """Sorted by some of their bits, copies often lie side by side. Each order gives a hash one neighbour."""
-    count, words = len(hashes), hashes.T.copy()
-    planes = np.unpackbits(hashes.view(np.uint8).T.copy(), axis=0)
+    rows = rows[_hues(signatures["colours"][rows]).argsort(kind="stable")]
+    grainy, count = rows[signatures["grain"][rows].any(axis=1)], len(signatures)
+    shape_orders = [_bit_order(FREQUENCIES * (number % 4) / 20, number) for number in range(_SHAPE_ORDERS)]
+    grain_orders = [_bit_order(np.zeros(GRAIN_BITS), number) for number in range(_GRAIN_ORDERS)]
     found = np.zeros(0, np.int64)
-    for bits in _bit_orders():
-        key = np.zeros((8, count), np.uint8)
-        for place, bit in enumerate(bits):
-            key[place // 8] += planes[bit] * np.uint8(128 >> place % 8)
-        order = (key.T.copy().view(">u8")[:, 0] | hues).argsort(kind="stable")
-        low, high = words[:, order]
-        least, steps = np.full(count, _MOST_BITS_APART + 1, np.uint8), np.zeros(count, np.int8)
-        for step in range(1, _WINDOW + 1):
-            apart = np.bitwise_count(low[step:] ^ low[:-step]) + np.bitwise_count(high[step:] ^ high[:-step])
-            np.putmask(steps[:-step], apart < least[:-step], step)
-            np.minimum(least[:-step], apart, out=least[:-step])
-        places = np.flatnonzero(steps)
-        ours, theirs = order[places], order[places + steps[places]]
+    for ours, theirs in chain(
+        _neighbours(rows, signatures["hash"][rows], shape_orders, _MOST_SHAPE_BITS),
+        _neighbours(grainy, signatures["grain"][grainy], grain_orders, _MOST_GRAIN_BITS),
+    ):
         found = np.append(found, np.minimum(ours, theirs) * count + np.maximum(ours, theirs))
         found.sort()
         found = found[np.diff(found, prepend=-1) > 0]
-    return np.stack(np.divmod(found, max(count, 1)), axis=1)
+    return _closest(signatures, np.stack(np.divmod(found, count), axis=1))
 
 
-def _bit_orders() -> Iterator[list[int]]:
-    """Most begin with long waves, which change least. Pages of text differ only in the short ones."""
-    for number in range(_ORDERS):
-        chance = mix(np.arange(BITS, dtype=np.uint64), number) / 2**64
-        order = (chance + FREQUENCIES * (number % 4) / 20).argsort(kind="stable")
-        yield order[order != 0][:_KEY_BITS].tolist()
+def _closest(signatures: Array, pairs: Integers) -> Integers:
+    distances, grains = np.zeros(len(pairs), np.float32), np.zeros(len(pairs), np.uint16)
+    for start in range(0, len(pairs), _BLOCK):
+        first, second = pairs[block := slice(start, start + _BLOCK)].T
+        distances[block] = _distances(signatures, first, second)
+        grains[block] = np.bitwise_count(signatures["grain"][first] ^ signatures["grain"][second]).sum(axis=1)
+    near = np.flatnonzero(distances <= _MOST_DISTANCE)
+    near = near[distances[near].argsort(kind="stable")]
+    pairs, by_grain = pairs[near], grains[near].argsort(kind="stable")
+    is_kept = _are_nearest(pairs) | _are_joining(pairs, len(signatures))
+    is_kept[by_grain] |= _are_nearest(pairs[by_grain])
+    return np.asarray(pairs[is_kept])
+
+
+def _neighbours(
+    rows: Integers, hashes: Array, orders: list[list[int]], most_apart: int
+) -> Iterator[tuple[Integers, Integers]]:
+    """Sorted by some of their bits, copies often lie side by side. Each order gives a row one neighbour."""
+    count, words, octets = len(rows), hashes.T.copy(), hashes.view(np.uint8).T.copy()
+    of_place = np.uint64(2 ** count.bit_length() - 1)
+    for number, bits in enumerate(orders):
+        key = np.zeros((8, count), np.uint8)
+        for place, bit in enumerate(bits):
+            key[place // 8] += (octets[bit // 8] & 128 >> bit % 8 > 0) * np.uint8(128 >> place % 8)
+        keys = key.T.copy().view(">u8")[:, 0] & ~of_place | np.arange(count, dtype=np.uint64)
+        order = (np.sort(keys) & of_place).astype(np.int64)
+        ordered = words.take(order, axis=1)
+        least, steps = np.full(count, most_apart + 1, np.uint16), np.zeros(count, np.int8)
+        for step in np.roll(np.arange(1, _WINDOW + 1), number).tolist():  # so that ties fall each way
+            apart = np.bitwise_count(ordered[:, step:] ^ ordered[:, :-step]).sum(axis=0, dtype=np.uint16)
+            np.putmask(steps[:-step], apart < least[:-step], step)
+            np.minimum(least[:-step], apart, out=least[:-step])
+        places = np.flatnonzero(steps)
+        yield rows[order[places]], rows[order[places + steps[places]]]
+
+
+def _bit_order(handicaps: Array, number: int) -> list[int]:
+    """Long waves change least, so most orders favour them. But pages of text differ only in short ones."""
+    chances = mix(np.arange(len(handicaps), dtype=np.uint64), number) / 2**64
+    return list(map(int, (chances + handicaps).argsort(kind="stable")[:_KEY_BITS]))
 
 
 def _hues(colours: Array) -> Array:
     """They order the pictures that have one shape, such as a product in its colours."""
     red, green, blue = colours.sum(axis=(1, 2), dtype=np.int32).T
-    return np.asarray((np.arctan2(red - green, blue - green) + 4) * 2**16, np.uint64)
+    return np.asarray(np.arctan2(red - green, blue - green) * 2**12, np.int16)
 
 
 def _distances(signatures: Array, first: Integers, second: Integers) -> Array:

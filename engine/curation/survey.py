@@ -72,7 +72,7 @@ class Survey:
         settings = measuring_settings(self.options, Resize((PORTRAIT, PORTRAIT), upscale=False))
         plan = JobPlan(self.source, self.inputs, settings, has_labels=False)
         shares = len(self._dispatcher.start(plan, np.unique(pairs).tolist(), "compare"))
-        chunks = (self._in_reading_order(chunk) for chunk in chunks_of(pairs, shares))
+        chunks = (self.in_reading_order(chunk) for chunk in chunks_of(pairs, shares))
 
         def collect(outcome: Outcome) -> None:
             self.verdicts.update(outcome.findings or {})
@@ -82,7 +82,7 @@ class Survey:
     def sum_files(self, indices: list[int]) -> None:
         """Fill in their checksums. That of a file which cannot be read stays 0."""
         checksums, listing = self.measures["checksum"], self.inputs.listing
-        indices = self._in_reading_order([index for index in indices if not checksums[index]])
+        indices = self.in_reading_order([index for index in indices if not checksums[index]])
         parts = [indices[start : start + _FILES_A_CALL] for start in range(0, len(indices), _FILES_A_CALL)]
         calls = []
         for part in parts:
@@ -91,7 +91,7 @@ class Survey:
         for part, found in zip(parts, self._dispatcher.map(_checksums, calls) if calls else (), strict=True):
             checksums[part] = found
 
-    def _in_reading_order(self, indices: list[int]) -> list[int]:
+    def in_reading_order(self, indices: list[int]) -> list[int]:
         names = self.inputs.listing.names
         return [indices[place] for place in self.source.order([names[index] for index in indices])]
 

@@ -30,7 +30,7 @@ def rehearse(product: Product) -> None:
             else:
                 foresee(each.number, outcome.findings[plan.names[each.number]].names)
 
-    if todo and plan.settings.changes_count:  # then only its size tells what an input gives
+    if todo and (plan.settings.changes_count or plan.dropped):  # then a name does not tell what it gives
         ledger.stop(dispatcher.process(plan, dispatcher.start(plan, todo, "look at"), Described(), collect))
     else:
         for index in todo:

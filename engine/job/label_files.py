@@ -53,7 +53,7 @@ class LabelFiles:
     def _is_others(self, index: int) -> bool:
         """Whether another part has written its results, or is about to."""
         plan, destination = self._job.plan, self._job.record.destination
-        if plan.settings.options.part.holds(name := plan.names[index]):
+        if plan.settings.options.part.holds(name := plan.names[index]) or name in plan.dropped:
             return False
         return plan.is_chosen(name) or bool(destination.status(plan.likely_results(index)[0]))
 

@@ -37,9 +37,11 @@ class PackProduct(Product):
         self._counts = Counter[str]()
         self._numbers: dict[int, int] = {}
         for index in plan.chosen:
-            split, self._numbers[index] = self._classes.locate(plan.names[index])
+            split, self._numbers[index] = self._classes.locate(name := plan.names[index])
+            split = plan.homes[name].split if plan.homes else split
             plan.places[index] = split, self._counts[split]
-            self._counts[split] += plan.settings_for(plan.names[index]).copies
+            if name not in plan.dropped:
+                self._counts[split] += plan.settings_for(name).copies
         self._legend = {key: value for each in plan.labelling.sets for key, value in each.legend.items()}
         if plan.labelling.sets:
             self._legend |= packs.legend()

@@ -33,7 +33,7 @@ class JobPlan:
     def __init__(self, source: Source, inputs: Inputs, settings: Settings, has_labels: bool = True) -> None:
         self.source, self.settings, self.labelling = source, settings, inputs.labelling
         self.listing, self.names, self._is_chosen = inputs.listing, inputs.listing.names, inputs.chosen
-        self._held_out = inputs.held_out
+        self._held_out, self.dropped, self.homes = inputs.held_out, inputs.dropped, inputs.homes
         self.routes = cast(list[Route], [self.settings_for(name).route(name) for name in self.names])
         self.has_labels = has_labels and bool(self.labelling.sets)
         self.tickets: list[tuple[Ticket, ...]] = [()] * len(self.names)
@@ -63,7 +63,13 @@ class JobPlan:
 
     @cached_property
     def outputs(self) -> Names:
-        return name_outputs(self.labelling.placed(self.names), self.routes, self.settings.name_numbers)
+        placed = self.labelling.placed(self.names)
+        if self.homes:  # a dropped copy must not take the name that it shares with its original
+            placed = [
+                f"./{name}" if name in self.dropped else self.homes[name].placed(place)
+                for name, place in zip(self.names, placed, strict=True)
+            ]
+        return name_outputs(placed, self.routes, self.settings.name_numbers)
 
     def is_clip(self, index: int) -> bool:
         return self.routes[index].given.video
@@ -87,10 +93,14 @@ class JobPlan:
         """`RECIPE`, or with labels `RECIPE.N.VERSIONS`, where N of them hold positions and have a file."""
         recipe, tickets = self.routes[index].recipe, self.tickets[index]
         gaps = self.labelling.gaps.get(self.names[index])
-        if not tickets and not gaps:
+        fate = self._fate(self.names[index]) if self.homes or self.dropped else ()
+        if not tickets and not gaps and not fate:
             return recipe
-        versions = (each.version for each in (*tickets, gaps) if each)
+        versions = (*(each.version for each in (*tickets, gaps) if each), *fate)
         return f"{recipe}.{self.count_labels(index)}.{digest(*versions)}"
+
+    def _fate(self, name: str) -> list[str]:
+        return list(filter(None, [self.homes[name].split if self.homes else "", self.dropped.get(name)]))
 
     def count_labels(self, index: int) -> int:
         tickets = self.tickets[index]
@@ -150,7 +160,8 @@ class JobPlan:
         return Entry(self.names[index], size, mtime, fingerprint, outputs, self.mode(index), reason)
 
     def label_outputs(self, index: int, results: list[str]) -> list[str]:
-        return [file for name in results for ticket in self.tickets[index] if (file := ticket.output(name))]
+        home, tickets = self.homes.get(self.names[index]), self.tickets[index]
+        return [file for name in results for each in tickets if (file := each.placed_output(name, home))]
 
     def bytes_by_route(self, indices: list[int]) -> Counter[Route]:
         sizes = Counter[Route]()
@@ -177,7 +188,8 @@ class JobPlan:
             given = index, name, self.listing.sizes[index], self.mode(index), route.given.video
             wanted = route.format, targets[index], folders[index], tickets, self.places.get(index)
             gaps = self.labelling.gaps.get(name)
-            rows.append((*given, *wanted, gaps, name in self._held_out))
+            fate = name in self._held_out, self.homes.get(name), self.dropped.get(name, "")
+            rows.append((*given, *wanted, gaps, *fate))
             files.append(name)
             if gaps and gaps.mask:
                 files.append(gaps.mask)

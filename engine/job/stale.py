@@ -4,6 +4,7 @@ import os
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..placing import SPLITS
 from ..record.entries import WHOLE, Entry
 from ..record.first_recipe import first_recipe
 from ..settings import GPU_DECODED, digest
@@ -68,9 +69,15 @@ def _remnants(job: Job) -> Iterator[Entry]:
             if (
                 now.reason
                 or former.source == _LABELS
+                or _is_in_another_split(job, former)
                 or any(posixpath.basename(output.name) in names for output in former.outputs)
             ):
                 yield former
+
+
+def _is_in_another_split(job: Job, entry: Entry) -> bool:
+    home, tops = job.plan.homes.get(entry.source), {each.name.partition("/")[0] for each in entry.outputs}
+    return bool(home and tops.intersection(SPLITS) - {home.split})
 
 
 def set_aside(job: Job, source: str, outputs: Sequence[Output]) -> None:

@@ -37,6 +37,8 @@ class TreeProduct(Product):
             return {}
         owners = dict(zip(map(folded, plan.outputs.targets), plan.names, strict=True))
         for index, name in enumerate(plan.names):
+            if name in plan.dropped:
+                continue
             if plan.is_clip(index) and any(ticket.is_positional for ticket in plan.tickets[index]):
                 unfit[index] = LABELLED_CLIP
             for label in plan.label_outputs(index, plan.likely_results(index)[:1]):

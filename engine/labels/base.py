@@ -11,6 +11,7 @@ from ...kernels.geometry import Array
 from ..codecs.formats import CSV, format_of, split_suffix
 from ..errors import Outage, PixmillError
 from ..motion import Motion
+from ..placing import Home, Pooling
 from ..sources import Listing, Source
 from ..sources.base import ANYONE
 from ..splits import Splits
@@ -81,6 +82,12 @@ class Ticket(ABC):
         """The label's file for an output of that name; empty if it is a piece of a file for all images."""
         return ""
 
+    def placed_output(self, image: str, home: Home | None) -> str:
+        """The same, where --split may have placed the output."""
+        if not home:
+            return self.output(image)
+        return (file := self.output(home.unplaced(image))) and home.placed(file)
+
     @abstractmethod
     def load(self, source: Source) -> Label: ...
 
@@ -99,6 +106,8 @@ class Outputs(NamedTuple):
 
     `Labelling.write` takes those of all sets: result by result, and within a result in the tickets' order.
     """
+    pooled: Pooling = Pooling()
+    """What --split makes of any path within a split."""
 
 
 class Orphan(NamedTuple):

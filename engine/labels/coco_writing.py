@@ -22,7 +22,7 @@ def named_pieces(inputs: Iterable[str], outputs: Outputs, folder: str = "") -> I
             continue
         for output, text in zip(outputs.names[source], outputs.pieces(source), strict=False):
             piece = msgspec.json.decode(text, type=Piece)
-            piece.image["file_name"] = output.removeprefix(folder)
+            piece.image["file_name"] = outputs.pooled(output).removeprefix(outputs.pooled(folder))
             yield piece
 
 

@@ -48,11 +48,22 @@ class DataYaml:
         return cast(yaml.MappingNode, yaml.compose(self._text, yaml.SafeLoader))
 
     def rewritten(self, paths: dict[str, str]) -> str:
-        """Whole lines of comment, which may credit the set, go first."""
         document = self._document()
         document.value = [pair for pair in document.value if pair[0].value not in _OF_THE_OLD_PLACE]
         for node in _path_nodes(document):
             node.value = paths.get(node.value, node.value)
+        return self._serialized(document)
+
+    def with_splits(self, folders: dict[str, str]) -> str:
+        """In place of its own."""
+        document = self._document()
+        others = [pair for pair in document.value if pair[0].value not in _SPLITS]
+        own = cast(yaml.MappingNode, yaml.compose(yaml.safe_dump(folders, sort_keys=False)))
+        document.value = own.value + others
+        return self._serialized(document)
+
+    def _serialized(self, document: yaml.MappingNode) -> str:
+        """Whole lines of comment, which may credit the set, go first."""
         comments = "".join(f"{line.rstrip()}\n" for line in self._text.splitlines() if line.startswith("#"))
         return comments + str(yaml.serialize(document, allow_unicode=True))
 

@@ -179,13 +179,14 @@ class MetadataSet(LabelSet):
         )
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
-        table, folder = self._tables[name], f"/{posixpath.dirname(name)}"
+        table, folder = self._tables[name], f"/{posixpath.dirname(outputs.pooled(name))}"
         with Path(path).open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
             file.write(table.header)
             for row in table.rows:
                 for results in self._results(self._paths(name, row), outputs):
                     names = {
-                        column: posixpath.relpath(f"/{each}", folder) for column, each in results.items()
+                        column: posixpath.relpath(f"/{outputs.pooled(each)}", folder)
+                        for column, each in results.items()
                     }
                     file.write(table.renamed(row, names))
 

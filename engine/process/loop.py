@@ -77,9 +77,10 @@ class Chunk:
 def process(context: Context, items: list[Item]) -> Outcome:
     context.timers.clear()
     outcome = Outcome()
+    wanted = [item for item in items if not item.reason]
     try:
-        with context.attempt(*items), context.source.fetching(*files_of(items)):
-            for group in read_groups(context, items):
+        with context.attempt(*wanted), context.source.fetching(*files_of(wanted)):
+            for group in read_groups(context, wanted):
                 _run(context, group)
     except Halt as cause:
         outcome.halt = str(cause)
@@ -155,7 +156,7 @@ def _checked(context: Context, batch: Batch) -> Batch:
 
 
 def _settle(context: Context, item: Item, outcome: Outcome) -> None:
-    if not item.is_done:
+    if not item.is_done and not item.reason:
         context.sink.discard(item)
         return
     if not item.reason:
@@ -166,7 +167,7 @@ def _settle(context: Context, item: Item, outcome: Outcome) -> None:
             context.fail([item], error, is_writing=True)
             return
     outcome.finished.append(Finished(item.index, item.outputs, item.reason))
-    if item.is_held_out:
+    if item.is_held_out and not item.reason:
         item.notes.add("for validation or a test, and not augmented; --augment all includes them")
     if item.notes:
         outcome.notes.update(item.notes)

@@ -19,6 +19,7 @@ from ..labels.base import Label, Ticket
 from ..labels.sidecars import Gaps
 from ..layouts import array_shape
 from ..motion import NO_TURN, Turn
+from ..placing import Home
 from ..settings import Settings
 from ..storage.destination import Output
 from ..timers import Timers
@@ -61,13 +62,14 @@ class Item:
     gaps: Gaps | None = None
     is_held_out: bool = False
     """Whether it is for validation or a test, and so is not augmented."""
+    home: Home | None = None
+    reason: str = ""
+    """Why it is dropped. If the parent has said so, it is not read."""
 
     labels: Sequence[Label] = ()
     turn: Turn = NO_TURN
     is_done: bool = False
     outputs: Sequence[Output] = ()
-    reason: str = ""
-    """Why it was dropped."""
     error: str = ""
     is_outage: bool = False
     notes: set[str] = field(default_factory=set)

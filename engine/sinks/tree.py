@@ -94,7 +94,7 @@ class Tree(Described):
             with self.timers("write"):
                 change.write(name, *parts, leading=True)
         for ticket, label in zip(item.tickets, labels, strict=True):
-            if file := ticket.output(name):
+            if file := ticket.placed_output(name, item.home):
                 with self.timers("write"):
                     change.write(file, label)
         item.notes.update(_unstated(result))

@@ -175,3 +175,12 @@ def test_a_batch_that_does_not_fit_is_halved(both, monkeypatch):
     summary, on_cpu, on_gpu = both({f"{n}.jpg": photo(40 + n, 50) for n in range(32)}, ["blur:3"])
     assert (summary.done, max(sizes) > 1) == (32, True)
     assert on_cpu == on_gpu
+
+
+def test_duplicates_are_measured_and_confirmed_alike(both, tmp_path):
+    files = every_kind() | {"large.jpg": photo(700, 900), "large.png": photo(700, 900, format="PNG")}
+    summary, cpu, gpu = both(files, dedupe=True)
+    assert summary.dropped > 10 and cpu == gpu
+    kept = [np.load(tmp_path / device / ".pixmill-measures.npz") for device in ("cpu", "gpu")]
+    for key in ("measures", "verdicts"):
+        assert kept[0][key].tobytes() == kept[1][key].tobytes()

@@ -18,6 +18,7 @@ JOBS = {
     "tiles": ["keep:max-aspect=1.4", "tile:200", *RANDOM, "--labels=annotations.json", "--masks=masks"],
     "npy": [*RANDOM, "--pack=npy"],
     "tar": [*RANDOM, "--pack=tar", "--labels=yolo", "--masks=masks"],
+    "split": [*RANDOM, "--dedupe", "--split=50,50", "--labels=annotations.json", "--masks=masks"],
 }
 
 

@@ -38,7 +38,7 @@ def convert(
         tickets[name] = tuple(own.values())
     kind: type[Conversion] = import_module(f".{options.labels_to}", __package__).CONVERSION
     census = Census.of(source, [it for own in tickets.values() for it in own] if kind.is_numbered else [])
-    splits = given_splits(list(tickets), [each.splits() for each in sets])
+    splits = {} if options.split else given_splits(list(tickets), [each.splits() for each in sets])
     return kind(sets, tickets, splits, _vocabulary(sets, census, options), options)
 
 

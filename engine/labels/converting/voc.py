@@ -57,9 +57,8 @@ class VocConversion(Conversion):
         wanted = ("train", "val") if base_stem(name) == "trainval" else (base_stem(name),)
         unsplit = "" if self._splits else "train"
         images = (image for image in self._tickets if self._splits.get(image, unsplit) in wanted)
-        keys = (
-            stem(each).rpartition(_IMAGES)[2] for image in images for each in outputs.names.get(image, ())
-        )
+        results = (outputs.pooled(each) for image in images for each in outputs.names.get(image, ()))
+        keys = (stem(each).rpartition(_IMAGES)[2] for each in results)
         Path(path).write_bytes(os.fsencode("".join(f"{key}\n" for key in keys)))
 
 

@@ -65,7 +65,8 @@ class YoloConversion(Conversion):
     def _prepare(self) -> None:
         schema = self._schema()
         self.writer, self.files, self.legend = YoloWriter(schema), ["data.yaml"], schema.legend
-        if not {"val", "test"} & set(self._splits.values()) and not self._options.pack:
+        is_validated = self._options.split or {"val", "test"} & set(self._splits.values())
+        if not is_validated and not self._options.pack:
             self.warnings.append(
                 "SRC has no validation split, so data.yaml validates on `train`; add --split"
             )

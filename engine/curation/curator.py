@@ -1,0 +1,169 @@
+"""--dedupe and --split: from a run's inputs to the same inputs, with what becomes of each."""
+
+from dataclasses import fields
+from functools import cache, partial, reduce
+from itertools import takewhile
+from operator import and_
+from posixpath import dirname
+
+import numpy as np
+
+from ...kernels.geometry import Array
+from ...kernels.ops import Form
+from ..batch import Batch
+from ..chain import Chain
+from ..classes import layout_of
+from ..errors import PixmillError
+from ..inputs import Inputs
+from ..job.dispatch import Dispatcher
+from ..job.ledger import Ledger
+from ..job.summary import Observer, Summary
+from ..labels.base import some
+from ..labels.dividing import DividedLabelling
+from ..labels.mask_names import first_channel
+from ..placing import TRAIN, Home, Pooling
+from ..process.loop import Failed
+from ..record.record import Record
+from ..settings import Settings
+from ..sources import Source
+from ..sources.base import ANYONE
+from ..splits import held_out
+from ..steps import Keep
+from .duplicates import Duplicates, find_duplicates
+from .memory import Memory, Pin
+from .splitting import Splitting
+from .strata import strata
+from .survey import Survey
+
+
+class Curator:
+    def __init__(
+        self, source: Source, inputs: Inputs, settings: Settings, record: Record, dispatcher: Dispatcher
+    ) -> None:
+        self._inputs, self._settings, self._options = inputs, settings, settings.options
+        self._names, self._record, self._dispatcher = inputs.listing.names, record, dispatcher
+        self._survey = Survey(source, inputs, settings.options, dispatcher)
+        self._memory = Memory(record, settings.options)
+        self._pins: dict[str, Pin] = {}
+        self._warnings: list[str] = []
+
+    def curate(self) -> Inputs:
+        """Every part of a job looks at all the inputs, and so they agree."""
+        if self._options.split:
+            self._recall_pins()
+        present = self._present()
+        indices = [index for index, name in enumerate(self._names) if index in present or name in self._pins]
+        self._measure(indices)
+        is_unfit = self._are_unfit()
+        is_unfit[[index for index in indices if index not in present]] = True
+        duplicates = find_duplicates(self._survey, np.array(indices, np.int64), self._precedence(is_unfit))
+        inputs = self._inputs._replace(dropped=self._dropped(duplicates) if self._options.dedupe else {})
+        if self._options.split:
+            counted = {n for n in indices if not is_unfit[n] and self._names[n] not in inputs.dropped}
+            inputs = self._split(inputs, indices, counted, duplicates)
+        return inputs._replace(warnings=[*inputs.warnings, *self._warnings])
+
+    def keep(self) -> set[str]:
+        """Returns what stands for its files in the record."""
+        mode = reduce(and_, set(self._inputs.listing.modes), ANYONE)
+        keys = {self._memory.keep_pins(self._pins, mode)} if self._options.split else set()
+        return keys | {self._memory.keep_measures(self._survey, mode)}
+
+    def _recall_pins(self) -> None:
+        pins, is_alike = self._memory.recall_pins()
+        if is_alike:
+            self._pins = pins
+        else:
+            self._warnings.append("DST was split with other shares or another seed, and is split anew")
+
+    def _present(self) -> set[int]:
+        """The inputs that DST is to hold: the chosen ones, and those that earlier runs left in a tree."""
+        is_chosen, options = self._inputs.chosen, self._options
+        if not is_chosen:
+            return set(range(len(self._names)))
+        entries = () if options.pack or options.part.parts > 1 else self._record.entries.values()
+        held = {entry.source for entry in entries if entry.outputs}
+        return {index for index, name in enumerate(self._names) if name in held or is_chosen(name)}
+
+    def _is_chosen(self, name: str) -> bool:
+        return not self._inputs.chosen or self._inputs.chosen(name)
+
+    def _measure(self, indices: list[int]) -> None:
+        self._memory.recall_measures(self._survey)
+        if not self._settings.chain.is_on_points:
+            ledger = Ledger(Summary(), Observer())  # the run itself will name the damaged ones
+            is_read = self._survey.measures["is_read"].tolist()
+            self._survey.measure([index for index in indices if not is_read[index]], ledger)
+            self._check_reach([it for it in ledger.failures if it.is_outage and self._is_chosen(it.name)])
+
+    def _check_reach(self, lost: list[Failed]) -> None:
+        """One that came back in time for the run would go in unchecked, and parts might not agree."""
+        if self._options.part.parts > 1:
+            lost = [*lost, *(each for each in self._survey.plan.faults if each.is_outage)]
+        if lost:
+            option = "--split" if self._options.split else "--dedupe"
+            raise PixmillError(
+                f"{option} needs every input, but {lost[0].name}: {lost[0].error}; "
+                "mend that, or leave it out with --exclude"
+            )
+
+    def _are_unfit(self) -> Array:
+        """Those that will give no result: the damaged, and those whose size a first `keep` drops."""
+        measures = self._survey.measures
+        if self._settings.chain.is_on_points:
+            return np.zeros(len(measures), bool)
+        steps = takewhile(lambda step: isinstance(step, Keep), self._settings.chain.steps)
+        sides = (measures[key].astype(np.int64).clip(1) for key in ("is_read", "height", "width"))
+        batch = Batch.of("image", Form(np.stack(list(sides), axis=1), 3))
+        is_unfit = ~measures["is_read"]
+        is_unfit[list(Chain([step for step in steps if not step.needs_pixels]).apply(batch).dropped)] = True
+        return is_unfit
+
+    def _precedence(self, is_unfit: Array) -> Array:
+        """Before size: giving a result, being for validation or a test, and having labels."""
+        listing, labelling = self._inputs.listing, self._inputs.labelling
+        precedence = 4 * is_unfit
+        if not self._options.split:
+            held = held_out(self._names, list(listing.unreadable), [each.splits() for each in labelling.sets])
+            precedence += [0 if name in held else 2 for name in self._names] if held else 0
+        if labelling.sets:
+            precedence += [not any(each.is_present for each in labelling.tickets(it)) for it in self._names]
+        return precedence
+
+    def _dropped(self, duplicates: Duplicates) -> dict[str, str]:
+        names = self._names
+        originals = {names[copy]: names[group[0]] for group in duplicates.groups() for copy in group[1:]}
+        for name in names:
+            if (first := first_channel(name)) != name:  # a case of nnU-Net needs all its channels
+                originals.pop(name, None)
+                originals.pop(first, None)
+        originals = {copy: original for copy, original in originals.items() if self._is_chosen(copy)}
+        if not self._inputs.labelling.has_positions:
+            self._doubt_classes(originals)
+        return {copy: f"dedupe: a copy of {original}" for copy, original in originals.items()}
+
+    def _doubt_classes(self, originals: dict[str, str]) -> None:
+        class_of, strays = layout_of(self._inputs.listing).class_of, []
+        for copy, original in originals.items():
+            if len({class_of(copy), class_of(original)} - {""}) > 1:
+                strays.append(f"{copy} (kept as {original})")
+        if strays:
+            self._warnings.append(f"another class's folder holds {some(strays, 'of the dropped copies')}")
+
+    def _split(self, inputs: Inputs, indices: list[int], counted: set[int], duplicates: Duplicates) -> Inputs:
+        names, layout = self._names, layout_of(inputs.listing)
+        pooled = Pooling(layout.splits, layout.split_depth)
+        if len(pooled.splits) > 1:
+            given = ", ".join(sorted(pooled.splits))
+            self._warnings.append(f"SRC's own splits ({given}) are pooled, and dealt anew")
+        splitting = Splitting(self._survey, duplicates, self._pins, self._warnings.append)
+        classes = partial(strata, self._survey, pooled=pooled, dispatcher=self._dispatcher)
+        splits, home = splitting.split(indices, counted, classes), cache(Home)
+        folders = enumerate(map(dirname, inputs.labelling.placed(names)))
+        homes = {names[n]: home(splits.get(n, TRAIN), pooled, folder) for n, folder in folders}
+        held = (name for name in names if homes[name].split != TRAIN) if self._settings.spares_splits else ()
+        own = {each.name: getattr(inputs.labelling, each.name) for each in fields(inputs.labelling)}
+        labelling = DividedLabelling(**own, homes=homes, pooled=pooled)
+        if labelling.lacks_names and not self._options.pack:
+            self._warnings.append("data.yaml will lack the classes' names; add a classes.txt to SRC")
+        return inputs._replace(labelling=labelling, held_out=frozenset(held), homes=homes)
