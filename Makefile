@@ -7,6 +7,8 @@ DRIVER_CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-
 GPU_EXTRA := $(if $(DRIVER_CUDA),$(if $(filter 12,$(DRIVER_CUDA)),gpu-cuda12,gpu))
 
 export PYTHONPATH := $(CURDIR)/.dev$(if $(PYTHONPATH),:$(PYTHONPATH))
+# Many images set it. The tests start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
 RUN := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
 GPU_TESTS := $(RUN) -m pytest -m gpu --require-gpu
 # It is given one process: several can stall as they start under it.

@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING, dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -92,7 +92,8 @@ class Step:
             raise PixmillError(f"{declared.key} must be {declared.value.allowed}; got {given!r}") from None
 
     @classmethod
-    def arguments(cls) -> list[Argument]:
+    @cache
+    def arguments(cls) -> Sequence[Argument]:
         return [
             Argument(
                 each.name,
@@ -291,7 +292,7 @@ def fill_for(batch: Batch, given: Numbers, alpha: float | None = None, saturates
 
     def levels(values: Sequence[float]) -> Array:
         if not saturates:
-            _check_levels(values, dtype)
+            _check_levels(tuple(values), dtype)
         fill = store(np.tile(for_channels("fill", values, batch.bands), batch.times), dtype)
         if batch.alpha and alpha is not None and len(values) == 1:
             fill[-1] = alpha
@@ -300,7 +301,8 @@ def fill_for(batch: Batch, given: Numbers, alpha: float | None = None, saturates
     return by_row(batch, given, levels)
 
 
-def _check_levels(values: Sequence[float], dtype: DType) -> None:
+@lru_cache
+def _check_levels(values: tuple[float, ...], dtype: DType) -> None:
     stored = store(np.array(values), dtype)
     if dtype.kind == "f":
         fits = np.array_equal(np.isinf(stored), np.isinf(values))

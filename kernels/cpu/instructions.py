@@ -95,10 +95,14 @@ class Emitter:
     def _nearest(self, vector: Value) -> Value:
         if not _is_float(vector):
             return vector
-        name = f"llvm.rint.v{VECTOR}{vector.type.element.intrinsic_name}"
-        kind = ir.FunctionType(vector.type, [vector.type])
-        rint = cgutils.get_or_insert_function(self._builder.module, kind, name)
-        return self._builder.fptosi(self._builder.call(rint, [vector]), INTEGERS)
+        return self._builder.fptosi(self._intrinsic("rint", vector), INTEGERS)
+
+    def _intrinsic(self, name: str, *operands: Value) -> Value:
+        """One of LLVM's that gives what it takes."""
+        vector = operands[0].type
+        name = f"llvm.{name}.v{VECTOR}{vector.element.intrinsic_name}"
+        kind = ir.FunctionType(vector, [vector] * len(operands))
+        return self._builder.call(cgutils.get_or_insert_function(self._builder.module, kind, name), operands)
 
     def interleave(self, evens: Value, odds: Value) -> Value:
         order = [place + side for place in range(VECTOR) for side in (0, VECTOR)]
@@ -108,10 +112,10 @@ class Emitter:
         return self._shuffled(first, second, [*range(0, 2 * VECTOR, 2), *range(1, 2 * VECTOR, 2)])
 
     def lower(self, first: Value, second: Value) -> Value:
-        return self._builder.select(self._builder.icmp_unsigned("<", first, second), first, second)
+        return self._intrinsic("umin", first, second)
 
     def higher(self, first: Value, second: Value) -> Value:
-        return self._builder.select(self._builder.icmp_unsigned("<", first, second), second, first)
+        return self._intrinsic("umax", first, second)
 
     def tallied(self, counts: Value, values: Value, limits: Value) -> Value:
         is_below = self._builder.icmp_unsigned("<", values, limits)

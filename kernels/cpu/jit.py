@@ -25,14 +25,18 @@ Form: TypeAlias = tuple[np.dtype[Any], int, bool] | int | None
 """What code is specialised on: an array's type, axes and contiguity, a Constant, or nothing of an int."""
 
 ENTRY = "entry"
-OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+INLINED: list[Callable[..., Any]] = []
+"""The functions that compiled ones may call."""
 
 _loading = threading.Lock()
-_unregistered: list[Callable[..., Any]] = []
 
 
 class Constant(int):
     """An argument whose value is compiled in."""
+
+
+class Length(Constant):
+    """A Constant that decides a type, as a tuple's length does. Numba must know it, and not only LLVM."""
 
 
 def unrolled(channels: int) -> int:
@@ -52,7 +56,7 @@ def rows(pixels: Array) -> Array:
 
 def inlined(function: Function) -> Function:
     """A function that compiled functions may call: any, if it lies in this folder, else those of its own."""
-    _unregistered.append(function)
+    INLINED.append(function)
     return function
 
 
@@ -63,29 +67,26 @@ def compiled(function: Function) -> Function:
     @wraps(function)
     def call(*arguments: Array | int) -> None:
         forms, words = _flatten(arguments)
-        if forms not in entries:
+        if (entry := entries.get(forms)) is None:
             with _loading:
-                entries[forms] = entries.get(forms) or _link(_machine_code(function, forms), len(words))
-        if entries[forms](_UNREAD, _UNREAD, *words):
+                entry = entries.get(forms) or _link(_machine_code(function, forms), len(words))
+                entries[forms] = entry
+        if entry(*words):
             raise RuntimeError(f"{function.__name__} raised an exception")
 
     return cast(Function, call)
 
 
-_UNREAD = ctypes.pointer(ctypes.c_void_p())
-"""Where Numba's calling convention puts the result and the exception."""
-
-
 def _flatten(arguments: tuple[Array | int, ...]) -> tuple[tuple[Form, ...], list[int]]:
-    """The arguments as that convention takes them."""
+    """A word for each. The code reads an array's fields from its object, far quicker than Python can."""
     forms: list[Form] = []
     words: list[int] = []
     for each in arguments:
         if isinstance(each, np.ndarray):
             forms.append((each.dtype, each.ndim, each.flags.c_contiguous))
-            words += 0, 0, each.size, each.itemsize, each.ctypes.data, *each.shape, *each.strides
+            words.append(id(each))
         else:
-            forms.append(int(each) if isinstance(each, Constant) else None)
+            forms.append(each if isinstance(each, Constant) else None)
             words.append(each)
     return tuple(forms), words
 
@@ -94,7 +95,7 @@ def _link(code: bytes, words: int) -> Callable[..., int]:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_int64] * words)
+    prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * words)
     entry: Any = prototype(engine.get_function_address(ENTRY))
     entry.engine = engine  # which owns the code
     return cast(Callable[..., int], entry)
@@ -115,23 +116,9 @@ def _fingerprint(file: str) -> str:
 
 
 def _compile(function: Callable[..., Any], forms: tuple[Form, ...]) -> bytes:
-    import numba
-    from numba.extending import register_jitable
+    from .compiler import program
 
-    from . import instructions  # noqa: F401
-
-    def numba_type(form: Form) -> Any:
-        if isinstance(form, tuple):
-            return numba.types.Array(numba.from_dtype(form[0]), form[1], "C" if form[2] else "A")
-        return numba.int64 if form is None else numba.types.literal(form)
-
-    while _unregistered:
-        register_jitable(forceinline=True, **OPTIONS)(_unregistered.pop())
-    signature = tuple(map(numba_type, forms))
-    dispatcher = numba.njit(signature, **OPTIONS)(function)
-    module = llvm.parse_assembly(dispatcher.inspect_llvm(signature))
-    module.get_function(dispatcher.overloads[signature].fndesc.mangled_name).name = ENTRY
-    return cast(bytes, _target().emit_object(module))
+    return cast(bytes, _target().emit_object(llvm.parse_assembly(program(function, forms))))
 
 
 def _target() -> Any:

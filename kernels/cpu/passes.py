@@ -16,11 +16,11 @@ from ..plan import Pass, Plan
 
 def run(plan: Plan, samples: Sequence[Array], origins: Triples | None = None) -> list[Array]:
     """Apply `plan` to `[D, H, W, C]` samples, which may be the parts that begin at `origins`."""
-    results = []
+    passes, results = list(map(_Runner, plan)), []
     for index, sample in enumerate(samples):
         part = Part(sample, np.zeros(3, np.int64) if origins is None else origins[index])
-        for current in plan:
-            part = _run_pass(current, index, part)
+        for current in passes:
+            part = current.run(index, part)
         pixels = part.pixels.transpose(plan[-1].store.axes)
         results.append(pixels.copy() if np.may_share_memory(pixels, sample) else pixels)
     return results
@@ -30,31 +30,53 @@ def reflect(points: Array, reflection: Reflection) -> Array:
     return reflection.formula(points, 0)
 
 
-def _run_pass(current: Pass, index: int, source: Part) -> Part:
-    if current.is_blank[index]:
-        return _store(current, index, None)
-    loaded, view = current.loaded[index], current.load.view[index]
-    pixels = source[loaded]
-    if current.load.equalize:
-        pixels = equalizing.equalized(current.load.equalize, pixels, source[current.counted[index]])
-    if current.operation:
-        part = Part(np.ascontiguousarray(pixels), loaded.start - view.start)
-        pixels = current.operation.on_cpu(part, view.size, current.computed[index], index)
-    return _store(current, index, pixels)
+class _Runner:
+    """A pass, with its geometry worked out for all samples at once."""
+
+    def __init__(self, current: Pass) -> None:
+        self._pass, view = current, current.load.view
+        self._origins, self._sizes = current.loaded.start - view.start, view.size
+        self._flips = current.store.flip.tolist()
+        self._retouches = [
+            (op, (current.computed - box.start).mirrored(flip, box.size), box.size, flip.tolist())
+            for op, box, flip in current.store.retouches
+        ]
+
+    def run(self, index: int, source: Part) -> Part:
+        current = self._pass
+        if current.is_blank[index]:
+            return _store(current, index, None)
+        pixels = source[current.loaded[index]]
+        if current.load.equalize:
+            pixels = equalizing.equalized(current.load.equalize, pixels, source[current.counted[index]])
+        if current.operation:
+            part = Part(np.ascontiguousarray(pixels), self._origins[index])
+            pixels = current.operation.on_cpu(part, self._sizes[index], current.computed[index], index)
+        return _store(current, index, self._retouched_and_flipped(index, pixels))
+
+    def _retouched_and_flipped(self, index: int, pixels: Array) -> Array:
+        so_far = [False] * 3
+        for op, regions, sizes, flips in self._retouches:
+            region, flip = regions[index], flips[index]
+            part = Part(_reflipped(pixels, so_far, flip), region.start)
+            pixels, so_far = op.on_cpu(part, sizes[index], region, index), flip
+        return _reflipped(pixels, so_far, self._flips[index])
+
+
+def _reflipped(pixels: Array, so_far: list[bool], wanted: list[bool]) -> Array:
+    return pixels if so_far == wanted else windows.flipped(pixels, np.not_equal(so_far, wanted))
 
 
 def _store(current: Pass, index: int, pixels: Array | None) -> Part:
-    store, kept = current.store, current.kept[index]
-    if pixels is not None:
-        pixels = _retouched_and_flipped(current, index, pixels)
-        if store.fill is None and store.table is None and pixels.transpose(store.axes).flags.c_contiguous:
-            return Part(pixels, kept.start)
+    store, origin = current.store, current.kept.start[index]
+    is_plain = store.fill is None and store.table is None
+    if is_plain and pixels is not None and pixels.transpose(store.axes).flags.c_contiguous:
+        return Part(pixels, origin)
 
-    out = Part(np.empty(current.shapes[index], current.dtype).transpose(np.argsort(store.axes)), kept.start)
+    out = Part(np.empty(current.shapes[index], current.dtype).transpose(np.argsort(store.axes)), origin)
     if store.fill is not None:
-        out.pixels[...] = np.full_like(
-            out.pixels[:1, :1], of_rows(store.fill, index, axes=1)
-        )  # a row at a time
+        row = np.full_like(out.pixels[:1, :1], of_rows(store.fill, index, axes=1))
+        out.pixels[...] = row  # far quicker than a pixel at a time
     if pixels is not None:
         target = out[current.placed[index]]
         if store.table is not None:
@@ -62,15 +84,3 @@ def _store(current: Pass, index: int, pixels: Array | None) -> Part:
         else:
             target[...] = pixels
     return out
-
-
-def _retouched_and_flipped(current: Pass, index: int, pixels: Array) -> Array:
-    so_far = np.zeros(3, bool)
-    for op, boxes, flips in current.store.retouches:
-        box, flip = boxes[index], flips[index]
-        region = (current.computed[index] - box.start).mirrored(flip, box.size)
-        pixels = op.on_cpu(
-            Part(windows.flipped(pixels, flip ^ so_far), region.start), box.size, region, index
-        )
-        so_far = flip
-    return windows.flipped(pixels, current.store.flip[index] ^ so_far)

@@ -26,8 +26,10 @@ def loadable(pixels: Array) -> Array:
 
 def narrowed(values: Array, dtype: levels.DType) -> Array:
     """What was made `loadable`, in its own type again."""
+    if values.dtype == dtype:
+        return values
     with np.errstate(over="ignore"):
-        return values.astype(dtype, copy=False)
+        return values.astype(dtype)
 
 
 def full(value: Any) -> Array:
@@ -92,7 +94,7 @@ def tallied(counts: Array, values: Array, limits: Array) -> Array:
 
 
 def sorted_loads(array: Array, at: int, offsets: Array, count: int) -> Sequence[Array]:
-    """The vectors at the first `count` offsets from `at`, sorted place by place. `count` is a Constant.
+    """The vectors at the first `count` offsets from `at`, sorted place by place. `count` is a Length.
 
     Nothing is checked: memory that is the caller's must reach that far.
     """

@@ -18,12 +18,10 @@ _LARGEST, _UNIT = np.float32(LARGEST_SUMMAND), np.float32(2**FRACTION_BITS)
 
 def adjusted(op: Color, pixels: Array, terms: Array) -> Array:
     format, values = op.format, loadable(pixels).reshape(-1)
-    out, offset = (
-        np.empty_like(values),
-        np.array([op.offset(terms[0]) if op.stages.contrast else 0], format.real),
-    )
+    out = np.empty_like(values)
+    offset = np.array([op.offset(terms[0]) if op.stages.contrast else 0], format.real)
     is_float, mixes = pixels.dtype.kind == "f", op.stages.saturation or op.stages.hue
-    is_gray = op.stages.saturation and not op.terms["saturation"].any()
+    is_gray = op.stages.saturation and not np.count_nonzero(op.terms["saturation"])
     forms = 3 + format.has_alpha if mixes else 1, is_float, format.may_be_missing, *op.stages, is_gray
     _adjust(values, terms, offset, out, *map(Constant, forms))
     result = narrowed(out, pixels.dtype).reshape(pixels.shape)
@@ -37,10 +35,8 @@ def sums(op: Color, pixels: Array) -> Array:
     format, values = op.format, np.ascontiguousarray(loadable(pixels)).reshape(-1)
     lanes, found = np.zeros((3, _LANE_PIXELS * format.channels), np.int64), np.zeros((3, 3), np.int64)
     flags = format.has_alpha, format.may_be_missing, pixels.dtype.kind != "u"
-    _sum(values, op.terms, lanes, unrolled(format.channels), *map(Constant, flags))
-    by_colour = lanes.reshape(3, _LANE_PIXELS, -1)[..., : format.colours]
-    size = 3 if format.is_rgb else 1
-    found[:size] = by_colour.reshape(3, -1, size).sum(axis=1).T
+    colours = found[: 3 if format.is_rgb else 1]
+    _sum(values, op.terms, lanes, colours, unrolled(format.channels), *map(Constant, flags))
     return found
 
 
@@ -85,30 +81,31 @@ def _adjust(
 
 @compiled
 def _sum(
-    values: Array,
-    terms: Array,
-    lanes: Array,
-    channels: int,
-    has_alpha: int,
-    may_be_missing: int,
-    is_signed: int,
-) -> None:
-    """Each lane has a whole part, a fraction and a count, and keeps to one channel."""
+    values: Array, terms: Array, lanes: Array, found: Array,
+    channels: int, has_alpha: int, may_be_missing: int, is_signed: int,
+) -> None:  # fmt: skip
+    """Each lane has a whole part, a fraction and a count of gaps, and keeps to one channel."""
     gain, nodata = terms[0].gain, terms[0].format[3]
     low, high = max(terms[0].limits[0], -_LARGEST), min(terms[0].limits[1], _LARGEST)
-    wholes, fractions, counts = lanes[0], lanes[1], lanes[2]
-    for start in range(0, len(values), len(counts)):
-        run = values[start : start + len(counts)]
+    wholes, fractions, gaps = lanes[0], lanes[1], lanes[2]
+    for start in range(0, len(values), len(gaps)):
+        run = values[start : start + len(gaps)]
         for i in range(len(run)):
             is_seen = not has_alpha or run[np.uint64(i - i % channels + channels - 1)] > 0
             is_counted = is_seen & (not may_be_missing or _is_known(run[i], nodata))
             share = _between(run[i] * gain, low, high) * _UNIT if is_counted else _ZERO
-            counts[i] += is_counted
+            if has_alpha or may_be_missing:
+                gaps[i] += not is_counted
             if is_signed:
                 wholes[i] += np.int64(share) >> FRACTION_BITS
                 fractions[i] += np.int64(share) & (1 << FRACTION_BITS) - 1
             else:
                 fractions[i] += np.int32(share)
+    for channel in range(channels - has_alpha):
+        own = found[channel % len(found)]
+        own[2] += len(values) // channels
+        for lane in range(channel, len(gaps), channels):
+            own[0], own[1], own[2] = own[0] + wholes[lane], own[1] + fractions[lane], own[2] - gaps[lane]
 
 
 @inlined

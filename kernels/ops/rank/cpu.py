@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...cpu.borders import count_runs, extend_row, shown_around
-from ...cpu.jit import Constant, compiled, inlined, rows, unrolled
+from ...cpu.jit import Constant, Length, compiled, inlined, rows, unrolled
 from ...cpu.vectors import VECTOR, full, higher, load, lower, middle, prefetch, sorted_loads, store, tallied
 from ...geometry import Array, Part, Region, Triples, Y, Z
 from ...keys import keys_of, values_of
@@ -44,11 +44,12 @@ def ranked(op: Rank, source: Part, size: Triples, region: Region, row: int) -> A
         )
 
     out = out.astype(f"u{pixels.itemsize}", copy=False)
-    out, own = out.view(pixels.dtype) if are_keys else values_of(out, pixels.dtype), source[region]
+    out = out.view(pixels.dtype) if are_keys else values_of(out, pixels.dtype)
     if has_unseen:
+        own = source[region]
         np.copyto(out[..., : format.colours], own[..., : format.colours], where=format.is_unseen(own))
     if format.has_alpha:
-        out[..., -1] = own[..., -1]
+        out[..., -1] = source[region][..., -1]
     return out
 
 
@@ -78,7 +79,7 @@ def _kernel(op: Rank, extent: Triples, ring: Array, has_unseen: bool) -> tuple[A
         return _extremes, np.empty((height + 1) * depth, np.int64), *counts, width, is_highest, lines
     offsets = np.empty((height + 1) * depth * width, np.int64)
     if op.is_fixed and not has_unseen and depth * height * width <= NETWORK_TAPS and height > 1:
-        return _by_network, offsets, Constant(depth * width), Constant(depth * width * (height - 1))
+        return _by_network, offsets, Length(depth * width), Length(depth * width * (height - 1))
     bits = 8 * op.format.dtype.itemsize
     if bits == 8 and math.prod(op.largest) >= HISTOGRAM_TAPS:
         return _by_histogram, offsets, np.empty(257, np.int32)
@@ -100,10 +101,18 @@ def _advance(image: Any, ring: Array, top: int, count: int) -> None:
 
 @inlined
 def _coming_rows(source: Array, zs: Array, ys: Array, first: int) -> tuple[int, int]:
-    """Where the next two begin. Asked for now, they are in the cache by the time they are copied."""
+    """Where the next two begin."""
     _, height, pitch = source.shape
     plane, last = zs[-1] * height, len(ys) - 1
     return (plane + ys[min(first, last)]) * pitch, (plane + ys[min(first + 1, last)]) * pitch
+
+
+@inlined
+def _ask_for(source: Array, coming: tuple[int, int], out: Array, y: int, x: int) -> None:
+    """A vector of the next two rows to read and to write, so that they are in the cache in time."""
+    for row in range(2):
+        prefetch(source, coming[row] + x)
+        prefetch(out, (y + row) * out.shape[1] + x)
 
 
 @inlined
@@ -130,8 +139,7 @@ def _by_network(
         inner, last = offsets[edge:], offsets[edge + shared :]
         coming = _coming_rows(source, zs, ys, y + len(ring))
         for x in range(0, len(upper), VECTOR):
-            prefetch(source, coming[0] + x)
-            prefetch(source, coming[1] + x)
+            _ask_for(source, coming, out, y + 2, x)
             core = sorted_loads(ring, x, inner, shared)
             store(below, x, middle(core, sorted_loads(ring, x, last, edge)))
             store(upper, x, middle(core, sorted_loads(ring, x, offsets, edge)))
@@ -219,8 +227,7 @@ def _extremes(
         _find_taps(ring, y, len(fill), offsets)
         coming = _coming_rows(source, zs, ys, y + len(ring))
         for x in range(0, len(upper) - VECTOR, VECTOR):
-            prefetch(source, coming[0] + x)
-            prefetch(source, coming[1] + x)
+            _ask_for(source, coming, out, y + 2, x)
             first, second = load(ring, offsets[0] + x), load(ring, offsets[taps] + x)
             for z in range(1, depth):
                 first = _best(first, load(ring, offsets[z] + x), is_highest)

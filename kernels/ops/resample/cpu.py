@@ -13,14 +13,15 @@ STRIP_COLUMN = 3 * VECTOR // 4
 
 
 def resample(op: Resample, source: Part, size: Triples, region: Region, row: int) -> Array:
-    pixels, origin, target = source.pixels, source.origin, op.size[row]
+    pixels, target = source.pixels, op.size[row]
     premultiply = op.premultiply and (size != target).any()
     if premultiply:
         pixels = premultiplied(pixels)
+    axes = np.array([size, target, source.origin, region.start, region.stop]).T.tolist()
     for axis in (Y, X) if is_vertical_first(size, target) else (X, Y):
-        whole = footprints(int(size[axis]), int(target[axis]), op.method)
-        part = slice(region.start[axis], region.stop[axis])
-        first, count, weights = whole.first[part] - int(origin[axis]), whole.count[part], whole.weights[part]
+        length, resized, origin, start, stop = axes[axis]
+        whole, part = footprints(length, resized, op.method), slice(start, stop)
+        first, count, weights = whole.first[part] - origin, whole.count[part], whole.weights[part]
         pixels = (_resample_y if axis == Y else _resample_x)(pixels, first, count, weights)
     return unpremultiplied(pixels) if premultiply else pixels
 

@@ -19,6 +19,7 @@ MAX_POSITION = 2**30
 BYTE_BITS, REAL_BITS = 12, 24
 """How many of those bits weigh the neighbours. Two weights and a byte just fill 32 bits."""
 _STILL = np.eye(2, 3, dtype=np.int64)
+_STILL_BACK = (_STILL << POSITION_BITS).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,14 +123,14 @@ class Warp(Op):
         return replace(
             self,
             matrix=np.where(is_chosen, self.matrix, _STILL),
-            back=np.where(is_chosen, self.back, _STILL << POSITION_BITS),
+            back=np.where(is_chosen, self.back, _STILL_BACK),
             size=np.where(chosen[:, None], self.size, given.sizes),
         )
 
     def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
         from .cpu import warp
 
-        is_still = np.array_equal(self.back[row], _STILL << POSITION_BITS) and (size == self.size[row]).all()
+        is_still = self.back[row].tolist() == _STILL_BACK and (size == self.size[row]).all()
         if is_still and source.pixels.dtype.kind != "f":  # floats still get the one NaN
             return source[region]
         return warp(self, source, region, row)
