@@ -25,6 +25,7 @@ def mixed(src):
     save(src / "valid/dog/tested.jpg", texture(9))
     save(src / "train/cat/small.jpg", texture(20, 40, 30))
     save(src / "train/cat/blurry.jpg", gaussian_filter(texture(21), (3, 3, 0)))
+    save(src / "train/cat/blocky.jpg", gaussian_filter(texture(24), (9, 9, 0)))
     save(src / "train/cat/dark.jpg", texture(22) // 6)
     save(src / "train/cat/black.jpg", np.zeros((150, 200, 3), np.uint8))
     save(src / "train/cat/spotlit.jpg", np.pad(texture(23, 40, 30), ((60, 60), (80, 80), (0, 0))))
@@ -38,10 +39,10 @@ def test_each_kind_is_found(src, device):
     assert named(found, found.leaks) == leaks
     assert named(found, found.duplicates) == sorted([*leaks, ["train/cat/1.jpg", "train/cat/again.png"]])
     assert [each.source for each in found.summary.failures] == ["test/dog/empty.jpg"]
-    kinds = {"small": "small", "blurry": "blurry", "dark": "dark", "blank": "black"}
-    assert outliers(found) == {key: [f"train/cat/{name}.jpg"] for key, name in kinds.items()}
+    kinds = {"small": ["small"], "blurry": ["blocky", "blurry"], "dark": ["dark"], "blank": ["black"]}
+    assert outliers(found) == {key: [f"train/cat/{it}.jpg" for it in names] for key, names in kinds.items()}
     images = {name: [it["images"] for it in counts.values()] for name, counts in found.classes.items()}
-    assert images == {"cat": [14, 0, 0], "dog": [0, 3, 1]}
+    assert images == {"cat": [15, 0, 0], "dog": [0, 3, 1]}
     assert list(found.split_sizes) == ["train", "val", "test"]
 
 
@@ -63,17 +64,20 @@ def test_sharpness_is_a_ratio_of_laplacians():
         np.square(sum(np.roll(levels, by, axis) - levels for by in (n, -n) for axis in (0, 1)))[2:-2, 2:-2]
         for n in (1, 2)
     )
-    assert sharpness(luma) == pytest.approx((fine.mean() - 2.5) / coarse.mean())
+    assert sharpness(luma) == pytest.approx(fine.mean() / (coarse.mean() + 80))
 
 
 def test_a_set_is_judged_by_its_own_kind(src):
     for n in range(5):
         save(src / f"icons/{n}.png", texture(n, 24, 24) // 5)
         save(src / f"deep/{n}.png", texture(n)[..., 0].astype(np.uint16) * 4)
+    for n in range(12):
+        save(src / f"soft/{n}.{'png' if n % 3 == 0 else 'jpg'}", gaussian_filter(texture(n), (7, 7, 0)))
     save(src / "deep/flat.png", np.full((150, 200), 900, np.uint16))
     np.save(src / "deep/floats.npy", texture(7) / np.float32(1e4))
     make_clip(src / "deep/fades_in.mp4", np.stack([texture(8) * 0, texture(8)]))
     assert not any(outliers(check(src / "icons")).values())
+    assert not any(outliers(check(src / "soft")).values())
     found = check(src / "deep")
     assert outliers(found) == {"small": [], "blurry": [], "dark": [], "blank": ["flat.png"]}
     assert found.summary.done == 8 and not found.is_spoilt
@@ -221,10 +225,11 @@ def test_the_command_line_and_its_pipe(tmp_path):
     src = tmp_path / "-my set"
     textures(src, "a.png", "b\n.png", "c.png")
     save(src / "white.png", np.full((150, 200), 255, np.uint8))
+    save(src / "copy.jpg", texture(0))
     write(src / "empty.png", "")
-    piped = Commands(src.name, Options(exclude=("c.*",))).of_passed()
+    piped = Commands(src.name, Options(exclude=("c.*",))).of_passed(dedupe=True)
     done = shell(f"pixmill check './-my set' --json; echo $?; {piped}", tmp_path)
     found, code = map(json.loads, done.stdout.splitlines())
     assert (code, found["blank"], found["failures"][0]["source"]) == (1, ["white.png"], "empty.png")
-    assert found["classes"] == {"(none)": {"all": {"images": 4, "objects": 0}}}
-    assert sorted(tree(tmp_path / "clean")) == ["a.png", "b\n.png"]
+    assert found["classes"] == {"(none)": {"all": {"images": 5, "objects": 0}}}
+    assert sorted(it.name for it in (tmp_path / "clean").glob("[!.]*")) == ["a.png", "b\n.png"]

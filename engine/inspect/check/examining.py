@@ -17,8 +17,8 @@ LOOKS = np.dtype([("contrast", float), ("brightness", float), ("sharpness", floa
 """They come from sums of whole numbers, and so agree on every machine."""
 UNJUDGED = np.array((np.nan, np.nan, np.nan), LOOKS)
 """Those of an input with several frames."""
-_NOISE = 2.5
-"""What rounding the levels adds to the square of a Laplacian."""
+_FAINT = 80
+"""Detail with less energy counts for little, as it may be no more than rounding and JPEG's blocks."""
 
 
 class Labelled(NamedTuple):
@@ -78,7 +78,7 @@ def _highlight(levels: Array) -> float:
 def sharpness(luma: Array) -> float:
     """The energy of the finest detail, as a share of that of detail twice as large.
 
-    Unlike the Laplacian's variance, it is much the same for busy and for empty scenes, and for dim ones.
+    Unlike the Laplacian's variance, it is much the same for busy and for empty scenes.
     """
     width, levels = luma.shape[1], luma.ravel().astype(np.int16)
 
@@ -90,4 +90,4 @@ def sharpness(luma: Array) -> float:
         laplacian = (around - 4 * moved(0)).reshape(-1, width)[:, 2:-2].astype(float).ravel()
         return float(laplacian @ laplacian) / len(laplacian)
 
-    return max(energy(1) - _NOISE, 0) / max(energy(2), 1)
+    return energy(1) / (energy(2) + _FAINT)

@@ -11,6 +11,8 @@ from ...curation.signatures import THUMBNAIL
 _LEAST_CONTRAST = 8
 _SURELY_SHARP = 0.13
 """Photographs have about 0.25. Among pages of text, which have far more, they are still not blurry."""
+_SHARPNESS_GAP = 0.08
+"""Among pictures that are all smooth, compression alone makes smaller differences."""
 
 
 class Scale(NamedTuple):
@@ -39,7 +41,7 @@ def find_outliers(measures: Array, looks: Array) -> dict[str, Scale]:
     is_enlarged = sides < min(THUMBNAIL, _median(sides))
     is_explained = is_blank | is_enlarged | (sides < small.limit) | (brightness < dark.limit)
     sharpness = np.where(is_explained, np.nan, looks["sharpness"])
-    blurry = Scale(sharpness, min(0.6 * _median(sharpness), _SURELY_SHARP))
+    blurry = Scale(sharpness, min(max(_median(sharpness) - _SHARPNESS_GAP, 0), _SURELY_SHARP))
     return {"small": small, "blurry": blurry, "dark": dark, "blank": blank}
 
 

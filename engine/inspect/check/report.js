@@ -219,7 +219,7 @@ function classes() {
 // The page
 
 function header(found) {
-  const sizes = splits.map((split) => `${number(facts.splits[split])} ${split}`).join(", ");
+  const sizes = splits.map((split) => `${number(facts.splits[split])} ${split === "all" ? "in no split" : split}`).join(", ");
   const read = `${counted(sum(Object.values(facts.splits)), "input")} read${hasSplits ? `: ${sizes}` : ""}. `;
   const [tone, verdict] = found.some((section) => section.is_grave)
     ? ["grave", "Mend this set before training on it."]
@@ -237,7 +237,7 @@ function header(found) {
 
 const found = facts.sections.filter((section) => section.findings.length);
 document.title = `pixmill check ${facts.src}`;
-filled(document.body, {}, [
+filled(document.body, { class: hasSplits ? "has-splits" : "" }, [
   header(found),
   found.map(findings),
   splits.length && html("section", { id: "set" },

@@ -112,7 +112,7 @@ def _sections(found: Findings, commands: Commands) -> Iterator[Section]:
     yield Section("duplicates", "Duplicates", meaning, dedupe, duplicates)
     for key, measure, meaning in (
         ("small", "shorter side {:.0f}", "The shorter side is under {:.0f} pixels, a third of the median."),
-        ("blurry", "sharpness {:.3f}", "Sharpness is under {:.3f}, which is at most 60% of the median."),
+        ("blurry", "sharpness {:.3f}", "Sharpness is under {:.3f}, which is well below the median."),
         ("dark", "brightness {:.0f}", "Even the highlights are under {:.0f}, a third of the median."),
         ("blank", "contrast {:.0f}", "The lightest and darkest parts are under {:.0f} levels apart."),
     ):
