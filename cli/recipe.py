@@ -12,7 +12,7 @@ from ..engine.errors import unknown
 from ..engine.options import OPTIONS, Options
 from ..engine.steps import parse_step
 
-_PATHS = ("labels", "masks", "classes", "files_from")
+_PATHS = ("labels", "masks", "classes", "class_map", "files_from")
 _COMMANDS_OWN = ("steps", "json", "quiet")
 
 

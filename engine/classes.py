@@ -42,6 +42,12 @@ class Layout(NamedTuple):
     def class_of(self, name: str) -> str:
         return self.class_folder(_place(name))
 
+    def renamed(self, name: str, folder: str) -> str:
+        """With another class folder."""
+        parts = name.split("/")
+        parts[[n for n, part in enumerate(parts) if not is_archive(part)][self.class_depth]] = folder
+        return "/".join(parts)
+
     def class_folder(self, place: Place) -> str:
         return "" if self.splits and not self.split(place) else _folder_at(self.class_depth, place)
 
@@ -82,7 +88,7 @@ def find_classes(
         others = _classes_of_other_splits(root, wrapper) if is_split else ()
         return set(others) - labelling.mask_folders - {""}
 
-    layout, wrapper = _unwrapped(layout, places, given, beside)
+    layout, wrapper = _unwrapped(layout, places, [*given, *labelling.class_map.changes], beside)
     homes = {(layout.class_folder(_place(name)), each) for name, each in stated.items()}
     folders = set(map(layout.class_folder, places)) - {folder for folder, _ in homes} - {""}
     own = folders | {each for _, each in homes if isinstance(each, str)}

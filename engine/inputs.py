@@ -1,7 +1,7 @@
 """What SRC holds: the inputs, and apart from them what follows them."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .choosing import choose
 from .errors import PixmillError
@@ -14,6 +14,9 @@ from .sources.base import Spread
 from .splits import held_out
 from .steps import Normalize
 
+if TYPE_CHECKING:
+    from .classes import Classes
+
 
 class Inputs(NamedTuple):
     listing: Listing
@@ -25,9 +28,11 @@ class Inputs(NamedTuple):
     held_out: frozenset[str]
     """Those that are not augmented, as they are for validation or a test."""
     dropped: Mapping[str, str] = {}
-    """Those that --dedupe drops, each with the reason."""
+    """Those that --class-map or --dedupe drops, each with the reason."""
     homes: Mapping[str, Home] = {}
     """Of every input, under --split."""
+    classes: "Classes | None" = None
+    """Those of a pack, if --class-map has changed them."""
 
     def for_training(self) -> "Inputs":
         """Without those that --split has given to validation or a test."""
@@ -63,12 +68,20 @@ def find_inputs(
             f"; {listing.ignored:,} hidden or with other suffixes were ignored" if listing.ignored else ""
         )
         raise PixmillError(f"{src}: no {wanted} found{ignored}")
+    classes, dropped = None, dict[str, str]()
+    if labelling.class_map and listing.names:
+        if not labelling.has_boxes:
+            from .class_folders import map_classes
+
+            classes, dropped = map_classes(source, listing, labelling, settings.options)
+        labelling.warnings += labelling.class_map.doubts()
     doubts = (step.doubt() for step in settings.chain.steps if isinstance(step, Normalize))
     warnings = [*labelling.warnings, *filter(None, doubts)]
     spared = frozenset[str]()
     if settings.spares_splits:
         spared = held_out(listing.names, list(listing.unreadable), [each.splits() for each in labelling.sets])
-    return Inputs(listing, labelling, warnings, choose(source, listing, settings.options), spared)
+    chosen = choose(source, listing, settings.options)
+    return Inputs(listing, labelling, warnings, chosen, spared, dropped, classes=classes)
 
 
 def _scan(source: Source, settings: Settings, dst: str | None, spread: Spread) -> tuple[Listing, Listing]:

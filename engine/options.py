@@ -176,6 +176,7 @@ class Options:
         None, _one_of("pack", ("npy", "tar")), "npy|tar", "One array, or WebDataset shards."
     )
     classes: str | None = _option(None, _PATH, "FILE", "The class numbers: an index.json, or a list.")
+    class_map: str | None = _option(None, _PATH, "FILE", "Rename, merge or drop classes: `cat: animal`.")
     seed: int = _option(
         0, _whole(-(2**63), 2**64), "N", "Decides the random choices. 0 by default.", "random steps"
     )

@@ -56,8 +56,10 @@ class Curator:
         self._measure(indices)
         is_unfit = self._are_unfit()
         is_unfit[[index for index in indices if index not in present]] = True
+        is_unfit |= [name in self._inputs.dropped for name in self._names]
         duplicates = find_duplicates(self._survey, np.array(indices, np.int64), self._precedence(is_unfit))
-        inputs = self._inputs._replace(dropped=self._dropped(duplicates) if self._options.dedupe else {})
+        copies = self._dropped(duplicates) if self._options.dedupe else {}
+        inputs = self._inputs._replace(dropped={**copies, **self._inputs.dropped})
         if self._options.split:
             counted = {n for n in indices if not is_unfit[n] and self._names[n] not in inputs.dropped}
             inputs = self._split(inputs, indices, counted, duplicates)

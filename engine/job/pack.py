@@ -33,7 +33,9 @@ class PackProduct(Product):
         super().__init__(job)
         plan, self._kind = job.plan, PACKERS[self.options.pack]
         packs = EarlierPacks.among(plan.listing)
-        self._classes = find_classes(plan.source, plan.listing, plan.labelling, packs, self.options)
+        self._classes = plan.classes or find_classes(
+            plan.source, plan.listing, plan.labelling, packs, self.options
+        )
         self._counts = Counter[str]()
         self._numbers: dict[int, int] = {}
         for index in plan.chosen:
@@ -44,7 +46,7 @@ class PackProduct(Product):
                 self._counts[split] += plan.settings_for(name).copies
         self._legend = {key: value for each in plan.labelling.sets for key, value in each.legend.items()}
         if plan.labelling.sets:
-            self._legend |= packs.legend()
+            self._legend |= packs.legend() | (self._legend if plan.labelling.renumbers else {})
         facts = [self._legend, self._classes.names, list(self._numbers.values()), self._counts]
         facts += filter(None, [self.options.layout])  # a pack then states its own, whatever the inputs are
         self._fingerprint = plan.whole_fingerprint(plan.chosen, self.options.pack, self.options.seed, *facts)

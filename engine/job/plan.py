@@ -34,6 +34,7 @@ class JobPlan:
         self.source, self.settings, self.labelling = source, settings, inputs.labelling
         self.listing, self.names, self._is_chosen = inputs.listing, inputs.listing.names, inputs.chosen
         self._held_out, self.dropped, self.homes = inputs.held_out, inputs.dropped, inputs.homes
+        self.classes = inputs.classes
         self.routes = cast(list[Route], [self.settings_for(name).route(name) for name in self.names])
         self.has_labels = has_labels and bool(self.labelling.sets)
         self.tickets: list[tuple[Ticket, ...]] = [()] * len(self.names)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..placing import SPLITS
@@ -65,14 +66,19 @@ def _remnants(job: Job) -> Iterator[Entry]:
     """What is left of an input's earlier results, if it is now dropped, or some are replaced or moved."""
     for former in job.record.former:
         if now := job.record.entries.get(former.source):
-            names = {posixpath.basename(output.name) for output in now.outputs}
+            names = set(map(_plain_name, now.outputs))
             if (
                 now.reason
                 or former.source == _LABELS
                 or _is_in_another_split(job, former)
-                or any(posixpath.basename(output.name) in names for output in former.outputs)
+                or not names.isdisjoint(map(_plain_name, former.outputs))
             ):
                 yield former
+
+
+def _plain_name(output: Output) -> str:
+    """Without its folder, and the number that keeps it apart from a namesake there."""
+    return re.sub(r"~\d+", "", posixpath.basename(output.name))
 
 
 def _is_in_another_split(job: Job, entry: Entry) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 from ..errors import PixmillError
 from ..motion import Motion
-from .base import CLIPPED, DROPPED, Figure, check_single_frame
+from .base import CLIPPED, Figure, check_single_frame
 from .objects import Mover, Object, Objects
 from .orienting import Drawing
 
@@ -82,9 +82,7 @@ class Document(ABC):
         kept = []
         for given in map(self.annotations.__getitem__, mover.near(self._objects)):
             clipped = tally[CLIPPED]
-            if given.name is None:
-                tally[DROPPED] += 1
-            elif moved := mover.move(given.object):
+            if moved := mover.move(given.object, given.name is not None):
                 is_truncated = given.is_truncated or tally[CLIPPED] > clipped
                 each = replace(given, object=moved, is_truncated=is_truncated)
                 kept.append(self._mirrored(each) if mover.is_mirror else each)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from ...kernels.geometry import Array
 from ..codecs.formats import CSV, format_of, split_suffix
@@ -16,6 +16,9 @@ from ..sources import Listing, Source
 from ..sources.base import ANYONE
 from ..splits import Splits
 from .shapes import Box, Point, Polygon
+
+if TYPE_CHECKING:
+    from .class_map import ClassMap
 
 T = TypeVar("T")
 
@@ -91,7 +94,7 @@ class Ticket(ABC):
     @abstractmethod
     def load(self, source: Source) -> Label: ...
 
-    def encoded(self, label: Label, image: str) -> bytes:
+    def encoded(self, label: Label, image: str, home: Home | None) -> bytes:
         """Its label, once moved, for an output of that name."""
         return label.encoded()
 
@@ -157,6 +160,10 @@ class LabelSet:
 
     def splits(self) -> Splits:
         return Splits(set(), set(), set())
+
+    def map_classes(self, class_map: "ClassMap", source: Source) -> None:
+        """Have its labels, and the files that list its classes, come out as the map says."""
+        raise NotImplementedError
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         """Fill `path` with one of `files`."""

@@ -46,6 +46,8 @@ class Text(NamedTuple):
 
 class CaptionTicket(Ticket):
     is_positional = False
+    content: bytes | None = None
+    """What is written in place of the file's own."""
 
     def __init__(
         self, name: str, stamp: Stamp, member: str, ending: str, follows_suffix: bool = False
@@ -57,14 +59,15 @@ class CaptionTicket(Ticket):
 
     @property
     def version(self) -> object:
-        return self.name, self.size, self.mtime, self.ending
+        version = self.name, self.size, self.mtime, self.ending
+        return version if self.content is None else (*version, self.content)
 
     def output(self, image: str) -> str:
         """A folder of frames has no suffix, even if it has a dot."""
         return (image if self.follows_suffix or not format_of(image) else stem(image)) + self.ending
 
     def load(self, source: Source) -> Text:
-        return Text(read_file(source, self.name), self.name)
+        return Text(read_file(source, self.name) if self.content is None else self.content, self.name)
 
 
 class CaptionSet(LabelSet):

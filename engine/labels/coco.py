@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,6 +21,8 @@ from .orienting import Drawing
 
 TILE_OF = "tile_of"
 """The field of a tile's entry that holds the id of its input."""
+_UNWANTED = object()
+"""Stands for a category that --class-map drops."""
 _TRUE = (1, "1")
 _PLAIN = {
     "id",
@@ -55,6 +57,8 @@ class Catalogue:
     min_visible: float = 0
     drawn_on: str | None = None
     """What --drawn-on says."""
+    new_ids: dict[str, Any] = field(default_factory=dict)
+    """By the text of each category's id that --class-map changes. None drops it."""
 
 
 @dataclass
@@ -80,6 +84,10 @@ class CocoTicket(Ticket):
             image, annotations = map(msgspec.json.decode, (self.image or b"{}", self.annotations))
         except msgspec.ValidationError:  # only for a number that is out of range
             raise PixmillError(f"{self.catalogue.file}, {self._culprit()}: holds NaN or Infinity") from None
+        for each in annotations if self.catalogue.new_ids else ():
+            if (key := _key(each)) in self.catalogue.new_ids:
+                new = self.catalogue.new_ids[key]
+                each["category_id"] = _UNWANTED if new is None else new
         return CocoLabel(self.catalogue, image, annotations)
 
     def _culprit(self) -> str:
@@ -108,7 +116,7 @@ class CocoLabel:
         for number in mover.near(self._objects):
             annotation, given = self.entries[number], self._objects[number]
             try:
-                if moved := mover.move(given):
+                if moved := mover.move(given, _is_wanted(annotation)):
                     kept.append(with_object(annotation, given, moved))
             except PixmillError as error:
                 raise self._fault(annotation, error) from None
@@ -179,14 +187,13 @@ class CocoLabel:
         return given * copies + copy if isinstance(given, int | float) else f"{given}_{copy}"
 
     def _category(self, annotation: Fields) -> Category:
-        key = annotation.get("category_id")
-        return self.catalogue.categories.get(str(key).removesuffix(".0")) or Category(str(key), 0, (), [])
+        return self.catalogue.categories.get(key := _key(annotation)) or Category(key, 0, (), [])
 
     @property
     def annotations(self) -> list[Annotation]:
         return [
             Annotation(
-                self._category(entry).name,
+                self._category(entry).name if _is_wanted(entry) else None,
                 found,
                 is_difficult=entry.get("difficult") in _TRUE,
                 is_crowd=entry.get("iscrowd") in _TRUE,
@@ -198,7 +205,7 @@ class CocoLabel:
 
     @property
     def has_objects(self) -> bool:
-        return bool(self.entries)
+        return any(map(_is_wanted, self.entries))
 
     def encoded(self) -> bytes:
         return msgspec.json.encode({"image": self.image or None, "annotations": self.entries})
@@ -208,10 +215,20 @@ class CocoLabel:
         for annotation, each in zip(self.entries, self._objects, strict=True):
             if each.mask and each.mask.size != (height, width):
                 raise self._fault(annotation, f"its mask is not {width}x{height}, as the image is")
+            if not _is_wanted(annotation):
+                continue
             category = self._category(annotation)
             figures.append(figure := each.figure(category.name, category.shade))
             figure.bones = category.bones
         return figures
+
+
+def _key(annotation: Fields) -> str:
+    return str(annotation.get("category_id")).removesuffix(".0")
+
+
+def _is_wanted(annotation: Fields) -> bool:
+    return annotation.get("category_id") is not _UNWANTED
 
 
 def renumber(image: Fields, annotations: list[Fields], image_id: int, first_id: int) -> None:

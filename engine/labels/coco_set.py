@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import msgspec
 from msgspec import Raw
@@ -17,6 +17,7 @@ from ..sources import Listing, Source
 from ..sources.base import ANYONE
 from ..splits import Splits
 from .base import LabelSet, Orphan, Outputs, lacked, read_file, some
+from .class_map import ClassMap
 from .coco import TILE_OF, Catalogue, Category, CocoTicket
 from .coco_writing import count_from_one, named_pieces, write_coco
 from .objects import least_visible
@@ -117,6 +118,39 @@ class CocoSet(LabelSet):
         self.legend = {f"{number}.{key}": value for key, value in self.legend.items()}
         for ticket in self._tickets.values():
             ticket.member = f"{number}.{_MEMBER}"
+
+    def map_classes(self, class_map: ClassMap, source: Source) -> None:
+        """A category keeps its id, and a merged one takes that of the one that it joins."""
+        ((key, given),) = self.legend.items()
+        entries = cast(list[dict[str, Any]], given)
+        has_numbers = all(str(each["id"]).isdecimal() for each in entries)
+        old = {int(each["id"]) if has_numbers else n: each for n, each in enumerate(entries)}
+        names = {number: str(each.get("name") or each["id"]) for number, each in old.items()}
+        numbers, new_names = class_map.renumbering(names, closes_gaps=False)
+        if not numbers and new_names == names:
+            return
+        new: dict[int, dict[str, Any]] = {}
+        for was in sorted(old, key=numbers.__contains__):
+            if (number := numbers.get(was, was)) is not None:
+                entry = old[was] | {
+                    "id": old[number]["id"] if number in old else number,
+                    "name": new_names[number],
+                }
+                first = new.setdefault(number, entry)
+                if (first.get("keypoints") or []) != (entry.get("keypoints") or []):
+                    raise PixmillError(
+                        f"{class_map.file}: {names[was]} has other keypoints than {first['name']}"
+                    )
+        entries, catalogue = [new[number] for number in sorted(new)], self._catalogue
+        catalogue.new_ids = {
+            str(old[was]["id"]): now if now is None else new[now]["id"] for was, now in numbers.items()
+        }
+        checked = msgspec.convert(entries, list[_Category], strict=False)
+        catalogue.categories = {str(each.id): _category(number, each) for number, each in enumerate(checked)}
+        self.legend, self.classes = {key: entries}, _classes(entries)
+        self._fields["categories"], self.version = Raw(msgspec.json.encode(entries)), (self.version, entries)
+        for ticket in self._tickets.values() if numbers else ():
+            ticket.digest = digest(ticket.digest, catalogue.new_ids)
 
     def _revision(self, notes: bytes) -> str:
         """Each rule only where it can change the result, so that a rerun keeps the results that it cannot."""

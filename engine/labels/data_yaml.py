@@ -62,6 +62,17 @@ class DataYaml:
         document.value = own.value + others
         return self._serialized(document)
 
+    def with_classes(self, schema: Schema) -> str:
+        """With other `names` and `nc`, where it has those."""
+        document, written = self._document(), yaml.representer.SafeRepresenter()
+        for number, (key, given) in enumerate(document.value):
+            if key.value == "nc":
+                document.value[number] = key, written.represent_data(schema.count or len(schema.names))
+            elif key.value == "names" and schema.names:
+                names = schema.names if isinstance(given, yaml.MappingNode) else list(schema.names.values())
+                document.value[number] = key, written.represent_data(names)
+        return self._serialized(document)
+
     def _serialized(self, document: yaml.MappingNode) -> str:
         """Whole lines of comment, which may credit the set, go first."""
         comments = "".join(f"{line.rstrip()}\n" for line in self._text.splitlines() if line.startswith("#"))

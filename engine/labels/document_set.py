@@ -11,6 +11,7 @@ from operator import and_
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from ..placing import Home
 from ..settings import Settings
 from ..sources import Listing, Source
 from ..sources.base import ANYONE
@@ -30,6 +31,8 @@ from .base import (
     stamps,
     stem,
 )
+from .census import read_annotations
+from .class_map import ClassMap
 from .document_formats import DocumentFormat, ending
 from .objects import least_visible
 from .pairing import plain_path
@@ -50,6 +53,8 @@ class Rules(NamedTuple):
     format: DocumentFormat
     min_visible: float
     drawn_on: str | None
+    changes: dict[str, str | None]
+    """Those of --class-map."""
 
 
 @dataclass
@@ -77,10 +82,12 @@ class DocumentTicket(Ticket):
     def load(self, source: Source) -> Document:
         document = self.rules.format.document.parse(self.name, read_file(source, self.name))
         document.min_visible = self.rules.min_visible
+        for each in document.annotations if self.rules.changes else ():
+            each.name = self.rules.changes.get(each.name or "", each.name)
         return document
 
-    def encoded(self, label: Label, image: str) -> bytes:
-        return cast(Document, label).encoded(path_between(self.output(image), image))
+    def encoded(self, label: Label, image: str, home: Home | None) -> bytes:
+        return cast(Document, label).encoded(path_between(self.placed_output(image, home), image))
 
 
 class DocumentSet(LabelSet):
@@ -96,7 +103,7 @@ class DocumentSet(LabelSet):
         super().__init__()
         self.title = next(iter(files.values()))
         self._files, self._stamps = files, stamped
-        self._rules = Rules(format, least_visible(settings), settings.options.drawn_on)
+        self._rules = Rules(format, least_visible(settings), settings.options.drawn_on, {})
         self._member = f"{number}.{format.member}" if number > 1 else format.member
         self._lists: dict[str, list[tuple[str, str, str]]] = {}
         """For each line: its image, its id, and what follows that."""
@@ -124,6 +131,27 @@ class DocumentSet(LabelSet):
         self.classes = {name: {} for name in max(lists, key=len, default=[]) if name not in _NO_CLASSES}
         self.files, self.version = list(own), [(name, stamp[:2]) for name, stamp in own.items()]
         self.mode = reduce(and_, (stamp.mode for stamp in own.values()), ANYONE)
+
+    def map_classes(self, class_map: ClassMap, source: Source) -> None:
+        """The lists of images for a class that changes are left behind, as is a list of colours."""
+        tickets = list(filter(None, map(self.ticket, self._files)))
+        names = {each.name for each in read_annotations(source, tickets)}.union(self.classes)
+        changes = {old: new for old, new in class_map.changes.items() if old in names}
+        class_map.used.update(changes)
+        if not changes:
+            return
+        self._rules = self._rules._replace(changes=changes)
+        self.classes = {name: {} for name in class_map.renamed(self.classes)}
+        changed = {*changes, *changes.values()}
+        left = [it for it in self.files if _COLOURS.search(it) or base_stem(it).rpartition("_")[0] in changed]
+        if left:
+            self.warnings.append(
+                f"left behind: {some(left, 'of the lists, which would tell of the old classes')}"
+            )
+        self.files, self.version = [it for it in self.files if it not in left], (self.version, changes)
+        for name in self._copied:
+            lines = class_map.renamed(read_lines(source, name))
+            self._copied[name] = os.fsencode("".join(f"{line}\n" for line in lines))
 
     def _add_list(self, name: str, lines: list[str], by_base: dict[str, list[str]]) -> None:
         root, missing = name.rpartition("ImageSets/")[0], []

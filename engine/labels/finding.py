@@ -11,6 +11,7 @@ from ..sources import Listing, Source
 from .base import ONLY_PICTURES, LabelSet, Orphan, files_of, in_labels_folder, is_still, leave_behind, some
 from .box_sets import AUTO, NONE, BoxSets
 from .captions import CaptionSet, CaptionTicket, find_captions, read_classes
+from .class_map import ClassMap
 from .kinds import Kinds, is_metadata, is_text
 from .labelling import Labelling
 from .mask_names import Masks, speaks_of_masks
@@ -59,6 +60,8 @@ class _Finder:
     def __init__(self, paths: Paths, settings: Settings, images: Listing, texts: Listing) -> None:
         self._paths, self._settings, self._options = paths, settings, settings.options
         self._images, self._texts, self.found = images, texts, Labelling()
+        if self._options.class_map:
+            self.found.class_map, self.found.renumbers = ClassMap.read(self._options.class_map), True
         words = {each.lower() for each in self._options.labels}
         if NONE in words and len(words) > 1:
             raise PixmillError("--labels none cannot be given with other --labels")
@@ -92,6 +95,9 @@ class _Finder:
         boxes = BoxSets(self._paths, self._settings, self._images, self._texts, found)
         boxes.add(asked, self._kinds if self._is_auto and self._has_texts else None)
         self._check_reach(has_labels=any(each.minds_its_folders for each in found.sets))
+        found.has_boxes = bool(found.sets)
+        for each in found.sets if found.class_map else ():
+            each.map_classes(found.class_map, self._paths.source)
         folders = self._convert().folders if self._options.labels_to else None
         if found.unasked:
             found.clips = {name for name in self._images.names if not is_still(name)}
@@ -161,6 +167,10 @@ class _Finder:
             if not part.outside:
                 self._images.ignore(name)
         sets = mask_sets(parts, stills, self._options)
+        if self.found.class_map:
+            from .mask_classes import map_classes
+
+            sets = map_classes(sets, self.found, self._paths.source, self._images)
         if folders:
             rehouse(sets, *folders)
         return sets
@@ -200,4 +210,7 @@ class _Finder:
                 ticket.member = "caption.txt"
         if self._options.pack:
             self.found.classes = read_classes(self._paths.source, self._images, captions.pop("cls", {}))
+        elif self.found.class_map:
+            self.found.class_files = captions.get("cls", {})
+            self.found.classes = read_classes(self._paths.source, self._images, self.found.class_files)
         return list(captions.values())

@@ -7,6 +7,8 @@ from operator import and_
 
 from ..sources.base import ANYONE
 from .base import LabelSet, Orphan, Outputs, Ticket
+from .captions import CaptionTicket
+from .class_map import ClassMap
 from .sidecars import Gaps
 
 
@@ -18,13 +20,18 @@ class Labelling:
     """Those with positions that were found in SRC. They say nothing of its `clips`."""
     clips: Collection[str] = ()
     classes: dict[str, int | str] = field(default_factory=dict)
-    """For a pack, the number or name in each input's `.cls` file."""
+    """For a pack or --class-map, the number or name in each input's `.cls` file."""
+    class_files: dict[str, CaptionTicket] = field(default_factory=dict)
+    """In a tree, those files, if --class-map may change them."""
+    has_boxes: bool = False
+    """Then folders are no classes for --class-map."""
     mask_folders: set[str] = field(default_factory=set)
     """SRC's top folders that held masks, and so are no classes."""
     gaps: dict[str, Gaps] = field(default_factory=dict)
     """They bear on the pixels, and so count where no label follows."""
     places: dict[str, str] = field(default_factory=dict)
     """The inputs whose outputs are named as if they lay elsewhere in SRC, each with that other name."""
+    class_map: ClassMap = field(default_factory=ClassMap)
     renumbers: bool = False
     """Whether this run decides what the classes are called, so that an earlier one's may differ."""
     warnings: list[str] = field(default_factory=list)

@@ -39,6 +39,8 @@ class MaskTicket(Ticket):
     volume: bool
     home: Rule | None = None
     """Where its results go, if not where `rule` says."""
+    numbers: dict[int, int | None] | None = None
+    """What --class-map makes of its values."""
 
     def __post_init__(self) -> None:
         self.member = self.kind + self.format.suffix
@@ -48,7 +50,8 @@ class MaskTicket(Ticket):
 
     @property
     def version(self) -> object:
-        return _within(self.folder, self.name), self.stamp and self.stamp[:2], self.fill, self.folder
+        version = _within(self.folder, self.name), self.stamp and self.stamp[:2], self.fill, self.folder
+        return (*version, sorted(self.numbers.items())) if self.numbers else version
 
     @property
     def format(self) -> Format:
@@ -78,7 +81,8 @@ class MaskTicket(Ticket):
         except Exception as error:  # damaged files raise almost anything inside the codecs
             cause = "is not an image" if isinstance(error, UnidentifiedImageError) else error
             raise PixmillError(f"{self.name}: {cause}") from None
-        return Mask(self.name, values, self.format, looks, self.fill)
+        mask = Mask(self.name, values, self.format, looks, self.fill)
+        return mask.renumbered(self.numbers) if self.numbers else mask
 
 
 @dataclass
@@ -89,6 +93,32 @@ class Mask:
     format: Format
     looks: Looks
     fill: int
+
+    @property
+    def _tones(self) -> Array:
+        """A view of its values without any alpha."""
+        if self.values.ndim < 4 or self.format == NPY:
+            return self.values[..., None]
+        return self.values[..., : 1 if self.values.shape[3] == 2 else 3]
+
+    @property
+    def has_colours(self) -> bool:
+        return bool((self._tones != self._tones[..., :1]).any())
+
+    def renumbered(self, numbers: dict[int, int | None]) -> "Mask":
+        """A class that is dropped becomes that of the padding."""
+        if self.has_colours:
+            raise PixmillError(
+                f"{self.name} holds colours, and --class-map changes numbers; use masks of numbers"
+            )
+        mask, given = replace(self, values=self.values.copy()), self._tones
+        for old, new in numbers.items():
+            new = self.fill if new is None else new
+            if (is_old := given == old).any():
+                if np.array(new).astype(given.dtype).item() != new:
+                    raise PixmillError(f"{self.name} holds {given.dtype}, which has no {new} for --class-map")
+                np.copyto(mask._tones, np.array(new).astype(given.dtype), where=is_old)
+        return mask
 
     def moved(self, motion: Motion, tally: Counter[str]) -> "Mask":
         depth, height, width = motion.before
@@ -152,6 +182,8 @@ class MaskSet(LabelSet):
         )
         """Whether its name says that the values number objects, and not classes."""
         self.home: Rule | None = None
+        self.numbers: dict[int, int | None] | None = None
+        self.images = list(self._parts)
         self._asked = [part for part in parts if part.folder is not None]
         bare = [name for name in images if name not in self._parts and first_channel(name) not in self._parts]
         if bare and not self._asked:
@@ -173,7 +205,17 @@ class MaskSet(LabelSet):
         outside = part.outside.narrowed([_within(folder, mask)]) if part.outside and stamp else None
         fill, limit = self._options.mask_fill, self._options.max_pixels
         return MaskTicket(
-            mask, stamp, part.rule, folder, outside, self._kind, fill, limit, self._options.volume, self.home
+            mask,
+            stamp,
+            part.rule,
+            folder,
+            outside,
+            self._kind,
+            fill,
+            limit,
+            self._options.volume,
+            self.home,
+            self.numbers,
         )
 
 

@@ -151,14 +151,14 @@ class Mover:
         is_outside = (right < view.left) | (left > view.right) | (bottom < view.top) | (top > view.bottom)
         return list(np.flatnonzero(~is_outside).tolist())
 
-    def move(self, given: Object) -> Object | None:
-        """None if too little of it is left."""
-        if self._repeated_by:
+    def move(self, given: Object, is_wanted: bool = True) -> Object | None:
+        """None if too little of it is left, or its class is not wanted."""
+        if self._repeated_by and is_wanted:
             raise PixmillError(
                 f"pad: border={self._repeated_by} would show its objects again without their labels; "
                 "use border=constant or clamp"
             )
-        moved = self._move(given)
+        moved = self._move(given) if is_wanted else None
         self._tally[KEPT if moved else DROPPED] += 1
         return moved
 

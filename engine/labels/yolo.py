@@ -11,9 +11,13 @@ from ..sources import Source
 from ..sources.base import ANYONE
 from .annotations import Annotation
 from .base import Figure, Ticket, read_text, stem
+from .class_map import Renumbering
 from .objects import Mover, Objects
 from .shapes import Point
 from .yolo_rows import Row, Schema, parse_rows, row_text
+
+_UNWANTED = -1
+"""The class of a row that --class-map drops."""
 
 
 class Rules(NamedTuple):
@@ -23,6 +27,12 @@ class Rules(NamedTuple):
     min_visible: float = 0
     revision: tuple[object, ...] = ()
     """What else decides the result of a file that has rows."""
+    renumbering: Renumbering | None = None
+
+    @property
+    def names(self) -> dict[int, str]:
+        """Of the classes in the results."""
+        return (self.renumbering or self.schema).names
 
 
 @dataclass
@@ -58,7 +68,14 @@ class YoloTicket(Ticket):
         if not self.file:
             return YoloLabel(self.rules, [])
         name = self.file[0]
-        return YoloLabel(self.rules, parse_rows(read_text(source, name), name, self.rules.schema))
+        rows = parse_rows(read_text(source, name), name, self.rules.schema)
+        if renumbering := self.rules.renumbering:
+            kinds = (renumbering.numbers.get(row.kind, row.kind) for row in rows)
+            rows = [
+                Row(_UNWANTED if kind is None else kind, *row[1:])
+                for kind, row in zip(kinds, rows, strict=True)
+            ]
+        return YoloLabel(self.rules, rows)
 
 
 def label_name(image: str, is_beside: bool) -> str:
@@ -82,7 +99,11 @@ class YoloLabel:
         unit = self._unit(height, width) if orientation >= 5 else self._unit(width, height)
         mover = Mover(motion, tally, self.rules.min_visible, unit=unit, orientation=orientation, trims=True)
         near = map(self.rows.__getitem__, mover.near(self._objects))
-        rows = [Row(kind, moved, extras) for kind, given, extras in near if (moved := mover.move(given))]
+        rows = [
+            Row(kind, moved, extras)
+            for kind, given, extras in near
+            if (moved := mover.move(given, kind != _UNWANTED))
+        ]
         return YoloLabel(self.rules, rows, (motion.after[2], motion.after[1]))
 
     @cached_property
@@ -94,19 +115,23 @@ class YoloLabel:
 
     @property
     def annotations(self) -> list[Annotation]:
-        names = self.rules.schema.names
+        names = self.rules.names
         return [
-            Annotation(names.get(kind, str(kind)), each, has_more=bool(extras))
+            Annotation(None if kind == _UNWANTED else names.get(kind, str(kind)), each, has_more=bool(extras))
             for kind, each, extras in self.rows
         ]
 
     @property
     def has_objects(self) -> bool:
-        return bool(self.rows)
+        return any(row.kind != _UNWANTED for row in self.rows)
 
     def encoded(self) -> bytes:
         return "".join(row_text(row, self.size, self.rules.schema) for row in self.rows).encode()
 
     def figures(self, width: int, height: int) -> list[Figure]:
-        names, unit = self.rules.schema.names, self._unit(width, height)
-        return [each.figure(names.get(kind, str(kind)), kind, unit) for kind, each, _ in self.rows]
+        names, unit = self.rules.names, self._unit(width, height)
+        return [
+            each.figure(names.get(kind, str(kind)), kind, unit)
+            for kind, each, _ in self.rows
+            if kind != _UNWANTED
+        ]

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from ..sources import Source
 from ..splits import Splits
-from .base import Orphan, Outputs, lacked, read_file, read_lines, some
+from .base import Orphan, Outputs, is_yaml, lacked, read_file, read_lines, some
 from .data_yaml import DataYaml
 from .pairing import endings, plain_path
+from .yolo_rows import Schema
 
 _CLASS_LIST = re.compile(r"(?:^|/)(?:classes\.txt|_darknet\.labels)$|\.names$")
 _SPLIT_LIST = re.compile(r"(?:^|/)(?:train|val|valid|validation|trainval|test)\.txt$")
 _DARKNET_PATH = re.compile(r"(?<![^\r\n])([ \t]*(train|valid|test|names)[ \t]*=[ \t]*+)([^\r\n]*\S)")
+_DARKNET_COUNT = re.compile(r"(?m)^([ \t]*classes[ \t]*=[ \t]*)\d+")
 _LARGEST_DARKNET_DATA = 1 << 16
 """In bytes. Other programs' files end in .data too."""
 
@@ -59,6 +61,21 @@ class SetFiles:
         """From the longest list, as some tools leave in each folder the classes that they knew by then."""
         lists = sorted((read_lines(self._source, name) for name in self.class_lists), key=len)
         return dict(enumerate(lists[-1])) if lists else {}
+
+    def list_classes(self, schema: Schema) -> None:
+        """In place of those that the files have. If none has them, classes.txt does."""
+        count = schema.count or len(schema.names)
+        for name, text in self.rewritten.items():
+            self.rewritten[name] = (
+                DataYaml(name, text).with_classes(schema)
+                if is_yaml(name)
+                else _DARKNET_COUNT.sub(rf"\g<1>{count}", text)
+            )
+        if schema.names and not self.class_lists and not any(map(is_yaml, self.rewritten)):
+            self.class_lists.append("classes.txt")
+            self.names.append("classes.txt")
+        for name in self.class_lists if schema.names else ():
+            self.rewritten[name] = "".join(f"{each}\n" for each in schema.names.values())
 
     def _relocate_yaml(self, description: DataYaml) -> None:
         """Find each path below the file's folder, wherever the set lay when the file was written."""

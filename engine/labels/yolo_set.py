@@ -26,6 +26,7 @@ from .base import (
     stamps,
     stem,
 )
+from .class_map import ClassMap, Renumbering
 from .data_yaml import DataYaml
 from .objects import least_visible
 from .yolo import Rules, YoloTicket, label_name
@@ -147,6 +148,31 @@ class YoloSet(LabelSet):
             if why := self._unseen.get(folder):
                 return f"its label would be in {folder or 'SRC'}, which {why}"
         return ""
+
+    def map_classes(self, class_map: ClassMap, source: Source) -> None:
+        schema = self._rules.schema
+        if schema.names and not schema.count:
+            renumbering = class_map.renumbering(schema.names, closes_gaps=True)
+            result = replace(schema, names=renumbering.names)
+        else:
+            renumbering = Renumbering(class_map.use_numbers(), {})
+            if strays := [old for old in class_map.changes if old.isdecimal() and old not in class_map.used]:
+                raise PixmillError(
+                    f"{class_map.file}: names class {strays[0]}, but SRC names none; add a classes.txt"
+                )
+            numbers = [new for new in renumbering.numbers.values() if new is not None]
+            if min(numbers, default=0) < 0:
+                raise PixmillError(
+                    f"{class_map.file}: a YOLO class cannot become {min(numbers)}; null drops one"
+                )
+            kept = (renumbering.numbers.get(number, number) for number in range(schema.count))
+            result = replace(schema, count=max((n + 1 for n in kept if n is not None), default=0))
+        if renumbering.numbers or result != schema:
+            revision = *self._rules.revision, renumbering.numbers
+            self._rules = self._rules._replace(renumbering=renumbering, revision=revision)
+            self.classes, self.legend = result.classes, result.legend
+            self._files.list_classes(result)
+            self.files, self.version = self._files.names, (self.version, result)
 
     def splits(self) -> Splits:
         return self._files.splits()

@@ -59,7 +59,7 @@ class Encoder:
             return []
         with self._timers("compute"):
             pairs = zip(result.item.tickets, result.labels(), strict=True)
-            return [ticket.encoded(label, name) for ticket, label in pairs]
+            return [ticket.encoded(label, name, result.item.home) for ticket, label in pairs]
 
     def stream(self, result: Result, path: Path) -> None:
         frames = _frames(result)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import yaml
-from job.folders import counts, noise, pixels_of, run_here, tree
+from job.folders import counts, noise, pixels_of, run_here, save, tree
 from labels.documents import labelme, shape, tags, voc, voc_boxes, voc_object
 from labels.layouts import REGIONS, lay_out
 from labels.sets import HEIGHT, WIDTH, coco_file, images, put, rows_of
@@ -234,3 +234,56 @@ def test_a_failed_image_keeps_no_rows_with_the_old_numbers(src, dst):
     run_here(src, dst, labels_to="yolo")
     put(src / "a.xml", voc(voc_object("cat", (1, 1, 9, 9)))), put(src / "b.xml", "<annotation>")
     assert sorted(run_here(src, dst, labels_to="yolo").set_aside) == ["images/b.png", "labels/b.txt"]
+
+
+def raw_set(src, format):
+    """Twenty pictures in two splits, and a copy of the first. The width of its box tells each."""
+    names = [f"{'val' if n % 5 == 4 else 'train'}/{n}.jpg" for n in range(21)]
+    for n, name in enumerate(names):
+        picture = cv2.resize(noise(n % 20, (6, 8, 3)), (160, 120), interpolation=cv2.INTER_CUBIC)
+        save(src / "images" / name, picture)
+        kind, box = ("cat", "dog")[n % 2], [0, 0, 20 + 4 * (n % 20), 60]
+        if format == "voc":
+            text = voc(voc_object(kind, (1, 1, *box[2:])), size=(160, 120))
+            put(src / "Annotations" / name.replace("jpg", "xml"), text)
+        elif format == "labelme":
+            text = labelme(shape(kind, "rectangle", [box[:2], box[2:]]), size=(160, 120))
+            put(src / "notes" / name.replace("jpg", "json"), text)
+    for split in ("train", "val") if format == "coco" else ():
+        own = [n for n, name in enumerate(names) if name.startswith(split)]
+        fields = {
+            "images": [{"id": n, "file_name": f"{n}.jpg"} for n in own],
+            "annotations": [note(n, n, n % 2, bbox=[0, 0, 20 + 4 * (n % 20), 60]) for n in own],
+            "categories": [{"id": 0, "name": "cat"}, {"id": 1, "name": "dog"}],
+        }
+        put(src / f"annotations/instances_{split}.json", json.dumps(fields))
+
+
+@pytest.mark.parametrize("format", ["voc", "coco"])
+def test_a_raw_set_becomes_a_clean_split_one(src, dst, tmp_path, format):
+    raw_set(src, format)
+    options = {"steps": ["keep:min-side=64", "letterbox:80"], "dedupe": True, "split": "80,10,10"}
+    summary = run_here(src, dst, labels_to="yolo", **options)
+    assert (summary.done, summary.dropped) == (20, 1)
+    data, splits = as_ultralytics(dst)
+    assert data["names"] == {0: "cat", 1: "dog"} and data["val"] == "val/images"
+    assert [len(splits[split]) for split in ("train", "val", "test")] == [16, 2, 2]
+    for name, rows in (pair for found in splits.values() for pair in found.items()):
+        width = (20 + 4 * (int(name) % 20)) / 160
+        assert rows == [pytest.approx([int(name) % 2, width / 2, 0.3125, width, 0.375])]
+    assert run_here(src, dst, labels_to="yolo", **options).unchanged == 20
+    run_here(src, dst, labels_to="coco", **options)
+    truth = COCO(dst / "val/annotations.json")
+    assert {each["file_name"] for each in truth.imgs.values()} == {
+        f"images/{name}.jpg" for name in splits["val"]
+    }
+    run_here(src, dst, labels_to="voc", **options)
+    assert as_voc_kit(dst / "val", "val").keys() == splits["val"].keys()
+
+
+def test_a_split_labelme_file_still_finds_its_picture(src, dst):
+    raw_set(src, "labelme")
+    run_here(src, dst, split="80,20")
+    files = list(dst.glob("*/notes/*.json"))
+    assert len(files) == 21
+    assert all((file.parent / json.loads(file.read_text())["imagePath"]).exists() for file in files)

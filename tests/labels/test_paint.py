@@ -1,14 +1,17 @@
 """Paint each label into its image, run a random chain, and find the paint under the moved label."""
 
 import json
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
 import pytest
-from job.folders import pixels_of, save, tree
+from job.folders import pixels_of, run_here, save, tree
+from labels.documents import labelme, shape, shapes_of, tags, voc, voc_boxes, voc_object
 from labels.sets import put, rows_of
 from PIL import Image
 from pycocotools import mask as coco
+from pycocotools.coco import COCO
 
 from pixmill.engine import run
 
@@ -79,6 +82,7 @@ def make_set(folder, rng, count=16):
         centre = np.array([box[0] + box[2] / 2, box[1] + box[3] / 2, *box[2:]]) / ([width, height] * 2)
         rows = [[BOX, *centre], [POLYGON, *(star / [width, height]).ravel()]]
         put(folder / f"labels/{number}.txt", "".join(" ".join(map(str, row)) + "\n" for row in rows))
+        put_documents(folder, number, (width, height), box, star, dots)
         run_lengths = coco.encode(np.asfortranarray(pixels[..., POLYGON] // 255))
         run_lengths["counts"] = run_lengths["counts"].decode()
         entries.append({"id": number, "file_name": f"images/{number}.png", "width": width, "height": height})
@@ -98,6 +102,23 @@ def make_set(folder, rng, count=16):
         folder / "set.json",
         json.dumps({"images": entries, "annotations": annotations, "categories": categories}),
     )
+
+
+def put_documents(folder, number, size, box, star, dots):
+    left, top, width, height = box
+    outline = tags(polygon="".join(tags(**{f"x{n}": x, f"y{n}": y}) for n, (x, y) in enumerate(star, 1)))
+    objects = (
+        voc_object("box", (left + 1, top + 1, left + width, top + height)),
+        voc_object("star", None, outline),
+    )
+    put(folder / f"Annotations/{number}.xml", voc(*objects, size=size))
+    shapes = [
+        shape("box", "rectangle", [[left + width, top], [left, top + height]]),
+        shape("star", "polygon", star.tolist()),
+        *(shape("dot", "point", [dot]) for dot in dots.tolist()),
+    ]
+    put(folder / f"notes/{number}.json", labelme(*shapes, size=size))
+    put(folder / f"labelTxt/{number}.txt", " ".join(map(str, [*corners(*box), "box", 0])))
 
 
 def assert_surrounds(box, paint):
@@ -173,6 +194,61 @@ def test_coco_labels_lie_on_their_paint(src, dst, seed, device):
             # One by a slanted edge may lie in a pixel whose centre is outside.
             around = pixels[max(int(y) - 1, 0) : int(y) + 2, max(int(x) - 1, 0) : int(x) + 2, POINTS]
             assert not is_seen or around.any()
+
+
+def voc_corners(box):
+    return corners(box[0] - 1, box[1] - 1, box[2] - box[0] + 1, box[3] - box[1] + 1) if box else []
+
+
+@pytest.mark.parametrize("seed", range(16, 20))
+def test_voc_labelme_and_dota_lie_on_their_paint(src, dst, seed, device):
+    rng = np.random.default_rng(seed)
+    make_set(src, rng, count=8)
+    steps = random_chain(rng, seed % 4)
+    assert run_here(src, dst, steps, device, labels=["voc", "labelme", "dota"], **EVERY_SLIVER).done == 8
+    for image in (dst / "images").iterdir():
+        pixels = pixels_of(image)
+        box, star = pixels[..., BOX] > 0, pixels[..., POLYGON] > 0
+        root = ElementTree.parse(dst / f"Annotations/{image.stem}.xml")
+        assert_surrounds(voc_corners([int(each.text) for each in root.findall("*/bndbox/*")]), box)
+        assert_covers([float(each.text) for each in root.findall("*/polygon/*")], star)
+        shapes = shapes_of(dst / f"notes/{image.stem}.json")
+        points = {label: np.array(points) for label, _, points in shapes}
+        assert_surrounds(
+            corners(*it[0], *(it[1] - it[0])) if (it := points.get("box")) is not None else [], box
+        )
+        assert_covers(points.get("star", []), star)
+        for x, y in (map(int, points[0]) for label, _, points in shapes if label == "dot"):
+            assert pixels[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2, POINTS].any()
+        row = (dst / f"labelTxt/{image.stem}.txt").read_text().split()
+        quadrilateral = filled(np.array(row[:8], float), *box.shape[::-1]) if row else np.zeros_like(box)
+        # A cut may leave more corners than four, and the smallest go.
+        assert (quadrilateral & ~box).sum() < 80 and (box & ~quadrilateral).sum() < 80 + box.sum() / 4
+
+
+@pytest.mark.parametrize("seed, target", [(21, "yolo"), (22, "coco"), (23, "voc")])
+def test_converted_tiles_lie_on_their_paint(src, dst, seed, target):
+    rng = np.random.default_rng(seed)
+    make_set(src, rng, count=4)
+    steps = [*random_chain(rng, seed % 4), "tile:90"]
+    assert run_here(src, dst, steps, labels="labelme", labels_to=target, **EVERY_SLIVER).done == 4
+    truth = COCO(dst / "annotations.json") if target == "coco" else None
+    pictures = list(dst.glob("*mages/*.png"))
+    assert len(pictures) > 8
+    for image in pictures:
+        pixels = pixels_of(image)
+        if target == "yolo":
+            rows = rows_of((dst / f"labels/{image.stem}.txt").read_text())
+            stars = [np.reshape(row[1:], (-1, 2)) * pixels.shape[1::-1] for row in rows if row[0] == 1]
+            assert_covers(stars[0] if stars else [], pixels[..., POLYGON] > 0)
+            assert np.array_equal(pixels_of(dst / "masks" / image.name), pixels[..., POINTS])
+        elif target == "coco":
+            (key,) = (key for key, each in truth.imgs.items() if dst / each["file_name"] == image)
+            notes = {each["category_id"]: each for each in truth.imgToAnns[key]}
+            assert_covers(notes[2]["segmentation"][0] if 2 in notes else [], pixels[..., POLYGON] > 0)
+        else:
+            boxes = dict(voc_boxes(dst / f"Annotations/{image.stem}.xml"))
+            assert_surrounds(voc_corners(boxes.get("star")), pixels[..., POLYGON] > 0)
 
 
 @pytest.mark.parametrize("seed", [8, 9])

@@ -12,6 +12,8 @@ from typing import Any, ClassVar, NamedTuple, cast
 from ...errors import PixmillError
 from ...motion import Motion
 from ...options import Options
+from ...placing import Home
+from ...settings import digest
 from ...sources import Source
 from ...sources.base import ANYONE
 from ...splits import Splits
@@ -100,7 +102,7 @@ class ConvertedTicket(Ticket):
 
     @property
     def version(self) -> object:
-        return self.member, self.writer.version, [each.version for each in self.tickets]
+        return self.writer.version, [each.version for each in self.tickets]
 
     @property
     def is_present(self) -> bool:
@@ -112,7 +114,7 @@ class ConvertedTicket(Ticket):
     def load(self, source: Source) -> Converted:
         return Converted(self.writer, self.input, [each.load(source) for each in self.tickets], [])
 
-    def encoded(self, label: Label, image: str) -> bytes:
+    def encoded(self, label: Label, image: str, home: Home | None) -> bytes:
         return self.writer.encoded(cast(Converted, label), image)
 
 
@@ -143,6 +145,7 @@ class Conversion(LabelSet):
         self.mode = reduce(and_, (each.mode for each in sets), ANYONE)
         self.version = self.member, vocabulary.classes, sorted(vocabulary.shapes), splits
         self._prepare()
+        self.writer.version = digest(self.member, self.writer.version, [list(each.classes) for each in sets])
 
     def _prepare(self) -> None:
         """Set `writer`, `files` and `legend`."""
