@@ -121,6 +121,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["accuracy", "matching"])
     parser.add_argument("--photographs", type=Path, help="distinct JPEG files, in place of the made-up kinds")
     parser.add_argument("--scale", type=float, default=1, help="of the numbers of pictures")
+    parser.add_argument("--kind", default="", help="mosaics, views, pages or products")
     parser.add_argument("--device", default="auto")
     given = parser.parse_args()
     if given.photographs:
@@ -129,7 +130,7 @@ def main() -> None:
         )
         measure_accuracy("photographs", len(files), given.device, files)
     elif "accuracy" in given.parts:
-        for kind in MAKERS:
+        for kind in (kind for kind in MAKERS if kind.startswith(given.kind)):
             measure_accuracy(kind, round(COUNTS.get(kind, 1000) * given.scale), given.device, [])
     for equal in (0, EQUAL) if "matching" in given.parts else ():
         with get_context("spawn").Pool(1) as pool:  # so that its memory is its own

@@ -52,7 +52,7 @@ def page(random):
 
 
 def product(random):
-    """One of three shapes in the middle of a white ground, in a colour, with a small label."""
+    """One of three shapes in the middle of a white ground, in a shaded colour, with a small label."""
     picture = Image.new("RGB", (400, 400), "white")
     draw, shape, colour = ImageDraw.Draw(picture), random.integers(3), tuple(random.integers(0, 230, 3))
     if shape == 0:
@@ -60,6 +60,8 @@ def product(random):
     else:
         draw.rounded_rectangle((145, 110 + 40 * shape, 255, 330), 20, colour)
         draw.rectangle((185, 70 + 40 * shape, 215, 110 + 40 * shape), "black")
+    pixels, light = np.asarray(picture), np.cos((np.arange(400)[:, None] - 180) / 110)
+    picture = Image.fromarray(np.where(pixels < 255, pixels * light, pixels).astype(np.uint8))
     picture.paste(typed(random.integers(26, size=(2, 8))).crop((44, 44, 116, 88)), (164, 205))
     return picture
 

@@ -43,7 +43,7 @@ class Curator:
         self._inputs, self._settings, self._options = inputs, settings, settings.options
         self._names, self._record, self._dispatcher = inputs.listing.names, record, dispatcher
         self._survey = Survey(source, inputs, settings.options, dispatcher)
-        self._memory = Memory(record, settings.options)
+        self._memory = Memory(record, settings)
         self._pins: dict[str, Pin] = {}
         self._warnings: list[str] = []
 
@@ -92,7 +92,9 @@ class Curator:
 
     def _measure(self, indices: list[int]) -> None:
         self._memory.recall_measures(self._survey)
-        if not self._settings.chain.is_on_points:
+        if self._settings.chain.is_on_points:  # they show nothing, and so are duplicates as equal files
+            self._survey.measures["is_read"][indices] = True
+        else:
             ledger = Ledger(Summary(), Observer())  # the run itself will name the damaged ones
             is_read = self._survey.measures["is_read"].tolist()
             self._survey.measure([index for index in indices if not is_read[index]], ledger)
@@ -112,8 +114,6 @@ class Curator:
     def _are_unfit(self) -> Array:
         """Those that will give no result: the damaged, and those whose size a first `keep` drops."""
         measures = self._survey.measures
-        if self._settings.chain.is_on_points:
-            return np.zeros(len(measures), bool)
         steps = takewhile(lambda step: isinstance(step, Keep), self._settings.chain.steps)
         sides = (measures[key].astype(np.int64).clip(1) for key in ("is_read", "height", "width"))
         batch = Batch.of("image", Form(np.stack(list(sides), axis=1), 3))

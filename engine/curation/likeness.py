@@ -12,7 +12,7 @@ PORTRAIT = 512
 """The longest side that is looked at."""
 _WINDOW = 8
 _LEAST_SIDE = 64
-_MOST_GAIN, _MOST_OFFSET = 1.4, 60
+_MOST_GAIN, _MOST_OFFSET = 1.33, 56
 _NEAR_WHITE = 235
 
 
@@ -48,13 +48,22 @@ def _brightenings(dark: Array, bright: Array) -> list[Array]:
     levels = np.arange(256)
     ours, theirs = (each[::2, ::2].ravel() for each in (dark, bright))
     is_free = (ours > 16) & (theirs < _NEAR_WHITE)
-    if not is_free.any():
+    if not is_free.any() or _is_plain_on_white(dark):
         return [levels.astype(np.uint8)]
     ours, theirs = ours[is_free].astype(np.float32), theirs[is_free].astype(np.float32)
     gain = np.clip(np.median(theirs / ours), 1, _MOST_GAIN)
     offset = np.clip(np.median(theirs - ours), 0, _MOST_OFFSET)
     tables = [levels * gain, levels + offset] if offset else [levels * gain]
     return [np.rint(each).clip(0, 255).astype(np.uint8) for each in tables]
+
+
+def _is_plain_on_white(pixels: Array) -> bool:
+    """A thing of one flat tone. Brighter, it is as likely the same thing in another shade."""
+    windows = _windows(luma_of(pixels))
+    inside = windows[windows.max(axis=-1) < _NEAR_WHITE]
+    if not len(inside) or (windows.min(axis=-1) >= 250).mean() < 0.1:
+        return False
+    return bool((abs(inside - np.median(inside)) <= 1).mean() > 0.7)
 
 
 def _agree(dark: Array, bright: Array, tones: Array, is_resized: bool) -> bool:
@@ -75,7 +84,7 @@ def _agree(dark: Array, bright: Array, tones: Array, is_resized: bool) -> bool:
         return False
     for channel in range(3):
         low, high, level = (_windows(each[..., channel]) for each in (dark, toned, bright))
-        slack = 2.5 * noise + 0.3 * level.std(axis=-1)
+        slack = 1.8 * noise + 0.3 * np.maximum(level.std(axis=-1), spread)
         low, high, level = (each.mean(axis=-1) for each in (low, high, level))
         low = np.where(is_cut & (spread > noise), low, high)
         if ((level < low - slack) | (level > high + slack)).any():

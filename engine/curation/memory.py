@@ -14,10 +14,9 @@ import numpy as np
 
 from ..errors import PixmillError
 from ..job.whole import WholeFiles
-from ..options import Options
 from ..placing import SPLITS
 from ..record.record import Record
-from ..settings import RECIPE_MARK, digest
+from ..settings import RECIPE_MARK, Settings, digest
 from .measuring import MEASURE
 from .survey import READING, Survey
 
@@ -35,9 +34,10 @@ class Pin(NamedTuple):
 
 
 class Memory:
-    def __init__(self, record: Record, options: Options) -> None:
-        self._record, self._options = record, options
-        self._reading = digest(MEASURES_VERSION, *(getattr(options, key) for key in READING))
+    def __init__(self, record: Record, settings: Settings) -> None:
+        self._record, self._options = record, (options := settings.options)
+        reading = (getattr(options, key) for key in READING)
+        self._reading = digest(MEASURES_VERSION, settings.chain.is_on_points, *reading)
         self._terms = {"shares": list(options.shares), "seed": options.seed}
 
     def _read(self, name: str) -> bytes | None:

@@ -21,9 +21,9 @@ from .labelling import Labelling
 _CLASS_LIST = re.compile(
     r"(?:(?:predefined_)?classes|class_names|labels|label_list|labelmap)\.txt|.*\.(?:names|labels)"
 )
-_SPLIT_WORD = re.compile(
-    r"(?<![a-z])(?:trainval|train(?:ing)?|val(?:id|idation)?|test(?:ing)?)(?![a-z])", re.I
-)
+_SPLIT_WORDS = "trainval|train(?:ing)?|val(?:id|idation)?|test(?:ing)?"
+_TO_SPLIT_WORD = re.compile(rf"^(.*)(?<![a-z])(?:{_SPLIT_WORDS})(?![a-z])", re.IGNORECASE)
+"""Up to the last in a name: VOC's `train_val.txt` lists the trains in `val`."""
 _DATA_YAML = "data.yaml"
 
 
@@ -70,7 +70,8 @@ class DividedLabelling(Labelling):
                 originals["", base].append(name)
             elif not self._yolo or name not in self._yolo.files:
                 for split in filter(used.__contains__, SPLITS):
-                    originals[split, posixpath.join(split, folder, _SPLIT_WORD.sub(split, base))].append(name)
+                    renamed = _TO_SPLIT_WORD.sub(rf"\g<1>{split}", base)
+                    originals[split, posixpath.join(split, folder, renamed)].append(name)
         return {name: _Recipe(split, tuple(names)) for (split, name), names in originals.items()}
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:

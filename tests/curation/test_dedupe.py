@@ -110,6 +110,13 @@ def test_damaged_files_fail_and_are_no_copies():
     assert (summary.failed, summary.dropped) == (2, 0)
 
 
+def test_point_files_are_copies_as_equal_files():
+    for name, x in zip("abc", (1, 2, 1), strict=True):
+        put(f"s/{name}.csv", f"x,y\n0.{x},0.5\n")
+    summary = run_here("s", "o", "coord-flip", dedupe=True)
+    assert (summary.done, summary.dropped) == (2, 1)
+
+
 def test_copies_in_an_archive():
     copies()
     put("s/flat.png", np.zeros((9, 9), np.uint8))

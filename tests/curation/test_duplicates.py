@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from job.folders import noise, save
 from lookalikes import CHANGES, KINDS, encoded, typed, view
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -51,6 +51,16 @@ def test_pages_that_differ_in_a_word_are_no_copies(tmp_path):
         letters[20, 30:33] = number * 7
         typed(letters).save(tmp_path / f"{number}.png", compress_level=1)
     assert surveyed(tmp_path)[1] == []
+
+
+def test_a_plain_product_in_other_shades_is_no_copy(tmp_path):
+    colours = [(0, 0, 0), (30, 30, 30), (100, 100, 100), (120, 120, 120), (160, 40, 40), (192, 48, 48)]
+    for number, colour in enumerate([*colours, (40, 100, 40), (40, 100, 56)]):
+        picture = Image.new("RGB", (240, 240), "white")
+        ImageDraw.Draw(picture).ellipse((60, 40, 180, 200), colour)
+        picture.save(tmp_path / f"{number}.jpg", quality=90)
+    CHANGES["20% darker"](Image.open(tmp_path / "5.jpg")).save(tmp_path / "5_copy.jpg")
+    assert list(map(sorted, surveyed(tmp_path)[1])) == [["5.jpg", "5_copy.jpg"]]
 
 
 def test_the_largest_leads_all_its_copies(tmp_path):

@@ -240,6 +240,25 @@ def test_an_export_with_leaks_is_cleaned_split_and_converted(target):
         assert len(found) == count and all(each.is_file() and each.stem.isdecimal() for each in found)
 
 
+def test_vocs_lists_take_their_splits_name():
+    box = "<bndbox><xmin>2</xmin><ymin>2</ymin><xmax>20</xmax><ymax>20</ymax></bndbox>"
+    text = f"<annotation><object><name>train</name>{box}</object></annotation>"
+    for number in range(5):
+        put(f"s/JPEGImages/{number}.jpg", scene(number))
+        put(f"s/Annotations/{number}.xml", text)
+    for split, keys in (("train", "012"), ("val", "34"), ("trainval", "01234")):
+        put(f"s/ImageSets/Main/{split}.txt", "\n".join(keys))
+        put(f"s/ImageSets/Main/train_{split}.txt", "".join(f"{key} 1\n" for key in keys))
+    run_here("s", "o", split="60,40")
+    for split in ("train", "val"):
+        lists = tree(Path("o", split, "ImageSets/Main"))
+        keys = [name[0] for name in pictures(f"o/{split}/JPEGImages")]
+        assert {name: sorted(text.decode().splitlines()) for name, text in lists.items()} == {
+            f"{split}.txt": keys,
+            f"train_{split}.txt": [f"{key} 1" for key in keys],
+        }
+
+
 def test_masks_captions_and_metadata_follow():
     for split, numbers in (("train", range(6)), ("test", range(6, 10))):
         for number in numbers:

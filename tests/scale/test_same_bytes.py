@@ -48,7 +48,7 @@ def prepared(tmp_path_factory):
     return prepare
 
 
-@pytest.mark.parametrize("job", ["mixed", "yolo"])
+@pytest.mark.parametrize("job", ["mixed", "yolo", "split"])
 def test_shards(prepared, dst, job):
     src, expected = prepared(job)
     parts = [start(src, dst, *JOBS[job], "--workers=1", f"--shard={part}/2") for part in range(2)]
