@@ -2,7 +2,7 @@
 
 A pass reads memory once and writes it once:
 
-    load    a crop of the previous result, through equalize's table
+    load    a crop of the previous result, through a table: equalize's, or that of retouches
     compute any one other operation, such as a stencil or a resize, or nothing
     store   retouched, cropped, padded, mirrored, through a table, in any layout
 
@@ -32,6 +32,8 @@ class Load:
     equalize: Equalize | None = None
     counted: Region | None = None
     """The part of the previous result whose histogram `equalize` takes."""
+    retouches: tuple[Retouch, ...] = ()
+    """In place of `equalize`. Each depends on single values, so a table can do for all."""
 
 
 class Retouching(NamedTuple):
@@ -88,7 +90,11 @@ class Store:
 
     def then_retouch(self, op: Retouch) -> "Store":
         box = Region(self.start, self.start + self.size)
-        return replace(self, retouches=(*self.retouches, Retouching(op, box, self.flip)))
+        fill = self.fill
+        if fill is not None:
+            pixels = np.broadcast_to(fill, (len(self.size), self.channels))[:, None, None, None]
+            fill = np.stack([op.formula(pixel, row).ravel() for row, pixel in enumerate(pixels)])
+        return replace(self, retouches=(*self.retouches, Retouching(op, box, self.flip)), fill=fill)
 
     def then_lookup(self, table: Array) -> "Store":
         return replace(
@@ -213,7 +219,11 @@ def _fuse(current: Pass, op: Op) -> Pass | None:
         case Lookup() if current.is_on_bytes and store.dtype == UINT8:
             return replace(current, store=store.then_lookup(op.table))
         case Retouch() if op.format.fits_tile:
-            if current.is_on_bytes and store.table is None and store.fill is None:
+            if (
+                current.is_on_bytes
+                and store.table is None
+                and (store.fill is None or op.depends_on != "place")
+            ):
                 return replace(current, store=store.then_retouch(op))
         case Equalize(white=None, nodata=None) if store.dtype == UINT8:
             if only_loads and not load.equalize:
@@ -225,4 +235,15 @@ def _fuse(current: Pass, op: Op) -> Pass | None:
         case _ if only_loads and (op.has_byte_kernel or not load.equalize):
             result = Store.plain(op.result(Form(store.size, load.channels, load.dtype)))
             return replace(current, load=replace(load, view=taken), operation=op, store=result)
+        case _ if op.has_byte_kernel and not op.measures and (as_loading := _retouching_in_load(current)):
+            return _fuse(as_loading, op)
     return None
+
+
+def _retouching_in_load(current: Pass) -> Pass | None:
+    """A pass that only crops and retouches, with its store free again, if a table can do the retouches."""
+    ops, store = tuple(each.op for each in current.store.retouches), replace(current.store, retouches=())
+    is_table = ops and all(op.depends_on == "value" for op in ops)
+    if not is_table or current.operation or current.load.equalize or not store.only_crops:
+        return None
+    return replace(current, load=replace(current.load, retouches=ops), store=store)

@@ -19,7 +19,7 @@ from .saving import Saving
 from .scheduler import Scheduler
 from .summary import Observer
 
-_GPU_CHUNK_FILES = 320
+_GPU_CHUNK_FILES = 512
 """Enough to spread the Python that each batch costs. More gain little speed and take far more memory."""
 _LANDMARK_INPUTS = 5
 """More than one, since any may have been deleted since the listing."""

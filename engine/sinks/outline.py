@@ -107,6 +107,7 @@ def _describe(current: Pass, kind: Kind) -> str:
     store, words = current.store, [f"load {describe_size(current.loaded.size[0], kind)}"]
     if current.load.equalize:
         words.append("equalize")
+    words += (_operation(op, kind) for op in current.load.retouches)
     if current.operation:
         words.append(_operation(current.operation, kind))
     words += (_operation(each.op, kind) for each in store.retouches)

@@ -49,6 +49,9 @@ class _Runner:
         pixels = source[current.loaded[index]]
         if current.load.equalize:
             pixels = equalizing.equalized(current.load.equalize, pixels, source[current.counted[index]])
+        for op in current.load.retouches:
+            loaded = current.loaded[index]
+            pixels = op.on_cpu(Part(pixels, loaded.start), loaded.size, loaded, index)
         if current.operation:
             part = Part(np.ascontiguousarray(pixels), self._origins[index])
             pixels = current.operation.on_cpu(part, self._sizes[index], current.computed[index], index)

@@ -7,7 +7,7 @@ from ..ops import Bands, of_rows
 from ..ops.equalize.cuda import equalized, histograms
 from ..ops.lookup.cuda import through
 from ..ops.reflection.cuda import reflect
-from ..ops.retouch.cuda import retouched
+from ..ops.retouch.cuda import retouched, toned
 from ..ops.window.cuda import pad
 from ..plan import Pass, Plan
 from .batch import ALIGNMENT, Batch, Grid
@@ -50,6 +50,8 @@ def _compute(current: Pass, source: Batch, target: Grid, group: range) -> None:
         work = through(work, of_rows(current.store.table, shown, axes=2)[..., group, :])
     if current.load.equalize:
         work = equalized(current.load.equalize, work, grid, current.counted[shown], view)
+    if current.load.retouches:
+        work = toned(work, current.load.retouches, shown)
     if current.operation or not current.is_on_bytes:
         (current.operation or Bands(tuple(group))).on_gpu(work, Share(current, shown, group))
     else:

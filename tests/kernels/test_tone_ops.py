@@ -26,7 +26,10 @@ def test_parts_equal_the_formulas(device, seed):
         ("equalize median:3 noise:3", [Rank]),
         ("resize:64 color:contrast=0.6..1.4:hue=0.1 erase normalize", [Resample, Contrast]),
         ("equalize clahe invert", [None, Clahe]),
-        ("letterbox:64 invert", [Resample, None]),
+        ("letterbox:64 color:hue=0.1 invert", [Resample]),
+        ("letterbox:64 noise:3", [Resample, None]),
+        ("invert crop:70 color:brightness=0.6..1.4:gamma=2 resize:64 gray", [Resample]),
+        ("color:hue=0.1 median:3", [None, Rank]),
     ],
 )
 def test_retouches_need_no_pass_of_their_own(chain, operations):
@@ -44,6 +47,13 @@ def test_only_the_needed_region_is_computed():
         "crop:140x70:at=3,1 flip:x noise:9 flip:y erase flip:xy:p=0.5 noise:2 crop:135x66:at=4,3",
         "blur:3 erase:fill=9 crop:200:outside=pad:fill=5 invert normalize:mean=9",
         "equalize color:contrast=2 crop:30 noise:3",
+        "crop:200:outside=pad:fill=5,80,200 flip color:hue=-0.3..0.3:p=0.7 crop:220:outside=pad invert",
+        "letterbox:160 color:saturation=0..2 normalize:mean=9",
+        "crop:99x60 color:brightness=0.6..1.4:gamma=0.5..2 invert:p=0.5 blur:5:border=constant:fill=9 gray",
+        "color:gamma=0.5..2 rotate:20 invert",
+        "invert resize:50",
+        "invert median:3",
+        "invert equalize blur:3",
     ],
 )
 def test_a_fused_retouch_sees_the_picture_of_its_place_in_the_chain(device, chain):

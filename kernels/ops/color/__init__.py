@@ -1,5 +1,5 @@
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -53,6 +53,10 @@ class Color(Retouch):
         columns = {name: column.astype(format.real) for name, column in reals.items()}
         sums = np.zeros((1, 3, 3), np.int64)
         return cls(format, records(format, len(hue), **columns, gamma=gamma.astype("f4"), sums=sums), stages)
+
+    @property
+    def depends_on(self) -> Literal["value", "pixel"]:
+        return "pixel" if self.stages.saturation or self.stages.hue else "value"
 
     @property
     def variant(self) -> tuple[bool, ...]:

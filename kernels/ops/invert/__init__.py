@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -16,6 +16,10 @@ class Invert(Retouch):
     @classmethod
     def of(cls, format: PixelFormat, count: int) -> Self:
         return cls(format, records(format, count))
+
+    @property
+    def depends_on(self) -> Literal["value"]:
+        return "value"
 
     def changed(self, sample: Array, terms: Any) -> Array:
         format, values = self.format, sample.astype(self.format.real)

@@ -1,6 +1,6 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Retouch(Pointwise):
-    """Changes each pixel by its own values and its place. A pass on bytes does that as it stores.
+    """Changes each pixel by its own values and its place. A pass on bytes does that as it loads or stores.
 
     On a GPU it is a struct of the same name, listed in retouch.cuh, whose `Terms` are a record of `terms`.
     """
@@ -31,6 +31,11 @@ class Retouch(Pointwise):
     @abstractmethod
     def changed_on_cpu(self, pixels: Array, corner: Triples, terms: Array) -> Array:
         """The same for the contiguous part of a sample that begins at `corner`. `terms` has one record."""
+
+    @property
+    def depends_on(self) -> Literal["value", "pixel", "place"]:
+        """What decides a result: the one value before it, its whole pixel, or also where that lies."""
+        return "place"
 
     @property
     def variant(self) -> tuple[bool, ...]:

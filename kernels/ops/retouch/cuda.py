@@ -1,14 +1,16 @@
-"""On bytes a retouch has no launch of its own: store.cuh applies it."""
+"""On bytes a retouch has no pass of its own: store.cuh applies it, or a load's table does."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ...cuda.batch import Batch
+from ...cuda.copies import copy
 from ...cuda.pixel_format import as_bytes, c_type
 from ...cuda.runtime import upload
-from ...cuda.work import Work
-from ...geometry import Array, Integers, Region
+from ...cuda.work import JOB, Storing, Work
+from ...geometry import Array, Integers, Region, X, Y, Z
 from ...plan import Retouching
 from . import Retouch
 
@@ -24,6 +26,20 @@ def retouched(work: Work, retouches: Sequence[Retouching], computed: Region, row
     memory, addresses = _uploaded(np.hstack(parts))
     storing = replace(work.storing, retouches=", ".join(struct(each.op) for each in retouches))
     return replace(work.setting(memory, retouches=addresses), storing=storing)
+
+
+def toned(work: Work, ops: Sequence[Retouch], rows: Integers) -> Work:
+    """The same work, loading through tables: what those make of a row of all 256 levels."""
+    channels, count = work.channels, len(ops[0].terms)
+    row = Region.whole(np.tile([1, 1, 256], (count, 1)))
+    levels, (address,) = upload(np.arange(256, dtype=np.uint8).repeat(channels))
+    tables = Batch.empty(np.tile([1, 1, channels, 256], (len(rows), 1)), axes=(Z, Y, 3, X))
+    tabling = Work(np.zeros(len(rows), JOB), channels, False, Storing(channels, layout="PLANAR"))
+    tabling = tabling.writing(tables.grid).setting(
+        levels, source=address, bounds=row.size[0], size=row.size[0]
+    )
+    copy(retouched(tabling, [Retouching(op, row, np.zeros((count, 3), bool)) for op in ops], row, rows))
+    return replace(work.setting(tables, tones=tables.addresses), equalizes=True)
 
 
 def with_terms(op: Retouch, work: Work, rows: Integers) -> Work:
