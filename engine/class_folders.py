@@ -14,10 +14,8 @@ from .repacking import EarlierPacks
 from .sources import Listing, Source
 
 
-def map_classes(
-    source: Source, listing: Listing, labelling: Labelling, options: Options
-) -> tuple[Classes, dict[str, str]]:
-    """The classes of a pack, and the inputs to drop, each with the reason. `labelling` learns the rest."""
+def map_classes(source: Source, listing: Listing, labelling: Labelling, options: Options) -> Classes:
+    """Returns the classes of a pack. `labelling` learns which inputs move, and which are dropped."""
     class_map = labelling.class_map
     if labelling.has_positions:  # numbers are then the masks'
         class_map = class_map.of_names()
@@ -25,11 +23,11 @@ def map_classes(
         source, listing, labelling, EarlierPacks.among(listing), replace(options, classes=None)
     )
     numbers, names = _renumbering(found, class_map, options.classes)
-    dropped, titles = {}, dict(enumerate(found.names))
+    titles = dict(enumerate(found.names))
     for name in listing.names:
         _, old = found.locate(name)
         if (new := numbers.get(old, old)) is None:
-            dropped[name] = f"--class-map drops the class {titles.get(old, old)}"
+            labelling.dropped[name] = f"class-map: its class is {titles.get(old, old)}"
             labelling.places[name] = f"./{name}"  # another class may take its folder
             continue
         title = class_map.changes.get(titles[old]) or names[new] if old in titles else None
@@ -45,7 +43,7 @@ def map_classes(
             key: NO_CLASS if (new := numbers.get(old, old)) is None else new for key, old in given.items()
         }
 
-    return Classes(names, found.layout, mapped(found.of_folder), mapped(found.of_input)), dropped
+    return Classes(names, found.layout, mapped(found.of_folder), mapped(found.of_input))
 
 
 def _renumbering(

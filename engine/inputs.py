@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
     held_out: frozenset[str]
     """Those that are not augmented, as they are for validation or a test."""
     dropped: Mapping[str, str] = {}
-    """Those that --class-map or --dedupe drops, each with the reason."""
+    """Those that --labels-to, --class-map or --dedupe drops, each with the reason."""
     homes: Mapping[str, Home] = {}
     """Of every input, under --split."""
     classes: "Classes | None" = None
@@ -61,19 +61,19 @@ def find_inputs(
         listing, labelling = source.scan(settings.route, dst, spread), Labelling()
     else:
         listing, texts = _scan(source, settings, dst, spread)
-        labelling = find_labelling(source, settings, dst, listing, texts, only_pixels)
+        labelling = find_labelling(source, settings, dst, listing, texts, only_pixels, spread)
     if not listing.names and not listing.unreadable:
         wanted = "point files (.npy or .csv)" if settings.chain.is_on_points else "images or videos"
         ignored = (
             f"; {listing.ignored:,} hidden or with other suffixes were ignored" if listing.ignored else ""
         )
         raise PixmillError(f"{src}: no {wanted} found{ignored}")
-    classes, dropped = None, dict[str, str]()
+    classes = None
     if labelling.class_map and listing.names:
         if not labelling.has_boxes:
             from .class_folders import map_classes
 
-            classes, dropped = map_classes(source, listing, labelling, settings.options)
+            classes = map_classes(source, listing, labelling, settings.options)
         labelling.warnings += labelling.class_map.doubts()
     doubts = (step.doubt() for step in settings.chain.steps if isinstance(step, Normalize))
     warnings = [*labelling.warnings, *filter(None, doubts)]
@@ -81,7 +81,7 @@ def find_inputs(
     if settings.spares_splits:
         spared = held_out(listing.names, list(listing.unreadable), [each.splits() for each in labelling.sets])
     chosen = choose(source, listing, settings.options)
-    return Inputs(listing, labelling, warnings, chosen, spared, dropped, classes=classes)
+    return Inputs(listing, labelling, warnings, chosen, spared, labelling.dropped, classes=classes)
 
 
 def _scan(source: Source, settings: Settings, dst: str | None, spread: Spread) -> tuple[Listing, Listing]:

@@ -16,7 +16,7 @@ class Summary:
     done: int = 0
     unchanged: int = 0
     dropped: int = 0
-    """By `keep`, `tile`, `dedupe` or `class_map`, in this run or an earlier one."""
+    """By `keep`, `tile`, `dedupe`, `labels_to` or `class_map`, in this run or an earlier one."""
     ignored: int = 0
     ignored_suffixes: dict[str, int] = field(default_factory=dict)
     planned: int = 0

@@ -13,7 +13,7 @@ from ..errors import Outage, PixmillError
 from ..motion import Motion
 from ..placing import Home, Pooling
 from ..sources import Listing, Source
-from ..sources.base import ANYONE
+from ..sources.base import ANYONE, Spread
 from ..splits import Splits
 from .shapes import Box, Point, Polygon
 
@@ -161,7 +161,11 @@ class LabelSet:
     def splits(self) -> Splits:
         return Splits(set(), set(), set())
 
-    def map_classes(self, class_map: "ClassMap", source: Source) -> None:
+    def is_background(self, name: str) -> bool:
+        """Whether an input that no file speaks of is known to show no object."""
+        return False
+
+    def map_classes(self, class_map: "ClassMap", source: Source, spread: Spread) -> None:
         """Have its labels, and the files that list its classes, come out as the map says."""
         raise NotImplementedError
 

@@ -13,13 +13,15 @@ from ..sources import open_source
 from ..storage.urls import redacted
 from .base import is_yaml, read_text
 
-Entry: TypeAlias = tuple[str, str, str]
+Entry: TypeAlias = tuple[str, str, str | None]
 """Where in the file it is, a class, and what that becomes."""
 
-_NOTHING = ("", "null", "~")
+_NOTHING = ("", "null", "~", "-")
+_DOUBTFUL = ("none", "drop", "delete", "remove", "ignore")
+_CONTROL = re.compile("[\0-\x1f]")
 _NUMBER = re.compile(r"-?[0-9]{1,10}")
 _SEPARATORS = ("->", "\t", ";", ",", "=", ": ", ":")
-_HEADERS = {("old", "new"), ("from", "to"), ("source", "target")}
+_HEADERS = (("old", "new"), ("from", "to"), ("source", "target"))
 
 
 class Renumbering(NamedTuple):
@@ -49,10 +51,9 @@ class ClassMap:
         text, changes = read_text(file, file.only), dict[str, str | None]()
         reader = _of_yaml if is_yaml(path) else _of_json if path.lower().endswith(".json") else _of_lines
         for place, old, new in reader(shown, text):
-            result = None if new in _NOTHING else new
-            if not old or not (old + new).isprintable():
+            if not old or _CONTROL.search(old + (new or "")):
                 raise PixmillError(f"{place}: a class must have a name or a number, on one line")
-            if changes.setdefault(old, result) != result:
+            if changes.setdefault(old, new) != new:
                 raise PixmillError(f"{place}: maps the class {old} a second time")
         if not changes:
             raise PixmillError(f"{shown}: maps no class; write lines such as `cat: animal`")
@@ -143,18 +144,43 @@ def _of_lines(file: str, text: str) -> Iterator[Entry]:
     }
     counts = {mark: sum(mark in f"{line} " for line in lines.values()) for mark in _SEPARATORS}
     mark = max(counts, key=counts.__getitem__) if any(counts.values()) else " "
-    for place, (number, line) in enumerate(lines.items()):
-        if mark in ("\t", ";", ","):
-            cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True))
-        else:
-            cells = line.split() if mark == " " else f"{line} ".split(mark)
-        cells = [cell.strip().strip('"') for cell in cells]
-        if len(cells) < 2 or any(cells[2:]):
+    rows = {number: _cells(line, mark) for number, line in lines.items()}
+    start, columns = next(((n, found) for n, cells in rows.items() if (found := _columns(cells))), (0, None))
+    for number, cells in rows.items():
+        if number <= start:  # a header, and any title above it
+            continue
+        old, new = columns or (0, 1)
+        if len(cells) <= max(old, new) or (not columns and any(cells[2:])):
             raise PixmillError(
                 f"{file}, line {number}: must hold a class and what it becomes, as `cat: pet` or `cat: null`"
             )
-        if place or (cells[0].lower(), cells[1].lower()) not in _HEADERS:
-            yield f"{file}, line {number}", cells[0], cells[1]
+        yield f"{file}, line {number}", cells[old], _meant(f"{file}, line {number}", cells[new])
+
+
+def _cells(line: str, mark: str) -> list[str]:
+    if mark in ("\t", ";", ","):
+        cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=mark, skipinitialspace=True))
+    else:
+        cells = line.split() if mark == " " else f"{line} ".split(mark)
+    return [cell.strip().strip('"') for cell in cells]
+
+
+def _columns(cells: list[str]) -> tuple[int, int] | None:
+    """Those of the old and the new classes, if this is a header."""
+    words = list(map(str.lower, cells))
+    return next(
+        ((words.index(old), words.index(new)) for old, new in _HEADERS if {old, new} <= {*words}), None
+    )
+
+
+def _meant(place: str, word: str) -> str | None:
+    """By a bare word."""
+    if word.lower() in _DOUBTFUL:
+        raise PixmillError(
+            f"{place}: `{word}` could drop the class or name it; "
+            f'write null, or "{word}" in a .yaml or .json map'
+        )
+    return None if word.lower() in _NOTHING else word
 
 
 def _of_json(file: str, text: str) -> Iterator[Entry]:
@@ -164,7 +190,7 @@ def _of_json(file: str, text: str) -> Iterator[Entry]:
         raise PixmillError(f"{file}: is not JSON: {error}") from None
     if not isinstance(pairs, tuple) or not all(isinstance(new, str | None) for _, new in pairs):
         raise PixmillError(f'{file}: must give each class a name, a number or null, as {{"cat": "animal"}}')
-    return ((file, old.strip(), (new or "").strip()) for old, new in pairs)
+    return ((file, old.strip(), (new or "").strip() or None) for old, new in pairs)
 
 
 def _of_yaml(file: str, text: str) -> Iterator[Entry]:
@@ -179,4 +205,5 @@ def _of_yaml(file: str, text: str) -> Iterator[Entry]:
         place = f"{file}, line {old.start_mark.line + 1}"
         if not isinstance(old.value, str) or not isinstance(new.value, str):
             raise PixmillError(f"{place}: must give one class a name, a number or null, as `cat: animal`")
-        yield place, old.value.strip(), "" if new.tag.endswith(":null") else new.value.strip()
+        word = new.value.strip()
+        yield place, old.value.strip(), (word or None) if new.style else _meant(place, word)

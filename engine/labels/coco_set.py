@@ -14,7 +14,7 @@ from msgspec import Raw
 from ..errors import PixmillError
 from ..settings import Settings, digest
 from ..sources import Listing, Source
-from ..sources.base import ANYONE
+from ..sources.base import ANYONE, Spread
 from ..splits import Splits
 from .base import LabelSet, Orphan, Outputs, lacked, read_file, some
 from .class_map import ClassMap
@@ -119,7 +119,7 @@ class CocoSet(LabelSet):
         for ticket in self._tickets.values():
             ticket.member = f"{number}.{_MEMBER}"
 
-    def map_classes(self, class_map: ClassMap, source: Source) -> None:
+    def map_classes(self, class_map: ClassMap, source: Source, spread: Spread) -> None:
         """A category keeps its id, and a merged one takes that of the one that it joins."""
         ((key, given),) = self.legend.items()
         entries = cast(list[dict[str, Any]], given)

@@ -14,7 +14,7 @@ from typing import NamedTuple, cast
 from ..placing import Home
 from ..settings import Settings
 from ..sources import Listing, Source
-from ..sources.base import ANYONE
+from ..sources.base import ANYONE, Spread
 from ..splits import Splits
 from .annotations import Document
 from .base import (
@@ -31,7 +31,7 @@ from .base import (
     stamps,
     stem,
 )
-from .census import read_annotations
+from .census import take_census
 from .class_map import ClassMap
 from .document_formats import DocumentFormat, ending
 from .objects import least_visible
@@ -102,6 +102,7 @@ class DocumentSet(LabelSet):
         """`files` has each image's. `number` tells apart sets of one format that label the same images."""
         super().__init__()
         self.title = next(iter(files.values()))
+        self._folders = set(map(posixpath.dirname, files))
         self._files, self._stamps = files, stamped
         self._rules = Rules(format, least_visible(settings), settings.options.drawn_on, {})
         self._member = f"{number}.{format.member}" if number > 1 else format.member
@@ -114,6 +115,10 @@ class DocumentSet(LabelSet):
             return None
         way = posixpath.dirname(path_between(name, file))
         return DocumentTicket(self._rules, file, self._stamps[file], way, ending(file, name), self._member)
+
+    def is_background(self, name: str) -> bool:
+        """Tools save no file for a picture in which nothing is drawn. A folder without any is unlabelled."""
+        return posixpath.dirname(name) in self._folders
 
     def take_lists(self, source: Source, images: Listing, texts: Listing, has_classes: bool) -> None:
         """VOC's ImageSets, and lists of classes unless those are another set's."""
@@ -132,10 +137,11 @@ class DocumentSet(LabelSet):
         self.files, self.version = list(own), [(name, stamp[:2]) for name, stamp in own.items()]
         self.mode = reduce(and_, (stamp.mode for stamp in own.values()), ANYONE)
 
-    def map_classes(self, class_map: ClassMap, source: Source) -> None:
+    def map_classes(self, class_map: ClassMap, source: Source, spread: Spread) -> None:
         """The lists of images for a class that changes are left behind, as is a list of colours."""
         tickets = list(filter(None, map(self.ticket, self._files)))
-        names = {each.name for each in read_annotations(source, tickets)}.union(self.classes)
+        census = take_census(source, spread, tickets)
+        names = census.names.union(census.other_names, self.classes)
         changes = {old: new for old, new in class_map.changes.items() if old in names}
         class_map.used.update(changes)
         if not changes:

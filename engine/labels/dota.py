@@ -68,6 +68,8 @@ def _annotation(cells: list[str]) -> Annotation:
         raise PixmillError(
             f"has {len(cells)} values, but only a class and a difficulty follow the 8 positions"
         )
+    if max(values) <= 1 and any(value % 1 for value in values):
+        raise PixmillError("the corners are in shares of the picture; multiply them by its size")
     found = Object(polygons=[Polygon(values[::2], values[1::2])], is_quadrilateral=True)
     return Annotation(" ".join(words), found, is_difficult=difficulty not in ([], ["0"]), origin=difficulty)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..errors import Outage, PixmillError
 from ..settings import Settings
 from ..sources import Listing, Source
+from ..sources.base import Spread
 from .base import ONLY_PICTURES, LabelSet, Orphan, files_of, in_labels_folder, is_still, leave_behind, some
 from .box_sets import AUTO, NONE, BoxSets
 from .captions import CaptionSet, CaptionTicket, find_captions, read_classes
@@ -30,7 +31,13 @@ def may_follow(name: str) -> bool:
 
 
 def find_labelling(
-    source: Source, settings: Settings, dst: str | None, images: Listing, texts: Listing, only_pixels: bool
+    source: Source,
+    settings: Settings,
+    dst: str | None,
+    images: Listing,
+    texts: Listing,
+    only_pixels: bool,
+    spread: Spread,
 ) -> Labelling:
     """Takes the masks out of `images`, and counts there as ignored each file that does not follow.
 
@@ -44,7 +51,7 @@ def find_labelling(
     if images.names and (only_pixels or (is_array and not settings.chain.needs_labels)):
         finder.leave_out(masks)
     elif images.names:
-        finder.add_all(masks, sidecars)
+        finder.add_all(masks, sidecars, spread)
         if is_array:
             finder.found.warnings.append(_left_out("labels and masks that choose the tiles"))
     for name in *files_of(texts), *sorted(sidecars.unused):
@@ -89,7 +96,7 @@ class _Finder:
         self.found.mask_folders = {name.partition("/")[0] for part in parts for name in part.stamps}
         return parts
 
-    def add_all(self, masks: list[Masks], sidecars: Sidecars) -> None:
+    def add_all(self, masks: list[Masks], sidecars: Sidecars, spread: Spread) -> None:
         found = self.found
         asked = [each for each in self._options.labels if each.lower() not in (AUTO, NONE)]
         boxes = BoxSets(self._paths, self._settings, self._images, self._texts, found)
@@ -97,8 +104,8 @@ class _Finder:
         self._check_reach(has_labels=any(each.minds_its_folders for each in found.sets))
         found.has_boxes = bool(found.sets)
         for each in found.sets if found.class_map else ():
-            each.map_classes(found.class_map, self._paths.source)
-        folders = self._convert().folders if self._options.labels_to else None
+            each.map_classes(found.class_map, self._paths.source, spread)
+        folders = self._convert(spread).folders if self._options.labels_to else None
         if found.unasked:
             found.clips = {name for name in self._images.names if not is_still(name)}
         mask_sets = self._mask_sets(masks, folders) if masks else []
@@ -109,13 +116,19 @@ class _Finder:
             found.sets += map(CaptionSet, sidecars.tickets(self._images.names, mask_sets))
         found.warnings += (warning for each in found.sets for warning in each.warnings)
 
-    def _convert(self) -> "Conversion":
+    def _convert(self, spread: Spread) -> "Conversion":
         from .converting import convert
 
         found = self.found
-        target = convert(self._paths.source, found.sets, found.unasked, self._images.names, self._options)
+        target = convert(
+            self._paths.source, spread, found.sets, found.unasked, self._images.names, self._options
+        )
         found.sets, found.unasked, found.places = [target], [], target.places()
         found.renumbers = True
+        if bare := [name for name in filter(is_still, self._images.names) if not target.ticket(name)]:
+            found.dropped = dict.fromkeys(bare, "labels-to: it is unlabelled, and would pass for background")
+            found.places |= {name: f"./{name}" for name in bare}
+            found.warnings.append(f"dropped as unlabelled: {some(bare, 'of the images')}")
         return target
 
     def leave_out(self, masks: list[Masks]) -> None:

@@ -23,6 +23,8 @@ class Labelling:
     """For a pack or --class-map, the number or name in each input's `.cls` file."""
     class_files: dict[str, CaptionTicket] = field(default_factory=dict)
     """In a tree, those files, if --class-map may change them."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """The inputs that --labels-to or --class-map drops, each with the reason."""
     has_boxes: bool = False
     """Then folders are no classes for --class-map."""
     mask_folders: set[str] = field(default_factory=set)

@@ -12,7 +12,7 @@ from pathlib import Path
 from ..errors import PixmillError
 from ..settings import Settings
 from ..sources import Listing, Source
-from ..sources.base import ANYONE
+from ..sources.base import ANYONE, Spread
 from ..splits import Splits
 from .base import (
     LabelSet,
@@ -149,7 +149,10 @@ class YoloSet(LabelSet):
                 return f"its label would be in {folder or 'SRC'}, which {why}"
         return ""
 
-    def map_classes(self, class_map: ClassMap, source: Source) -> None:
+    def is_background(self, name: str) -> bool:
+        return True
+
+    def map_classes(self, class_map: ClassMap, source: Source, spread: Spread) -> None:
         schema = self._rules.schema
         if schema.names and not schema.count:
             renumbering = class_map.renumbering(schema.names, closes_gaps=True)

@@ -1,6 +1,7 @@
 """--labels-to, judged by pycocotools and by the rules that Ultralytics and the VOC kit read a set by."""
 
 import json
+import shutil
 import tarfile
 
 import cv2
@@ -16,7 +17,7 @@ from pycocotools import mask as coco
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from pixmill.engine import PixmillError
+from pixmill.engine import PixmillError, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -234,6 +235,25 @@ def test_a_failed_image_keeps_no_rows_with_the_old_numbers(src, dst):
     run_here(src, dst, labels_to="yolo")
     put(src / "a.xml", voc(voc_object("cat", (1, 1, 9, 9)))), put(src / "b.xml", "<annotation>")
     assert sorted(run_here(src, dst, labels_to="yolo").set_aside) == ["images/b.png", "labels/b.txt"]
+
+
+@pytest.mark.parametrize("format", ["coco", "dota"])
+def test_unlabelled_images_do_not_become_background(src, dst, format):
+    one_dog(src, format)
+    images(src, "unseen/images/a2.jpg")
+    summary = run_here(src, dst, labels_to="yolo")
+    assert summary.dropped == 1 and any("dropped as unlabelled: 1 of" in each for each in summary.warnings)
+    assert as_ultralytics(dst)[1]["train"].keys() == {"a", "empty"}
+
+
+def test_workers_count_the_classes_of_a_large_set(src, dst, monkeypatch):
+    monkeypatch.setattr("pixmill.engine.labels.census._TICKETS_A_CALL", 2)
+    for name in "edcba":
+        images(src, f"{name}.png")
+        put(src / f"{name}.xml", voc(voc_object(name, (1, 1, 9, 9))))
+    archive = shutil.make_archive(src, "gztar", src)
+    assert run(archive, dst, device="cpu", labels_to="yolo", workers=1).done == 5
+    assert list(as_ultralytics(dst)[0]["names"].values()) == list("abcde")
 
 
 def raw_set(src, format):

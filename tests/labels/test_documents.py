@@ -212,6 +212,7 @@ ENTITY = '<!DOCTYPE annotation [\n<!ENTITY a "dog">]>' + voc(voc_object("&a;", (
             "line 5: shape 1: `mask` must",
         ),
         ("dota", SHIP + "1 2 3 4 ship\n", "line 2: has 5 values"),
+        ("dota", "0.1 0.1 0.5 0.1 0.5 0.5 0.1 0.5 ship 0\n", "line 1: the corners are in shares"),
         ("dota", "1 2 3 4 5 6 7 ship 0\n", "line 1: 'ship' is not a position"),
         ("dota", "1 2 3 4 5 6 7 8 9 10 ship 0\n", "line 1: has 12 values"),
     ],

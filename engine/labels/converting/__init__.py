@@ -7,9 +7,10 @@ from typing import Any
 from ...errors import PixmillError
 from ...options import Options
 from ...sources import Source
+from ...sources.base import Spread
 from ...splits import given_splits
 from ..base import LabelSet, is_still, some
-from ..census import Census
+from ..census import Census, take_census
 from ..class_lists import read_class_names
 from .base import Conversion, Vocabulary
 
@@ -17,7 +18,12 @@ _MOST_NUMBERED = 100_000
 
 
 def convert(
-    source: Source, sets: list[LabelSet], unasked: Sequence[LabelSet], images: list[str], options: Options
+    source: Source,
+    spread: Spread,
+    sets: list[LabelSet],
+    unasked: Sequence[LabelSet],
+    images: list[str],
+    options: Options,
 ) -> Conversion:
     """The one set that takes the place of `sets`."""
     if not sets:
@@ -35,9 +41,11 @@ def convert(
                 f"{name} is labelled by both {first} and {second}, which may mark the same objects; "
                 "name the labels to convert with --labels"
             )
-        tickets[name] = tuple(own.values())
+        if own or any(each.is_background(name) for each in sets):
+            tickets[name] = tuple(own.values())
     kind: type[Conversion] = import_module(f".{options.labels_to}", __package__).CONVERSION
-    census = Census.of(source, [it for own in tickets.values() for it in own] if kind.is_numbered else [])
+    counted = [each for own in tickets.values() for each in own] if kind.is_numbered else []
+    census = take_census(source, spread, counted)
     splits = {} if options.split else given_splits(list(tickets), [each.splits() for each in sets])
     return kind(sets, tickets, splits, _vocabulary(sets, census, options), options)
 

@@ -119,7 +119,7 @@ class ConvertedTicket(Ticket):
 
 
 class Conversion(LabelSet):
-    """A target's part in the parent. Every still image belongs to it; one without labels is background."""
+    """A target's part in the parent. Its images have labels, or are background."""
 
     member: ClassVar[str]
     is_numbered: ClassVar[bool] = True
