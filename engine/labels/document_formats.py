@@ -40,7 +40,7 @@ class DocumentFormat(NamedTuple):
 _CORNERS = rb"^(?:\xef\xbb\xbf)?[ \t]*+(?:[-+.\d][-+.,\deE]*+[ \t]++){8}"
 DOCUMENT_FORMATS = {
     "voc": DocumentFormat(
-        "VOC", "xml", re.compile(rb"(?s)<annotation[\s>].*?<(?:size|object|filename)[\s>]")
+        "VOC", "xml", re.compile(rb"(?s)\A(?>.*?<annotation[\s>]).*?<(?:size|object|filename)[\s>]")
     ),
     "labelme": DocumentFormat(
         "LabelMe",
