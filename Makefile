@@ -24,8 +24,9 @@ demo: $(PRODUCT)
 	$(RUN) -m pixmill.cli run sample_data/clips demo_out/clips equalize blur:5
 	$(RUN) -m pixmill.cli run sample_data/scans demo_out/scans gaussian:1 crop:64x64x32:outside=pad --volume
 
+# Neighbouring tests need the same kernels and servers, so each process takes a stretch of them.
 test: $(TOOLS)
-	$(RUN) -m pytest -n auto --maxprocesses 4
+	$(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal
 
 test-gpu: $(TOOLS)
 	$(GPU_TESTS) -n auto --maxprocesses 8

@@ -14,6 +14,8 @@ from PIL import Image
 
 from pixmill.engine.inspect.canvas import class_colour
 
+pytestmark = pytest.mark.workers("threads")
+
 SAMPLES = Path(__file__).parents[2] / "sample_data"
 
 
@@ -33,6 +35,7 @@ def test_stats_are_exact_over_all_pixels_after_the_steps(pixmill, device):
     assert sorted(path.name for path in Path().iterdir()) == ["in", "plots"]
 
 
+@pytest.mark.workers("processes")
 def test_stats_count_every_frame_of_a_clip(pixmill, device):
     clip = SAMPLES / "clips/rocket.mp4"
     with av.open(clip) as file:
@@ -54,6 +57,7 @@ def has_colour(pixels, shade):
 
 
 @pytest.mark.parametrize("option", ["", "--labels annotations.json"])
+@pytest.mark.workers("processes")
 def test_a_preview_draws_the_labels_that_it_finds_where_they_go(pixmill, option):
     steps = "cmn:120x200:pos=0:mirror=true:preset=imagenet"
     assert pixmill(f"preview {SAMPLES}/labelled sheet.png {steps} --count 1 {option}")[0] == 0
@@ -120,6 +124,7 @@ def test_diff_fails_on_files_that_are_missing_unreadable_or_of_another_size(pixm
     assert pixmill("diff in nowhere")[0] == pixmill("diff in in --tolerance -1")[0] == 2
 
 
+@pytest.mark.workers("processes")
 def test_diff_reads_tensors_clips_and_shards(pixmill):
     for side, value in (("x", 1.25), ("y", 1.5)):
         save(Path(side, "t.npy"), np.float16([np.nan, np.inf, value]))

@@ -11,6 +11,8 @@ from job.folders import noise, pixels_of, save
 
 from pixmill.engine.inspect import preview
 
+pytestmark = pytest.mark.workers("threads")
+
 NO_DATA = 42113
 
 

@@ -7,7 +7,10 @@ from job.folders import counts, fill, noise, run_here, save, tree
 from pixmill.engine import PixmillError, run
 from pixmill.engine.job import means
 
+pytestmark = pytest.mark.workers("threads")
 
+
+@pytest.mark.workers("processes")
 def test_auto_is_the_mean_and_std_of_all_pixels_and_can_be_typed_again(src, dst, tmp_path, device):
     pictures = [noise(1, (9, 40, 3)) // 2, noise(2, (30, 20, 3)), noise(3, (12, 12, 1))]
     for number, pixels in enumerate(pictures):

@@ -15,6 +15,8 @@ from PIL import Image
 from pixmill.engine import PixmillError, run
 from pixmill.engine.sinks import tar
 
+pytestmark = pytest.mark.workers("threads")
+
 RANDOM = ["crop:12:pos=random", "flip:p=0.5"]
 
 
@@ -22,6 +24,7 @@ def samples_in(folder):
     return list(webdataset.WebDataset(sorted(map(str, folder.glob("*.tar"))), shardshuffle=False))
 
 
+@pytest.mark.workers("processes")
 def test_an_array_holds_the_tensors_of_a_tree_in_sorted_order(src, dst, tmp_path, device):
     fill(src, "cats/a.png", "cats/deep/b.png", "dogs/z.png", "loose.png")
     save(src / "dogs/grey.png", noise(shape=(20, 30)))
@@ -111,6 +114,7 @@ def test_webdataset_reads_shuffled_shards_that_only_the_seed_changes(src, dst, t
     ]
 
 
+@pytest.mark.workers("processes")
 def test_shards_hold_labels_and_masks(src, tmp_path):
     images(src, "images/a.jpg")
     save(src / "masks/a.png", noise(shape=(50, 100)))

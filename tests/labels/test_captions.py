@@ -12,6 +12,8 @@ from pixmill.engine import PixmillError, run
 from pixmill.engine.labels.base import Outputs
 from pixmill.engine.sources import open_source
 
+pytestmark = pytest.mark.workers("threads")
+
 CAPTIONS = {
     "a.txt": b"caf\xe9\r\n",
     "a.caption": b"",
@@ -65,6 +67,7 @@ def test_positions_that_the_sample_missed_fail_their_picture(src):
         label.moved(motion_of("flip:x"), Counter())
 
 
+@pytest.mark.workers("processes")
 def test_a_shard_holds_captions_and_rows_under_distinct_names(src, dst):
     lay_out(src, "a.png")
     put(src / "a.txt", "A cat.")

@@ -24,6 +24,8 @@ from pixmill.engine.options import Options
 from pixmill.engine.settings import Settings
 from pixmill.engine.sources import Listing, open_source
 
+pytestmark = pytest.mark.workers("threads")
+
 BOX = {"id": 5, "image_id": 1, "category_id": 1, "bbox": [10, 10, 20, 30], "area": 600}
 
 

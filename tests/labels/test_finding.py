@@ -17,6 +17,8 @@ from pixmill.engine.errors import Outage
 from pixmill.engine.labels.base import Outputs
 from pixmill.engine.sources.folder import FolderSource
 
+pytestmark = pytest.mark.workers("threads")
+
 BOX = "0 0.2 0.5 0.2 0.4\n"
 NOTE = {"id": 1, "image_id": 1, "bbox": [0, 0, 10, 10]}
 BOTH_OPTIONS = "(?s)(?=.*--labels none)(?=.*--masks)"

@@ -12,6 +12,8 @@ from PIL import Image
 from pixmill.engine import PixmillError, run
 from pixmill.engine.sources import open_source
 
+pytestmark = pytest.mark.workers("threads")
+
 CLASSES = noise(1, (HEIGHT, WIDTH)) % 3
 PALETTE = [0, 0, 0, 200, 0, 0, 0, 200, 0]
 

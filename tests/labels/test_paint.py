@@ -15,6 +15,8 @@ from pycocotools.coco import COCO
 
 from pixmill.engine import run
 
+pytestmark = pytest.mark.workers("threads")
+
 BOX, POLYGON, POINTS = range(3)
 """The channel that each is painted in."""
 DOTS = {"left_eye": 255, "right_eye": 128}
@@ -278,6 +280,7 @@ def test_yolo_keypoints_lie_on_their_paint_and_a_face_keeps_its_left_and_right(s
     assert eye_colours == {1, 2}
 
 
+@pytest.mark.workers("processes")
 def test_random_choices_do_not_depend_on_workers_shards_or_device(src, tmp_path, device):
     make_set(src, np.random.default_rng(9), count=9)
     steps = ["crop:100:pos=random", "flip:p=0.5", "equalize"]

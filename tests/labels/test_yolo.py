@@ -19,6 +19,8 @@ from pixmill.engine.options import Options
 from pixmill.engine.settings import Settings
 from pixmill.engine.sources import open_source
 
+pytestmark = pytest.mark.workers("threads")
+
 PLAIN, POSE = Schema({}), Schema({}, 3, 3, (0, 2, 1))
 BOX = "0 0.2 0.5 0.2 0.4\n"
 

@@ -18,7 +18,10 @@ from pixmill.engine.chain import Chain
 from pixmill.engine.options import Options
 from pixmill.engine.settings import Settings
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc"),
+    pytest.mark.workers("threads"),
+]
 
 
 @pytest.fixture

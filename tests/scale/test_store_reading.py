@@ -13,6 +13,8 @@ from scale.servers import convert, serving
 
 from pixmill.engine.storage.store import open_store
 
+pytestmark = pytest.mark.workers("threads")
+
 
 def test_a_range_is_a_slice_of_the_object(bucket, tmp_path):
     content = bytes(range(256))
@@ -48,6 +50,7 @@ def test_a_whole_file_does_not_pass_for_a_range(web, src):
         open_store(web).read_range("a.png", 4, 1 << 20)
 
 
+@pytest.mark.workers("processes")
 def test_a_web_folder_is_redone_where_it_changed(web, src, dst):
     fill(src, "set.v2/a.png", "set.v2/sub/b.png")
     assert counts(convert(f"{web}/set.v2", dst)) == (2, 0, 0)
@@ -69,6 +72,7 @@ def test_a_folder_that_cannot_be_listed_is_not_empty(objects):
 
 
 @pytest.mark.parametrize(("box", "unchanged"), [("hf://me/set", 1), ("plain://me/set", 0)])
+@pytest.mark.workers("processes")
 def test_a_changed_input_is_done_and_a_strangers_file_kept(objects, dst, box, unchanged):
     folder = objects / "me/set"
     fill(folder / "in", "a.npy", "b.npy")

@@ -9,6 +9,8 @@ from pixmill.engine.storage.places import plain, relative
 from pixmill.engine.storage.store import open_store
 from pixmill.engine.storage.urls import canonical, redacted
 
+pytestmark = pytest.mark.workers("threads")
+
 S3 = [
     "s3a://{}/in",
     "S3://{}/in",

@@ -15,6 +15,8 @@ from pixmill.engine.record.record import Record
 from pixmill.engine.sources import open_source
 from pixmill.engine.storage.urls import redacted
 
+pytestmark = pytest.mark.workers("threads")
+
 
 def convert(src, dst, **options):
     return run(src, dst, device="cpu", **{"workers": 1, **options})
@@ -181,6 +183,7 @@ def test_a_url_is_shown_without_its_secrets(url, shown):
     assert redacted(url) == shown
 
 
+@pytest.mark.workers("processes")
 def test_other_file_systems_of_fsspec_serve_too(src, dst, tmp_path):
     pytest.importorskip("fsspec")
     convert(f"file://{fill(src, *numbered(4))}", dst)
@@ -199,6 +202,7 @@ def test_a_missing_archive_gets_one_line(dst, tmp_path):
     assert refusal(url, dst) == f"pixmill: {url}: No such file or directory"
 
 
+@pytest.mark.workers("processes")
 def test_downloads_leave_nothing_behind(bucket, src, dst, tmp_path, monkeypatch):
     save(src / "scan.npy", noise(shape=(5, 8, 9, 3)))
     monkeypatch.setenv("TMPDIR", str(scratch := tmp_path / "scratch"))

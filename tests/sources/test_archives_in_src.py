@@ -13,6 +13,8 @@ from sources.archives import faults, is_wanted, picture, samples, scanned, seen,
 from pixmill.engine import PixmillError, run
 from pixmill.engine.sources import open_files, open_source
 
+pytestmark = pytest.mark.workers("threads")
+
 SAMPLE_DATA = Path(__file__).parents[2] / "sample_data"
 
 
@@ -150,6 +152,7 @@ def test_a_run_gives_the_bytes_of_the_unpacked_files(src, dst, tmp_path):
 
 
 @pytest.mark.parametrize("labels", ["yolo", "annotations.json"])
+@pytest.mark.workers("processes")
 def test_labels_and_masks_in_an_archive_follow(tmp_path, dst, labels):
     archive = write(tmp_path / "export.zip", tree(SAMPLE_DATA / "labelled"))
     assert counts(convert(archive, dst, labels=labels, masks="masks")) == (4, 0, 0)
