@@ -13,7 +13,8 @@ _SHAPE_ORDERS, _GRAIN_ORDERS = 20, 10
 _MOST_SHAPE_BITS, _MOST_GRAIN_BITS = 36, 48
 """By which the hashes of two neighbours may differ."""
 _KEY_BITS, _WINDOW = 40, 3
-_MOST_DISTANCE = 0.12
+_MOST_DISTANCE, _MOST_DISTANCE_ALONE, _UNRELATED_GRAIN_BITS = 0.12, 0.03, 80
+"""Pages of text are all near each other. Unless their grain agrees too, they must be very near."""
 _NEAREST = 2
 _BLOCK = 1 << 12
 
@@ -41,7 +42,8 @@ def _closest(signatures: Array, pairs: Integers) -> Integers:
         first, second = pairs[block := slice(start, start + _BLOCK)].T
         distances[block] = _distances(signatures, first, second)
         grains[block] = np.bitwise_count(signatures["grain"][first] ^ signatures["grain"][second]).sum(axis=1)
-    near = np.flatnonzero(distances <= _MOST_DISTANCE)
+    limits = np.where(grains < _UNRELATED_GRAIN_BITS, _MOST_DISTANCE, _MOST_DISTANCE_ALONE)
+    near = np.flatnonzero(distances <= limits)
     near = near[distances[near].argsort(kind="stable")]
     pairs, by_grain = pairs[near], grains[near].argsort(kind="stable")
     is_kept = _are_nearest(pairs) | _are_joining(pairs, len(signatures))
