@@ -74,8 +74,9 @@ class Part:
         return Region(self.origin, self.origin + self.pixels.shape[:3])
 
     def __getitem__(self, region: Region) -> Array:
-        start, stop = (region.start - self.origin).tolist(), (region.stop - self.origin).tolist()
-        return self.pixels[tuple(map(slice, start, stop))]
+        (front, top, left), (back, bottom, right) = region.start.tolist(), region.stop.tolist()
+        z, y, x = self.origin.tolist()
+        return self.pixels[front - z : back - z, top - y : bottom - y, left - x : right - x]
 
 
 def border_indices(positions: Integers, length: int, border: Border) -> Integers:

@@ -178,13 +178,14 @@ class Measuring(InPlace):
     def on_cpu(self, source: Part, size: Triples, region: Region, row: int) -> Array:
         own = self.take(np.array([row]))
 
-        def on(part: Part) -> Array:
-            return own.measured_in(lambda: part.pixels).on_cpu(part, size, region & part.region, 0)
+        def on(part: Part, region: Region) -> Array:
+            return own.measured_in(lambda: part.pixels).on_cpu(part, size, region, 0)
 
         if not self.per_plane or len(source.pixels) == 1:
-            return on(source)
+            return on(source, region)
         planes = enumerate(source.pixels[:, None])
-        return np.concatenate([on(Part(plane, np.add(source.origin, (z, 0, 0)))) for z, plane in planes])
+        parts = (Part(plane, np.add(source.origin, (z, 0, 0))) for z, plane in planes)
+        return np.concatenate([on(part, region & part.region) for part in parts])
 
 
 def of_rows(values: Array, rows: Any, axes: int) -> Array:
