@@ -9,19 +9,31 @@ from typing import Annotated
 import typer
 
 from ..engine.errors import PixmillError, explain
-from . import check, diff, doctor, preview, run, stats, steps
+from . import check, completion, diff, doctor, preview, run, stats, steps
+from .help import GroupedCommand
 from .options import COULD_NOT_START
 from .terminal import say, tell_scripts
 
 app = typer.Typer(
     name="pixmill",
     no_args_is_help=True,
+    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (run.run, check.check, steps.steps, stats.stats, preview.preview, diff.diff, doctor.doctor):
-    app.command()(command)
+for command in (
+    run.run,
+    check.check,
+    steps.steps,
+    stats.stats,
+    preview.preview,
+    diff.diff,
+    doctor.doctor,
+    completion.completion,
+):
+    # Left to itself, Typer cuts a description off at the end of the line.
+    app.command(cls=GroupedCommand, short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 def _show_version(is_asked: bool) -> None:

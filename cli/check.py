@@ -14,6 +14,7 @@ from ..engine.errors import PixmillError
 from ..engine.options import Options
 from . import options as shared
 from .options import INTERRUPTED, SOME_FAILED, flag, takes, value
+from .patterns import refuse_paths
 from .terminal import count, printable
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ _EXAMPLES, _CLASSES = 3, 20
 )
 def check(
     src: shared.Src,
+    more: Annotated[list[str] | None, typer.Argument(hidden=True, callback=refuse_paths)] = None,
     as_json: shared.Json = False,
     html: Annotated[str | None, value("FILE", "Write a report with pictures, as one HTML file.")] = None,
     passed: Annotated[bool, flag("--passed", "Print only the sound inputs, for run --files-from.")] = False,

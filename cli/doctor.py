@@ -16,15 +16,16 @@ _LIBRARIES = {
     "pillow-heif": "HEIC",
     "av": "video",
 }
-_GPU_EXTRA = "'pixmill[gpu]', or 'pixmill[gpu-cuda12]' for a CUDA 12 driver"
+_CUPY = ("cupy-cuda13x", "cupy-cuda12x", "cupy")
+"""Never advised here: where there is a GPU, its own row names the extra that suits the driver."""
 _EXTRAS = {
-    "the GPU's kernels": (_GPU_EXTRA, ["cupy-cuda13x", "cupy-cuda12x", "cupy"]),
-    "NIfTI": ("'pixmill[medical]'", ["nibabel"]),
-    "DICOM": ("'pixmill[medical]'", ["pydicom"]),
-    "clusters": ("'pixmill[ray]'", ["ray"]),
-    "S3 stores": ("'pixmill[s3]'", ["s3fs"]),
+    "NIfTI": ("medical", "nibabel"),
+    "DICOM": ("medical", "pydicom"),
+    "Parquet": ("parquet", "pyarrow"),
+    "clusters": ("ray", "ray"),
+    "S3 stores": ("s3", "s3fs"),
 }
-"""For each use, the extra that adds it and the packages that may serve."""
+"""For each use, the extra that adds it and its package."""
 _CODEC_PACKAGES = {"JPEG": "simplejpeg", "PNG": "zlib-ng", "HEIC": "pillow-heif"}
 _PILLOW_CODECS = {"webp": "WebP", "avif": "AVIF"}
 _VIDEO_ENCODERS = {"libx264": "H.264", "libvpx-vp9": "VP9"}
@@ -102,7 +103,12 @@ def _versions() -> list[Finding]:
             for name, use in _LIBRARIES.items()
         ),
     ]
-    for use, (extra, names) in _EXTRAS.items():
-        installed = (f"{name} {version}" for name in names if (version := version_of(name)))
-        found.append(Finding(use, next(installed, None), f"pip install {extra}"))
+    found += (Finding("the GPU's kernels", cupy, "") for cupy in map(_installed, _CUPY) if cupy)
+    for use, (extra, name) in _EXTRAS.items():
+        found.append(Finding(use, _installed(name), f"pip install 'pixmill[{extra}]'"))
     return found
+
+
+def _installed(distribution: str) -> str | None:
+    version = version_of(distribution)
+    return version and f"{distribution} {version}"

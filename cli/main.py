@@ -4,12 +4,15 @@ import gc
 import os
 import sys
 
-_INTERRUPTED = 130
+_COULD_NOT_START, _INTERRUPTED = 2, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 """Imports and a run's accounts make so many, and so little garbage, that the default of 700 slows them."""
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        print("pixmill: Windows is not supported; run it in WSL 2 (wsl --install)", file=sys.stderr)
+        sys.exit(_COULD_NOT_START)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin while workers start
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:

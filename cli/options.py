@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from ..engine.options import OPTIONS, spelled
+from .patterns import refuse_paths_as_steps, refuse_pattern
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -22,10 +23,16 @@ def flag(name: str, meaning: str) -> Any:
 
 
 Src = Annotated[
-    str, typer.Argument(metavar="SRC", help="A folder, a file, an archive, or a URL such as s3://.")
+    str,
+    typer.Argument(
+        metavar="SRC", help="A folder, a file, an archive, or a URL such as s3://.", callback=refuse_pattern
+    ),
 ]
 Steps = Annotated[
-    list[str] | None, typer.Argument(metavar="[STEP]...", help="Such as blur:5; see `pixmill steps`.")
+    list[str] | None,
+    typer.Argument(
+        metavar="[STEP]...", help="Such as blur:5; see `pixmill steps`.", callback=refuse_paths_as_steps
+    ),
 ]
 Json = Annotated[bool, flag("--json", "Print the result as one JSON object.")]
 Quiet = Annotated[bool, flag("--quiet", "Of the messages, print failures only.")]

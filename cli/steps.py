@@ -1,7 +1,8 @@
-"""`pixmill steps`, and the reference page: both are written from the steps' own declarations."""
+"""`pixmill steps`, the reference page and completion's words: all come from the steps' declarations."""
 
 from __future__ import annotations
 
+import json
 import textwrap
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,14 +20,17 @@ A range, `A..B`, is drawn for each sample, and `p` is the chance that a step app
 def steps(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The step to explain.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", hidden=True)] = False,
+    words: Annotated[bool, typer.Option("--words", hidden=True)] = False,
 ) -> None:
     """List the steps, or explain one."""
     from ..engine.steps import STEPS, find_step
 
     if markdown:
         print(_reference_page(STEPS))
+    elif words:
+        print(_words(STEPS))
     elif name:
-        print(_explanation(find_step(name.partition(":")[0])))
+        print(_explanation(find_step(name)))
     else:
         width = max(len(_names(step)) for step in STEPS)
         for step in STEPS:
@@ -53,6 +57,16 @@ def _explanation(step: type[Step]) -> str:
     if step.arguments():
         lines.append("")
     return "\n".join([*lines, f"Example: pixmill run in/ out/ {step.example}"])
+
+
+def _words(all_steps: list[type[Step]]) -> str:
+    """What completion offers, as JSON with a line for each step."""
+    lines = [
+        f'"{name}": {json.dumps({each.key: each.value.words for each in step.arguments()})}'
+        for step in all_steps
+        for name in (step.name, *step.aliases)
+    ]
+    return "{\n" + ",\n".join(lines) + "\n}"
 
 
 def _reference_page(all_steps: list[type[Step]]) -> str:

@@ -19,6 +19,7 @@ from .filter import Filter
 from .flip import Flip
 from .gaussian import Gaussian
 from .gray import Gray
+from .guesses import unknown_step
 from .invert import Invert
 from .keep import Keep
 from .letterbox import Letterbox
@@ -84,17 +85,18 @@ STEPS = sorted(
 )
 
 
-def find_step(name: str) -> type[Step]:
+def find_step(text: str) -> type[Step]:
+    """By its name, which arguments may follow."""
+    name, _, arguments = text.partition(":")
     by_name = {word: step for step in STEPS for word in (step.name, *step.aliases)}
     if step := by_name.get(_spelling(name)):
         return step
-    raise unknown("step", name, by_name)
+    raise unknown_step(name, arguments, by_name)
 
 
 def parse_step(text: str) -> Step:
     """The step that `text` describes. Its first argument may go without a key."""
-    name, _, rest = text.strip().partition(":")
-    step = find_step(name)
+    step, rest = find_step(text.strip()), text.strip().partition(":")[2]
     arguments = {argument.key: argument for argument in step.arguments()}
     given: dict[str, str] = {}
     # Only a colon before a key separates, so that a path may hold one.

@@ -88,7 +88,9 @@ def _read_anchor(value: Any) -> Any:
 
 ANCHORS = Value(f"{ANCHOR.allowed}; or one for each frame, with / between them", _read_anchor)
 KERNEL = Value(
-    f"{' | '.join(NAMED_KERNELS)}, rows such as 1,2,1/2,4,2/1,2,1, or a .npy, .csv or .txt file", _read_kernel
+    f"{' | '.join(NAMED_KERNELS)}, rows such as 1,2,1/2,4,2/1,2,1, or a .npy, .csv or .txt file",
+    _read_kernel,
+    words=tuple(NAMED_KERNELS),
 )
 
 

@@ -19,7 +19,7 @@ class _Axes(Step):
     """Apart, so that it comes before `p`, which a flip also takes without a key."""
 
     axis: tuple[str, ...] = argument(
-        Value("x, y, z or a list of them", _read_axes), "The axes.", default=("x",)
+        Value("x, y, z or a list of them", _read_axes, words=("x", "y", "z")), "The axes.", default=("x",)
     )
 
 

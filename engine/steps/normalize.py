@@ -27,8 +27,14 @@ def _read_layout(value: Any) -> str:
     return letters
 
 
-LAYOUT = Value("an order of the letters hwc, fhwc (frames), dhwc (a volume) or fdhwc (several)", _read_layout)
-UNIT = Value("1 | 255 | 65535 | own", or_word("own", whole(1, 65535)).read)
+LAYOUT = Value(
+    "an order of the letters hwc, fhwc (frames), dhwc (a volume) or fdhwc (several)",
+    _read_layout,
+    words=("chw", "hwc"),
+)
+UNIT = Value(
+    "1 | 255 | 65535 | own", or_word("own", whole(1, 65535)).read, words=("1", "255", "65535", "own")
+)
 _CHANNELS_FIRST = {"image": "chw", "frames": "fchw", "volume": "cdhw"}
 
 

@@ -14,7 +14,7 @@ from ...kernels.levels import PIXEL_TYPES
 from ...kernels.resampling import Method
 from ...kernels.weights import MAX_SIDE
 from ..batch import MAX_LENGTH
-from ..errors import unknown
+from ..errors import PixmillError, unknown
 
 T = TypeVar("T")
 Number = TypeVar("Number", int, float)
@@ -33,6 +33,8 @@ class Value:
     is_per_sample: bool = False
     separator: str = ","
     """What several numbers are spelled with."""
+    words: tuple[str, ...] = ()
+    """Those that it takes, for a shell to offer."""
 
 
 @dataclass(frozen=True, init=False)
@@ -76,7 +78,7 @@ def choice(*names: str) -> Value:
             raise unknown("value", name, names)
         return name.lower()
 
-    return Value(" | ".join(names), read)
+    return Value(" | ".join(names), read, words=names)
 
 
 def several(item: Value, form: str, most: int = 3, separator: str = ",") -> Value:
@@ -90,7 +92,16 @@ def several(item: Value, form: str, most: int = 3, separator: str = ",") -> Valu
 
 def size(side: Value, axes: int = 3) -> Value:
     form = "N, WxH or WxHxD" if axes == 3 else "N or WxH"
-    return replace(several(side, form, most=axes, separator="[xX\N{MULTIPLICATION SIGN}]"), separator="x")
+    sides = several(side, form, most=axes, separator="[xX\N{MULTIPLICATION SIGN}]")
+
+    def read(value: Any) -> Any:
+        if isinstance(value, str) and (pair := re.fullmatch(r"(\d+)[,:*] ?(\d+)", value)):
+            value = f"{pair[1]}x{pair[2]}"
+            if pair[1] != pair[2]:  # some libraries put the height first
+                raise PixmillError(f"write WxH with the width first, as in {value}; got {pair[0]!r}")
+        return sides.read(value)
+
+    return replace(sides, read=read, separator="x")
 
 
 def per_channel(item: Value) -> Value:
@@ -102,7 +113,7 @@ def or_word(word: str, other: Value) -> Value:
     def read(value: Any) -> Any:
         return word if isinstance(value, str) and value.lower() == word else other.read(value)
 
-    return replace(other, allowed=f"{word}, or {other.allowed}", read=read)
+    return replace(other, allowed=f"{word}, or {other.allowed}", read=read, words=(word, *other.words))
 
 
 def or_per_sample(item: Value) -> Value:
@@ -121,13 +132,19 @@ def _read_switch(value: Any) -> bool:
     return word in ("true", "yes", "on", "1")
 
 
+def _read_border(value: Any) -> Any:
+    if advice := _OTHER_BORDERS.get(str(value).lower()):
+        raise PixmillError(f"unknown value {value!r}; write {advice}")
+    return _BORDERS.read(value)
+
+
 def _within(value: Number, low: float, high: float) -> Number:
     if not low <= value <= high:
         raise ValueError(value)
     return value
 
 
-SWITCH = Value("true | false", _read_switch)
+SWITCH = Value("true | false", _read_switch, words=("true", "false"))
 LENGTH = whole(1, MAX_LENGTH)
 SIZE = size(LENGTH)
 PLANE_SIZE = size(LENGTH, axes=2)
@@ -135,5 +152,13 @@ WINDOW = size(whole(1, MAX_SIDE))
 ANCHOR = several(whole(-1, MAX_SIDE - 1), "X,Y[,Z]")
 NUMBERS = or_per_sample(per_channel(number()))
 PIXEL_TYPE = choice(*map(str, PIXEL_TYPES))
-BORDER = choice(*get_args(Border))
+_BORDERS = choice(*get_args(Border))
+_OTHER_BORDERS = {
+    "reflect": "reflect1001 for OpenCV's and SciPy's reflect (NumPy's and PyTorch's is reflect101)",
+    "symmetric": "reflect1001",
+    "circular": "wrap",
+    **dict.fromkeys(("replicate", "edge", "nearest"), "clamp"),
+    **dict.fromkeys(("zero", "zeros"), "constant"),
+}
+BORDER = replace(_BORDERS, read=_read_border)
 METHOD = choice(*get_args(Method))

@@ -1,0 +1,41 @@
+"""SRC is one path. Whoever gives a shell's pattern for it is shown `--include`."""
+
+import os
+import re
+import shlex
+
+import typer
+
+from ..engine.errors import PixmillError
+
+
+def refuse_pattern(src: str) -> str:
+    """One that was quoted, and so arrives as it was typed."""
+    if (wild := re.search(r"[^/]*[*?]", src)) and "://" not in src and not os.path.lexists(src):
+        from glob import iglob
+
+        if any(iglob(src, recursive=True)):
+            raise PixmillError(f"{src}: {_advice(os.path.dirname(src[: wild.start()]), src[wild.start() :])}")
+    return src
+
+
+def refuse_paths_as_steps(ctx: typer.Context, steps: list[str] | None) -> list[str] | None:
+    """The shell turns a pattern into many paths, which take the places of DST and the steps."""
+    src, dst = ctx.params.get("src", ""), ctx.params.get("dst", "")
+    if steps and (re.match(r"[^:=(]*(/|\.[A-Za-z])", steps[0]) or all(map(os.path.isfile, (src, dst)))):
+        refuse_paths(ctx, steps)
+    return steps
+
+
+def refuse_paths(ctx: typer.Context, paths: list[str] | None) -> None:
+    if not paths:
+        return
+    src = ctx.params["src"]
+    pattern = f"*{os.path.splitext(src)[1]}" if os.path.isfile(src) else ""
+    advice = _advice(os.path.dirname(src.rstrip("/")), pattern)
+    raise PixmillError(f"{paths[0]}: is one argument too many. {advice}")
+
+
+def _advice(folder: str, pattern: str) -> str:
+    words = [folder or ".", "--include", pattern] if pattern else [folder or "."]
+    return f"SRC is one folder or file; in place of a pattern, write {shlex.join(words)}"
