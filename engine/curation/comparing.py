@@ -6,9 +6,9 @@ import numpy as np
 
 from ...kernels.geometry import Integers
 from ..sinks.base import Frames, Item, Result, Sink
-from .likeness import Portrait, are_copies
+from .likeness import Likeness, Portrait, likeness
 from .matching import components
-from .measuring import as_rgb
+from .measuring import views_of
 
 _MOST_HELD = 64
 
@@ -24,19 +24,19 @@ class Comparing(Sink):
         if isinstance(result.content, Frames):  # the file has changed since it was measured
             return
         _, height, width = result.batch.forms[0].sizes[result.row].tolist()
-        pixels = as_rgb(np.asarray(result.content)[0], result.batch)
-        self._portraits[result.item.index] = Portrait(pixels, (width, height))
+        views = views_of(np.asarray(result.content)[0], result.batch)
+        self._portraits[result.item.index] = Portrait(views, (width, height))
 
     def discard(self, item: Item) -> None:
         self._portraits.pop(item.index, None)
 
-    def close(self) -> dict[tuple[int, int], bool]:
+    def close(self) -> dict[tuple[int, int], Likeness]:
         portraits, self._portraits = self._portraits, {}
         verdicts, held = {}, list(portraits)
         for first, portrait in portraits.items():
             seconds = self._seconds[slice(*self._firsts.searchsorted([first, first + 1]))]
             for second in seconds[np.isin(seconds, held)].tolist():
-                verdicts[first, second] = are_copies(portrait, portraits[second])
+                verdicts[first, second] = likeness(portrait, portraits[second])
         return verdicts
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from functools import cache, partial, reduce
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import and_
 from posixpath import dirname
 
@@ -31,9 +31,13 @@ from ..splits import held_out
 from ..steps import Keep
 from .duplicates import Duplicates, find_duplicates
 from .memory import Memory, Pin
+from .signatures import are_mirrored
 from .splitting import Splitting
-from .strata import strata
+from .strata import shown_classes, strata
 from .survey import Survey
+
+_UNFIT, _FOR_TRAINING = 4, 2
+"""What counts against a duplicate. A lack of labels counts 1."""
 
 
 class Curator:
@@ -57,8 +61,9 @@ class Curator:
         is_unfit = self._are_unfit()
         is_unfit[[index for index in indices if index not in present]] = True
         is_unfit |= [name in self._inputs.dropped for name in self._names]
-        duplicates = find_duplicates(self._survey, np.array(indices, np.int64), self._precedence(is_unfit))
-        copies = self._dropped(duplicates) if self._options.dedupe else {}
+        precedence = self._precedence(is_unfit)
+        duplicates = find_duplicates(self._survey, np.array(indices, np.int64), precedence)
+        copies = self._dropped(duplicates, precedence) if self._options.dedupe else {}
         inputs = self._inputs._replace(dropped={**copies, **self._inputs.dropped})
         if self._options.split:
             counted = {n for n in indices if not is_unfit[n] and self._names[n] not in inputs.dropped}
@@ -124,33 +129,57 @@ class Curator:
     def _precedence(self, is_unfit: Array) -> Array:
         """Before size: giving a result, being for validation or a test, and having labels."""
         listing, labelling = self._inputs.listing, self._inputs.labelling
-        precedence = 4 * is_unfit
+        precedence = _UNFIT * is_unfit
         if not self._options.split:
             held = held_out(self._names, list(listing.unreadable), [each.splits() for each in labelling.sets])
-            precedence += [0 if name in held else 2 for name in self._names] if held else 0
+            precedence += [0 if name in held else _FOR_TRAINING for name in self._names] if held else 0
         if labelling.sets:
             precedence += [not any(each.is_present for each in labelling.tickets(it)) for it in self._names]
         return precedence
 
-    def _dropped(self, duplicates: Duplicates) -> dict[str, str]:
-        names = self._names
-        originals = {names[copy]: names[group[0]] for group in duplicates.groups() for copy in group[1:]}
+    def _dropped(self, duplicates: Duplicates, precedence: Array) -> dict[str, str]:
+        names, groups = self._names, duplicates.groups()
+        if self._inputs.labelling.has_positions:
+            pairs = self._by_objects(groups, precedence) if groups else []
+        else:
+            pairs = self._by_folders(groups)
+        originals = {names[copy]: names[original] for copy, original in pairs}
         for name in names:
             if (first := first_channel(name)) != name:  # a case of nnU-Net needs all its channels
                 originals.pop(name, None)
                 originals.pop(first, None)
-        originals = {copy: original for copy, original in originals.items() if self._is_chosen(copy)}
-        if not self._inputs.labelling.has_positions:
-            self._doubt_classes(originals)
-        return {copy: f"dedupe: a copy of {original}" for copy, original in originals.items()}
+        return {copy: f"dedupe: a copy of {it}" for copy, it in originals.items() if self._is_chosen(copy)}
 
-    def _doubt_classes(self, originals: dict[str, str]) -> None:
-        class_of, strays = layout_of(self._inputs.listing).class_of, []
-        for copy, original in originals.items():
-            if len({class_of(copy), class_of(original)} - {""}) > 1:
-                strays.append(f"{copy} (kept as {original})")
-        if strays:
-            self._warnings.append(f"another class's folder holds {some(strays, 'of the dropped copies')}")
+    def _by_objects(self, groups: list[list[int]], precedence: Array) -> list[tuple[int, int]]:
+        """Each copy with its original. An empty label file must not stand in for one with objects."""
+        objects = dict(shown_classes(self._survey, list(chain(*groups)), self._dispatcher))
+        pairs = []
+        for group in groups:
+            original = min(group, key=lambda it: (precedence[it] // _FOR_TRAINING, not objects[it]))
+            pairs += [(copy, original) for copy in group if copy != original]
+        richer = [(copy, original) for copy, original in pairs if objects[copy] - objects[original]]
+        self._doubt("objects that the original lacks are labelled in", richer)
+        return pairs
+
+    def _by_folders(self, groups: list[list[int]]) -> list[tuple[int, int]]:
+        """Each copy with its original. A mirror image in another class is none: `b` is not `d`."""
+        class_of, signatures = layout_of(self._inputs.listing).class_of, self._survey.measures["signature"]
+
+        def is_stray(copy: int, original: int) -> bool:
+            return len({class_of(self._names[copy]), class_of(self._names[original])} - {""}) > 1
+
+        pairs = []
+        for first, *copies in groups:
+            mirrored = [it for it in copies if is_stray(it, first) and are_mirrored(signatures, it, first)]
+            pairs += [(copy, mirrored[0]) for copy in mirrored[1:]]
+            pairs += [(copy, first) for copy in sorted(set(copies) - set(mirrored))]
+        self._doubt("another class's folder holds", [pair for pair in pairs if is_stray(*pair)])
+        return pairs
+
+    def _doubt(self, what: str, pairs: list[tuple[int, int]]) -> None:
+        named = ((self._names[copy], self._names[original]) for copy, original in pairs)
+        if copies := [f"{copy} (kept as {original})" for copy, original in named if self._is_chosen(copy)]:
+            self._warnings.append(f"{what} {some(copies, 'of the dropped copies')}")
 
     def _split(self, inputs: Inputs, indices: list[int], counted: set[int], duplicates: Duplicates) -> Inputs:
         names, layout = self._names, layout_of(inputs.listing)

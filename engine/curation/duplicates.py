@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.geometry import Array, Integers
+from .likeness import Likeness
 from .matching import candidates, components
 from .survey import Survey
 
@@ -18,7 +19,7 @@ class Duplicates(NamedTuple):
     originals: Integers
     """The input that it has been confirmed to be a copy of, or else itself."""
     families: Integers
-    """One number for all that a chain of copies joins. The ends of a slow video's frames are no copies."""
+    """One number for all that a chain of likeness joins. The ends of a slow video's frames are no copies."""
 
     def groups(self) -> list[list[int]]:
         """Each begins with its original."""
@@ -40,13 +41,14 @@ def find_duplicates(survey: Survey, indices: Integers, precedence: Array | None 
     is_comparable = measures["is_picture"] & (measures["signature"]["contrast"] >= _LEAST_CONTRAST)
     firsts = _first_of_equals(survey, ranking, sizes, is_comparable)
     ranking = ranking[(firsts[ranking] == ranking) & is_comparable[ranking]]
-    pairs = survey.confirmed(candidates(measures["signature"], np.sort(ranking)))
+    pairs = survey.confirmed(candidates(measures["signature"], np.sort(ranking)), Likeness.ALIKE)
     families = components(pairs, count)
 
     # Likeness does not carry over from pair to pair, so each is also held against its family's best.
     best = _first_of_each(ranking, families[ranking], count)
     followers = ranking[best[ranking] != ranking]
-    pairs = np.vstack([pairs, survey.confirmed(np.stack([best[followers], followers], axis=1))])
+    pairs = np.vstack([pairs, np.stack([best[followers], followers], axis=1)])
+    pairs = survey.confirmed(pairs, Likeness.COPIES)
     return Duplicates(_claimed(pairs, ranking, count)[firsts], families[firsts])
 
 

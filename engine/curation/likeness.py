@@ -1,5 +1,6 @@
 """Whether two pictures are one: a close look, at which every part of them must agree."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -14,20 +15,54 @@ _WINDOW = 8
 _LEAST_SIDE = 64
 _MOST_GAIN, _MOST_OFFSET = 1.33, 56
 _NEAR_WHITE = 235
+_SPOT_WINDOWS, _LEAST_SPOT, _SPOT_RATIO = 12, 0.05, 3
+
+
+class Likeness(IntEnum):
+    DIFFERENT = 0
+    ALIKE = 1
+    """The same but for a spot, as frames from a fixed camera are. Both stay, and they share a split."""
+    COPIES = 2
 
 
 class Portrait(NamedTuple):
-    pixels: Array
-    """uint8 RGB."""
+    views: list[Array]
+    """uint8 RGB, from `views_of`."""
     size: tuple[int, int]
     """The input's own width and height."""
 
 
-def are_copies(first: Portrait, second: Portrait) -> bool:
-    """But for size, compression, a mirror and brightness."""
+def likeness(first: Portrait, second: Portrait) -> Likeness:
+    """Copies differ in size, compression, a mirror and brightness alone."""
     is_resized = first.size != second.size
     size = [_compared_side(min(sides), is_resized) for sides in zip(first.size, second.size, strict=True)]
-    dark, bright = sorted((_shrunk(each.pixels, *size) for each in (first, second)), key=np.sum)
+    views = list(zip(first.views, second.views, strict=False))
+    for ours, theirs in views:
+        if not _are_alike(_shrunk(ours, *size), _shrunk(theirs, *size), is_resized):
+            return Likeness.DIFFERENT
+    return Likeness.ALIKE if not is_resized and _differ_in_a_spot(*views[-1]) else Likeness.COPIES
+
+
+def _differ_in_a_spot(first: Array, second: Array) -> bool:
+    """Compression and noise touch all of a picture's detail. A digit or a far object touches one place."""
+    height, width = (side // _WINDOW * _WINDOW for side in first.shape[:2])
+    if height * width < _LEAST_SIDE**2:
+        return False
+    luma, other = luma_of(first), luma_of(second)
+    ours, *theirs = (_windows(each[:height, :width]) for each in (luma, other, other[:, ::-1]))
+    errors = min((ours - each for each in theirs), key=np.var)
+    if abs(errors.mean()) > 1:  # a change of brightness cuts off highlights, which are spots too
+        return False
+    spreads = np.stack([ours.std(axis=-1), (ours - errors).std(axis=-1)])
+    strengths = np.sqrt(np.square(errors).mean(axis=-1)) / (spreads.max(axis=0) + 16)
+    usual = np.sort(strengths)[-max(_SPOT_WINDOWS, len(strengths) // 64)]
+    if (is_detailed := spreads.min(axis=0) > 8).any():  # an icon's detail may be no larger than a spot
+        usual = max(usual, np.quantile(strengths[is_detailed], 0.75))
+    return bool(strengths.max() > max(_LEAST_SPOT, _SPOT_RATIO * usual))
+
+
+def _are_alike(first: Array, second: Array, is_resized: bool) -> bool:
+    dark, bright = sorted((first, second), key=np.sum)
     luma = luma_of(bright).astype(np.float32)
     dark = min(dark, dark[:, ::-1], key=lambda each: np.var(luma_of(each) - luma))
     return any(_agree(dark, bright, tones, is_resized) for tones in _brightenings(dark, bright))

@@ -68,7 +68,7 @@ class Measuring(Sink):
         _, height, width = batch.forms[0].sizes[result.row].tolist()
         is_picture = frames == 1 and not batch.is_clip and _has_colours(batch)
         facts = True, width, height, frames, is_picture, zlib.crc32(np.ascontiguousarray(plane).data)
-        self._seen[result.item.index] = _Seen(facts, as_rgb(plane, batch))
+        self._seen[result.item.index] = _Seen(facts, views_of(plane, batch)[-1])
 
     def discard(self, item: Item) -> None:
         self._seen.pop(item.index, None)
@@ -83,6 +83,17 @@ class Measuring(Sink):
         measures[facts] = [each.facts for each in seen.values()]
         measures["signature"] = sign(thumbnails, luma_of(thumbnails))
         return Measured(np.fromiter(seen, np.int64), measures)
+
+
+def views_of(plane: Array, batch: Batch) -> list[Array]:
+    """Levels that fill little of a deep type, as 12 bits do of 16, have a second view, which is stretched."""
+    views = [as_rgb(plane, batch)]
+    if plane.dtype != UINT8 and _has_colours(batch):
+        colours = plane[..., : batch.channels - batch.alpha]
+        low, high = np.percentile(colours, (0.5, 99.5), method="nearest").tolist()
+        if 0 < high - low < batch.full_white / 3:
+            views.append(with_channels(store((colours.astype(float) - low) * 255 / (high - low), UINT8), 3))
+    return views
 
 
 def as_rgb(plane: Array, batch: Batch) -> Array:

@@ -17,10 +17,11 @@ from ..job.whole import WholeFiles
 from ..placing import SPLITS
 from ..record.record import Record
 from ..settings import RECIPE_MARK, Settings, digest
+from .likeness import Likeness
 from .measuring import MEASURE
 from .survey import READING, Survey
 
-MEASURES_FILE, MEASURES_VERSION = ".pixmill-measures.npz", 1
+MEASURES_FILE, MEASURES_VERSION = ".pixmill-measures.npz", 2
 """The version rises with any change to how measures are taken or copies confirmed. Others are not used."""
 SPLITS_FILE, SPLITS_VERSION = ".pixmill-splits.json", 1
 
@@ -116,4 +117,4 @@ def _take_in(survey: Survey, kept: dict[str, np.ndarray]) -> None:
     pairs, verdicts = np.sort(indices[kept["verdicts"][:, :2]], axis=1), kept["verdicts"][:, 2]
     for (first, second), verdict in zip(pairs.tolist(), verdicts.tolist(), strict=True):
         if first >= 0:
-            survey.verdicts[first, second] = bool(verdict)
+            survey.verdicts[first, second] = Likeness(verdict)

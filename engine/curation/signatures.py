@@ -54,6 +54,12 @@ def hashed(lumas: Array) -> Array:
     return np.packbits(waves.reshape(-1, BITS) > floor[:, None], axis=1).view("<u8")
 
 
+def are_mirrored(signatures: Array, first: int, second: int) -> bool:
+    """Of two copies: whether one is the other's mirror image, and is not its own."""
+    ours, theirs = signatures["luma"][[first, second]].astype(np.int64)
+    return bool(4 * np.var(ours - theirs[:, ::-1]) < np.var(ours - theirs))
+
+
 def _grain(lumas: Array) -> Array:
     """Random sums of its corners and specks. Their strength hardly counts, and straight edges have none."""
     step = THUMBNAIL // _GRAIN_CELLS

@@ -39,12 +39,15 @@ class Splitting:
         names = self.survey.inputs.listing.names
         self._follow_renames(indices)
         splits = {index: self.pins[names[index]].split for index in indices if names[index] in self.pins}
-        kins = self._kins(indices)
+        kins, digests = self._kins(indices), self.survey.measures["digest"].tolist()
+        unchanged = {index for index in splits if self.pins[names[index]].digest == digests[index]}
         for kin in kins:
+            if not unchanged.isdisjoint(kin):  # a file that now shows another's picture joins that one
+                for index in set(kin) - unchanged:
+                    splits.pop(index, None)
             self._join(kin, splits)
         if counted - splits.keys():
             self._deal([kin for kin in kins if not counted.isdisjoint(kin)], counted, splits, strata)
-        digests = self.survey.measures["digest"].tolist()
         self.pins |= {names[index]: Pin(split, digests[index]) for index, split in splits.items()}
         return {index: splits.get(index, TRAIN) for index in indices}
 

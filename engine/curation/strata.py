@@ -1,6 +1,7 @@
 """The classes that a split is stratified by: an input's folders, and what its labels show."""
 
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import cache
 from posixpath import dirname
@@ -40,13 +41,20 @@ def strata(
     for index in indices if labelling.classes else ():
         found[index].append(("stated", labelling.classes.get(names[index])))
     if labelling.has_positions:
-        ordered = survey.in_reading_order(indices)
-        parts = [ordered[start : start + _INPUTS_A_CALL] for start in range(0, len(ordered), _INPUTS_A_CALL)]
-        shown = dispatcher.map(_read_classes, [_call(survey, part) for part in parts])
-        for part, classes in zip(parts, shown, strict=True):
-            for index, own in zip(part, classes, strict=True):
-                found[index] += [("shown", each) for each in own or [""]]  # background is a class too
+        for index, own in shown_classes(survey, indices, dispatcher):
+            found[index] += [("shown", each) for each in own or [""]]  # background is a class too
     return list(found.values())
+
+
+def shown_classes(
+    survey: Survey, indices: list[int], dispatcher: Dispatcher
+) -> Iterator[tuple[int, Counter[str]]]:
+    """Each input, with the number of its objects of each class."""
+    ordered = survey.in_reading_order(indices)
+    parts = [ordered[start : start + _INPUTS_A_CALL] for start in range(0, len(ordered), _INPUTS_A_CALL)]
+    shown = dispatcher.map(_read_classes, [_call(survey, part) for part in parts])
+    for part, classes in zip(parts, shown, strict=True):
+        yield from zip(part, classes, strict=True)
 
 
 def _call(survey: Survey, indices: list[int]) -> tuple[Source, list[_Labelled]]:
@@ -61,21 +69,23 @@ def _files(inputs: list[_Labelled]) -> dict[str, int]:
     return dict(ticket.file for each in inputs for ticket in each.tickets if ticket.file)
 
 
-def _read_classes(call: tuple[Source, list[_Labelled]]) -> list[set[str]]:
+def _read_classes(call: tuple[Source, list[_Labelled]]) -> list[Counter[str]]:
     (source, inputs), found = call, []
     files = _files(inputs)
     with source.fetching(list(files), list(files.values())):
         for tickets, width, height in inputs:
-            found.append(classes := set[str]())
+            found.append(classes := Counter[str]())
             for ticket in tickets:
                 with suppress(PixmillError):  # the run will name it
-                    classes |= _classes_in(ticket.load(source), width, height)
+                    classes.update(_classes_in(ticket.load(source), width, height))
     return found
 
 
-def _classes_in(label: Label, width: int, height: int) -> set[str]:
+def _classes_in(label: Label, width: int, height: int) -> list[str]:
     if not isinstance(label, Mask):
-        return {each.name or str(each.shade) for each in label.figures(width, height)}
+        return [each.name or str(each.shade) for each in label.figures(width, height)]
+    if not label.has_objects:
+        return []
     values = label.values.ravel()
     values = np.unique(values[np.append(True, values[1:] != values[:-1])])
-    return {f"mask {value}" for value in values.tolist()} if len(values) <= _MOST_MASK_CLASSES else set()
+    return [f"mask {it}" for it in values.tolist()] if len(values) <= _MOST_MASK_CLASSES else ["instances"]

@@ -19,7 +19,7 @@ from ..settings import Settings
 from ..sources import Source
 from ..steps import Resize
 from .comparing import Comparing, chunks_of
-from .likeness import PORTRAIT
+from .likeness import PORTRAIT, Likeness
 from .measuring import MEASURE, Measuring
 from .signatures import THUMBNAIL
 
@@ -42,8 +42,8 @@ class Survey:
         self.source, self.inputs, self.options, self._dispatcher = source, inputs, options, dispatcher
         self.measures: Array = np.zeros(len(inputs.listing.names), MEASURE)
         """A row for each input."""
-        self.verdicts: dict[tuple[int, int], bool] = {}
-        """Whether two inputs are copies. The lower index is first."""
+        self.verdicts: dict[tuple[int, int], Likeness] = {}
+        """Of pairs of inputs. The lower index is first."""
 
     @cached_property
     def plan(self) -> JobPlan:
@@ -61,12 +61,12 @@ class Survey:
             chunks = self._dispatcher.start(self.plan, indices, "measure")
             _check(self._dispatcher.process(self.plan, chunks, Measuring(reads_all), collect))
 
-    def confirmed(self, pairs: Integers) -> Integers:
-        """Those pairs of pictures that are copies. One that cannot be read again is the copy of none."""
+    def confirmed(self, pairs: Integers, least: Likeness) -> Integers:
+        """Those pairs of pictures that are so alike. One that cannot be read again is like no other."""
         keys = [(min(pair), max(pair)) for pair in pairs.tolist()]
         if unknown := sorted(set(keys) - self.verdicts.keys()):
             self._compare(np.array(unknown))
-        return pairs.compress([self.verdicts.get(key, False) for key in keys], axis=0)
+        return pairs.compress([self.verdicts.get(key, 0) >= least for key in keys], axis=0)
 
     def _compare(self, pairs: Integers) -> None:
         settings = measuring_settings(self.options, Resize((PORTRAIT, PORTRAIT), upscale=False))

@@ -46,6 +46,14 @@ def test_each_kind_is_found(src, device):
     assert list(found.split_sizes) == ["train", "val", "test"]
 
 
+def test_the_copy_with_objects_is_the_one_to_keep(src):
+    for name, label in ("a", ""), ("b", BOX):
+        save(src / f"images/{name}.png", texture(0))
+        write(src / f"labels/{name}.txt", label)
+    found = check(src)
+    assert found.duplicates == [[1, 0]]
+
+
 @pytest.mark.gpu
 def test_both_devices_measure_alike(src, tmp_path):
     mixed(src)

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from curation.sets import pictures, put, scene
+from curation.sets import pictures, put, scene, splits_in
 from job.folders import run_here, tree
 
 from pixmill.engine.curation import comparing, measuring
@@ -31,7 +31,7 @@ def test_the_largest_stays_and_the_report_names_it(tmp_path):
 def test_a_leak_is_dropped_from_training():
     put("s/train/cat/large.png", scene(0, 2))
     put("s/train/cat/other.png", scene(1))
-    put("s/valid/dog/small.jpg", scene(0)[:, ::-1])
+    put("s/valid/dog/small.jpg", scene(0))
     summary = run_here("s", "o", dedupe=True)
     assert pictures("o") == ["train/cat/other.png", "valid/dog/small.jpg"]
     assert "another class's folder" in summary.warnings[0]
@@ -50,6 +50,33 @@ def test_labels_are_not_lost_to_an_unlabelled_copy():
     put("s/labels/small.txt", "0 0.5 0.5 0.2 0.2\n")
     run_here("s", "o", dedupe=True)
     assert pictures("o") == ["images/small.png"]
+
+
+def test_objects_are_not_lost_to_an_empty_label_file():
+    for name, scale, label in ("empty", 3, ""), ("cat", 2, "0 .5 .5 .2 .2"), ("dog", 1, "1 .5 .5 .2 .2"):
+        put(f"s/images/{name}.png", scene(0, scale))
+        put(f"s/labels/{name}.txt", label)
+    (warning,) = run_here("s", "o", dedupe=True).warnings
+    assert pictures("o") == ["images/cat.png"]
+    assert "the original lacks" in warning and "images/dog.png (kept as images/cat.png)" in warning
+
+
+def test_a_mirror_image_in_another_class_is_no_copy():
+    put("s/left/a.png", scene(0, 2))
+    put("s/left/b.png", scene(0))
+    put("s/right/a.png", scene(0, 2)[:, ::-1])
+    put("s/right/b.png", scene(0)[:, ::-1])
+    assert not run_here("s", "o", dedupe=True).warnings
+    assert pictures("o") == ["left/a.png", "right/a.png"]
+
+
+def test_frames_that_differ_in_a_spot_stay_and_share_a_split():
+    for number in range(4):
+        frame = scene(0, 8).copy()
+        frame[100:104, 80 * number :][:, :4] ^= 16
+        put(f"s/{number}.png", frame)
+    assert run_here("s", "o", dedupe=True, split="50,50").dropped == 0
+    assert len(set(splits_in("o").values())) == 1
 
 
 def test_a_rerun_looks_only_at_what_is_new(monkeypatch, tmp_path):

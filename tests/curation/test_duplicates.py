@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from curation.sets import scene
 from job.folders import noise, save
 from lookalikes import CHANGES, KINDS, encoded, typed, view
 from PIL import Image, ImageDraw
@@ -51,6 +52,35 @@ def test_pages_that_differ_in_a_word_are_no_copies(tmp_path):
         letters[20, 30:33] = number * 7
         typed(letters).save(tmp_path / f"{number}.png", compress_level=1)
     assert surveyed(tmp_path)[1] == []
+
+
+def test_forms_that_differ_in_a_digit_are_no_copies(tmp_path):
+    for number in range(10):
+        form = Image.new("L", (850, 1100), 255)
+        for y in range(200, 900, 33):
+            ImageDraw.Draw(form).text((110, y), f"Item {y}", 0)
+        ImageDraw.Draw(form).text((600, 120), f"Invoice 202400{number}", 0)
+        form.save(tmp_path / f"{number}.jpg", quality=90)
+    form.save(tmp_path / "9_copy.jpg", quality=95)
+    assert list(map(sorted, surveyed(tmp_path)[1])) == [["9.jpg", "9_copy.jpg"]]
+
+
+def test_a_small_thing_on_a_plain_ground_has_copies(tmp_path):
+    icon = Image.new("L", (128, 128), 255)
+    ImageDraw.Draw(icon).ellipse((57, 57, 70, 70), 0)
+    icon.save(tmp_path / "a.png")
+    icon.save(tmp_path / "b.jpg", quality=50)
+    assert len(surveyed(tmp_path)[1]) == 1
+
+
+def test_twelve_bits_in_sixteen_are_told_apart(tmp_path):
+    for number in range(4):
+        scan = scene(0, 2)[..., 0].astype(np.uint16) * 12
+        scan[40:56, 24 * number :][:, :16] += 150
+        scan[5, 5] = 65535
+        save(tmp_path / f"{number}.png", scan)
+    save(tmp_path / "3_copy.png", scan[:, ::-1])
+    assert list(map(sorted, surveyed(tmp_path)[1])) == [["3.png", "3_copy.png"]]
 
 
 def test_a_plain_product_in_other_shades_is_no_copy(tmp_path):

@@ -109,6 +109,16 @@ def test_duplicates_and_renamed_inputs_share_a_split():
     assert len(kins) == 20 and {split for *_, split in kins} == {"train", "val"}
 
 
+def test_a_file_that_becomes_a_duplicate_joins_its_original():
+    for number in range(2):
+        put(f"s/{number}.png", scene(number))
+    run_here("s", "o", split="50,50")
+    split = splits_in("o")["0.png"]
+    put("s/1.png", scene(0, 2))
+    run_here("s", "o", split="50,50")
+    assert splits_in("o") == {"0.png": split, "1.png": split}
+
+
 def test_inputs_that_keep_drops_take_no_room():
     for number in range(40):
         put(f"s/a/{number}.png", scene(number, 2 if number < 10 else 1))

@@ -113,10 +113,11 @@ def check_set(
         if plan.has_labels:
             plan.tickets = [tuple(map(Lenient, tickets)) for tickets in plan.tickets]
         ledger.failed(plan.faults)
-        _examine(found, plan, dispatcher, ledger, folders)
+        with_objects = _examine(found, plan, dispatcher, ledger, folders)
         ledger.summary.device = dispatcher.device or ledger.summary.device
-        is_for_training = np.array(found.splits) == "train"
-        found.duplicates = find_duplicates(survey, np.array(plan.chosen, int), is_for_training).groups()
+        precedence = 2 * (np.array(found.splits) == "train")  # as --dedupe has it
+        precedence[list(with_objects)] -= 1
+        found.duplicates = find_duplicates(survey, np.array(plan.chosen, int), precedence).groups()
         ledger.close()
         ledger.summary.done, ledger.summary.ignored = len(found.read), inputs.listing.ignored
         if html is not None:
@@ -163,7 +164,8 @@ def _locate(found: Findings, inputs: Inputs, source: Source, ledger: Ledger) -> 
 
 def _examine(
     found: Findings, plan: JobPlan, dispatcher: Dispatcher, ledger: Ledger, folders: list[str]
-) -> None:
+) -> set[int]:
+    """Returns the inputs that have labelled objects."""
     looks = np.full(len(plan.names), UNJUDGED, LOOKS)
     faults, accounted = defaultdict[int, list[LabelFault]](list), set[int]()
 
@@ -190,3 +192,4 @@ def _examine(
     found.images.update((NO_CLASS if accounted else folders[n], found.splits[n]) for n in others)
     found.label_faults[:0] = (fault for index in sorted(faults) for fault in faults[index])
     found.outliers = find_outliers(found.measures, looks)
+    return accounted
