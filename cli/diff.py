@@ -26,11 +26,11 @@ def diff(
     tolerance: Annotated[float, value("N", "By how many levels a value may differ. 0 by default.")] = 0,
     as_json: shared.Json = False,
     labels: Annotated[
-        bool, typer.Option("--labels", help="Label files and masks must be equal too.")
+        bool, typer.Option("--labels", help="Labels, masks and captions must be equal too.")
     ] = False,
     **options: Any,
 ) -> None:
-    """Compare two trees by their decoded pixels. Exits with 1 if they differ or a file is missing.
+    """Compare two trees by their decoded pixels and points. Exits with 1 if they differ or a file is missing.
 
     \b
     pixmill diff expected/ out/ --tolerance 1

@@ -2,16 +2,15 @@
 
 import colorsys
 import io
-import os
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageDraw, PngImagePlugin
 
 from ..errors import PixmillError
 from ..labels.shapes import Box, Point
+from .lettering import drawable, font_for
 
 Colour: TypeAlias = tuple[int, ...]
 
@@ -42,7 +41,14 @@ class Canvas:
         self._draw.circle(_zoomed([at])[0], radius * ZOOM, colour, rim, ZOOM)
 
     def text(self, at: Point, text: str, size: int, colour: Colour = INK, anchor: str = "ls") -> None:
-        self._draw.text(_zoomed([at])[0], _drawable(text), colour, _font(size), anchor)
+        text = drawable(text)
+        self._draw.text(_zoomed([at])[0], text, colour, font_for(text, size * ZOOM), anchor)
+
+    def upward_text(self, middle: Point, text: str, size: int, colour: Colour = INK) -> None:
+        width, height = text_width(text, size) + 2, 1.5 * size
+        strip = Canvas(width, height)
+        strip.text((width / 2, height / 2), text, size, colour, "mm")
+        self.paste(strip.image.rotate(90, expand=True), (middle[0] - height / 2, middle[1] - width / 2))
 
     def paste(self, image: Image.Image, at: Point) -> None:
         """`image` is already zoomed. Its transparency, if any, lets the canvas show."""
@@ -80,7 +86,8 @@ def class_colour(shade: int) -> Colour:
 
 
 def text_width(text: str, size: int) -> float:
-    return float(_font(size).getlength(_drawable(text))) / ZOOM
+    text = drawable(text)
+    return float(font_for(text, size * ZOOM).getlength(text)) / ZOOM
 
 
 def shortened(text: str, size: int, width: float) -> str:
@@ -93,14 +100,5 @@ def shortened(text: str, size: int, width: float) -> str:
     return f"...{text}"
 
 
-def _drawable(text: str) -> str:
-    return " ".join(os.fsencode(text).decode(errors="replace").split())
-
-
 def _zoomed(points: Sequence[Point]) -> list[Point]:
     return [(x * ZOOM, y * ZOOM) for x, y in points]
-
-
-@cache
-def _font(size: int) -> Any:
-    return ImageFont.load_default(size * ZOOM)

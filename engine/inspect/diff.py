@@ -1,6 +1,7 @@
 """Two trees, compared by what their files decode to."""
 
 import mmap
+import posixpath
 import tarfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -17,16 +18,25 @@ from ..codecs.colors import has_bands, with_channels
 from ..codecs.contents import is_clip
 from ..codecs.formats import CSV, NPY, format_of
 from ..codecs.picture import ReadOptions
+from ..codecs.points import read_points
 from ..codecs.stills import read_picture
 from ..errors import PixmillError, explain
 from ..job.summary import Failure
 from ..labels.base import stem
-from ..labels.kinds import is_text
+from ..labels.kinds import is_metadata, is_text
 from ..machine import usable_cores
 from ..sources import open_files
 from ..sources.folder import FolderSource
 from ..storage.urls import redacted
-from .label_files import LabelFile, check_same_labels, find_label_files, is_label_member, take_mask_files
+from .label_files import (
+    LabelFile,
+    check_same_labels,
+    find_captions,
+    find_label_files,
+    is_label_member,
+    take_mask_files,
+)
+from .point_files import check_same_cells, holds_points, other_cells
 from .reading import clip_frames
 
 _BLOCK = 1 << 20
@@ -39,6 +49,8 @@ class _Values(NamedTuple):
     """Whether it comes from an image file or a clip, whose type says what its values mean."""
     has_bands: bool = False
     white: int | None = None
+    cells: list[list[str]] | None = None
+    """Those of a point table that are no coordinates."""
 
 
 Sample: TypeAlias = _Values | LabelFile
@@ -76,15 +88,24 @@ class _Tree:
         listing = self.source.scan(lambda name: _has_pixels(name) or is_text(name))
         texts = listing.take(is_text)
         labels = find_label_files(self.source, listing, texts) if with_labels else []
-        self.names = [*listing.names, *listing.unreadable, *labels]
+        self.captions = find_captions(listing, texts, labels) if with_labels else set()
+        tables = [name for name in texts.names if _is_table(name) and holds_points(self.source, name)]
+        self.names = [*listing.names, *listing.unreadable, *labels, *sorted(self.captions), *tables]
         masks = take_mask_files(self.source, listing, options.max_pixels) if with_labels else []
-        self.ignored = listing.ignored + len(texts.names) + len(texts.unreadable) - len(labels)
-        self._labels = {*labels, *masks}
+        self.ignored = listing.ignored + len(texts.names) + len(texts.unreadable)
+        self.ignored -= len(labels) + len(self.captions) + len(tables)
+        self._labels = {*labels, *masks, *self.captions}
+        has_pictures = any(format_of(name) != NPY for name in listing.names)
+        self.spare_tables = set(tables if has_pictures else ())
+        """Beside pictures they need no partner, as a run on the pictures leaves them behind."""
         self._empty = {name for name, size in zip(texts.names, texts.sizes, strict=True) if not size}
+
+    def is_note(self, name: str) -> bool:
+        return is_text(name) and (not _is_table(name) or name in self.spare_tables)
 
     def unpaired(self, paired: Iterable[str]) -> list[str]:
         """An empty label file says the same as none."""
-        return sorted(set(self.names).difference(paired, self._empty))
+        return sorted(set(self.names).difference(paired, self._empty, self.spare_tables))
 
     def samples(self, name: str, by_frame: bool) -> Iterator[Sample]:
         if _is_shard(name):
@@ -92,7 +113,10 @@ class _Tree:
         elif _is_named_video(name) and is_clip(path := self.source.file(name)):
             yield from (_Values(frame, is_image=True) for frame in clip_frames(path, self._options))
         elif name in self._labels:
-            yield LabelFile(name, self.source.read(name), self._options.max_pixels)
+            yield LabelFile(name, self.source.read(name), self._options.max_pixels, name in self.captions)
+        elif _is_table(name):
+            table = read_points(self.source.read(name), CSV)
+            yield _Values(table.points, cells=other_cells(table))
         else:
             is_array = format_of(name) == NPY
             values = self._decoded(
@@ -112,7 +136,7 @@ class _Tree:
                 if not (file := shard.extractfile(member)):
                     continue
                 if self._with_labels and is_label_member(member.name):
-                    yield LabelFile(member.name, file.read(), self._options.max_pixels)
+                    yield LabelFile.of_member(member.name, file.read(), self._options.max_pixels)
                 elif member.name.endswith(".cls"):
                     yield _Values(np.array(int(file.read())))
                 elif format_of(member.name):
@@ -133,7 +157,8 @@ def compare_trees(a: str, b: str, tolerance: float, options: ReadOptions, labels
     if not first.names and not second.names:
         raise PixmillError(f"{redacted(a)}, {redacted(b)}: no images, videos or arrays found")
     pairs = _pair(first, second)
-    found = Comparison(ignored=first.ignored + second.ignored)
+    spare = len(first.spare_tables - pairs.keys()) + len(second.spare_tables - set(pairs.values()))
+    found = Comparison(ignored=first.ignored + second.ignored + spare)
     found.only_in_a, found.only_in_b = first.unpaired(pairs), second.unpaired(pairs.values())
 
     def compare(name: str) -> Difference | Failure:
@@ -165,6 +190,10 @@ def _has_pixels(name: str) -> bool:
     return format_of(name) not in (None, CSV) or _is_shard(name)
 
 
+def _is_table(name: str) -> bool:
+    return format_of(name) == CSV and not is_metadata(name)
+
+
 def _is_shard(name: str) -> bool:
     return name.lower().endswith(".tar")
 
@@ -180,12 +209,18 @@ def _pair(first: _Tree, second: _Tree) -> dict[str, str]:
         return dict(zip(first.names, second.names, strict=False))
     shared = set(first.names) & set(second.names)
     left, right = (
-        [name for name in tree.names if name not in shared and not is_text(name)] for tree in (first, second)
+        [name for name in tree.names if name not in shared and not tree.is_note(name)]
+        for tree in (first, second)
     )
     claims, others = Counter(map(stem, left + right)), {stem(name): name for name in right}
     renamed = {name: others[stem(name)] for name in left if claims[stem(name)] == 2 and stem(name) in others}
     extended = {name: others[name] for name in left if name in others}  # a.jpg.npy, beside a.png.npy
-    return {name: name for name in sorted(shared)} | renamed | extended
+    pairs = {name: name for name in sorted(shared)} | renamed | extended
+    for caption in sorted(first.captions - shared):  # a.jpg.txt follows a.jpg
+        image, ending = posixpath.splitext(caption)
+        if image in pairs and pairs[image] + ending in second.captions:
+            pairs[caption] = pairs[image] + ending
+    return pairs
 
 
 def _compare(name: str, first: Iterator[Sample], second: Iterator[Sample], tolerance: float) -> Difference:
@@ -198,6 +233,8 @@ def _compare(name: str, first: Iterator[Sample], second: Iterator[Sample], toler
             check_same_labels(name, a, b)
             continue
         ours, theirs = (each.reshape(-1) for each in _alike(a, b))
+        if a.cells and b.cells:
+            check_same_cells(a.cells, b.cells)
         count += len(ours)
         for start in range(0, len(ours), _BLOCK):
             gaps = _gaps(ours[start : start + _BLOCK], theirs[start : start + _BLOCK])

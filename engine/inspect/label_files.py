@@ -1,10 +1,13 @@
 """Label files, as `diff` compares them: by what they say, not by how it is spelt."""
 
+import csv
+import io
+import json
 import posixpath
 import re
 from collections.abc import Iterable
 from itertools import zip_longest
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import msgspec
 import numpy as np
@@ -13,10 +16,10 @@ from ...kernels.geometry import Array
 from ..codecs.formats import format_of
 from ..errors import PixmillError
 from ..labels.annotations import Annotation
-from ..labels.base import base_stem, is_yaml, read_file
+from ..labels.base import base_stem, is_yaml, read_file, stem
 from ..labels.data_yaml import USUAL_NAMES, DataYaml
 from ..labels.document_formats import DOCUMENT_FORMATS
-from ..labels.kinds import Kinds, is_coco
+from ..labels.kinds import CAPTIONS, Kinds, holds_positions, is_coco, is_metadata
 from ..labels.mask_files import decode_mask
 from ..labels.mask_search import find_masks
 from ..labels.yolo_rows import row_cells
@@ -25,15 +28,24 @@ from ..sources import Listing, Source
 Facts: TypeAlias = Iterable[tuple[str, object]]
 """Each with its place in the file."""
 
-_SHARD_MEMBER = re.compile(r"\.(cls|txt|xml|(?:coco|labelme)\.json|mask\d*\.[\w.]+)$")
+_SHARD_MEMBER = re.compile(r"\.(cls2?|te?xt|caption|tags|transcript|xml|json|mask\d*\.[\w.]+)$")
 
 
 class LabelFile(NamedTuple):
     name: str
     data: bytes
     max_pixels: int
+    is_caption: bool
+
+    @classmethod
+    def of_member(cls, name: str, data: bytes, max_pixels: int) -> Self:
+        """In a shard, nothing but a file's own content tells a caption from positions."""
+        is_caption = name.lower().endswith(CAPTIONS) and not holds_positions(name, data) and not is_coco(data)
+        return cls(name, data, max_pixels, is_caption)
 
     def facts(self) -> Facts:
+        if self.is_caption:
+            return _caption(self.name, self.data.decode("utf-8-sig", "surrogateescape"))
         if format := format_of(self.name):
             return _mask_rows(decode_mask(self.data, format, self.max_pixels)[0].squeeze())
         for each in DOCUMENT_FORMATS.values():
@@ -43,6 +55,22 @@ class LabelFile(NamedTuple):
         if is_yaml(self.name):
             return vars(DataYaml(self.name, text).schema).items()
         return _coco_entries(text) if self.name.lower().endswith(".json") else _yolo_rows(text)
+
+
+def _caption(name: str, text: str) -> Facts:
+    if is_metadata(name):
+        return _metadata_rows(name, text)
+    if name.lower().endswith(".json"):
+        return [("its values", json.dumps(json.loads(text), sort_keys=True))]
+    return ((f"line {number}", line) for number, line in enumerate(text.rstrip().splitlines(), 1))
+
+
+def _metadata_rows(name: str, text: str) -> Facts:
+    """In any order, and whatever the pictures' suffixes."""
+    lines = io.StringIO(text, newline="")
+    rows = csv.DictReader(lines) if name.endswith(".csv") else map(json.loads, filter(str.strip, lines))
+    named = ((stem(str(row.pop("file_name", ""))), json.dumps(row, sort_keys=True)) for row in rows)
+    return ((f"the row of {picture}", (picture, cells)) for picture, cells in sorted(named))
 
 
 def _mask_rows(values: Array) -> Facts:
@@ -69,7 +97,7 @@ def _yolo_rows(text: str) -> Facts:
         if cells := row_cells(line):
             try:
                 yield f"line {number}", list(map(float, cells))
-            except ValueError:  # such as a caption in a shard
+            except ValueError:
                 yield f"line {number}", line
 
 
@@ -79,7 +107,7 @@ def is_label_member(name: str) -> bool:
 
 
 def find_label_files(source: Source, images: Listing, texts: Listing) -> list[str]:
-    """Not captions, reports or other notes."""
+    """Those that hold positions, or name their classes."""
     jsons = (name for name in texts.names if name.lower().endswith(".json"))
     names = [name for name in jsons if is_coco(read_file(source, name))]
     kinds = Kinds(source, images, texts)
@@ -91,6 +119,14 @@ def find_label_files(source: Source, images: Listing, texts: Listing) -> list[st
         wanted = {*rows, *USUAL_NAMES}
         names += (name for name in texts.names if posixpath.basename(name).lower() in wanted)
     return list(dict.fromkeys(names))
+
+
+def find_captions(images: Listing, texts: Listing, labels: list[str]) -> set[str]:
+    """The other texts with a picture's name, such as a.txt, a.en.txt and a.jpg.txt, and metadata tables."""
+    owners = {*images.names, *map(stem, images.names)}
+    beside = (name for name in texts.names if not owners.isdisjoint((stem(name), stem(stem(name)))))
+    captions = (name for name in beside if name.lower().endswith(CAPTIONS))
+    return {*captions, *filter(is_metadata, texts.names)}.difference(labels)
 
 
 def take_mask_files(source: Source, images: Listing, max_pixels: int) -> list[str]:

@@ -13,7 +13,7 @@ from .canvas import FAINT, INK, PANEL, RULE, Canvas, Colour, class_colour
 from .stats import Stats
 
 _WIDTH, _HEIGHT = 1100, 470
-_SIZES, _TONES = Box(76, 56, 456, 410), Box(550, 56, 1070, 410)
+_SIZES, _TONES = Box(84, 56, 456, 410), Box(566, 56, 1070, 410)
 _MOST_DOTS, _MOST_NAMED = 5000, 12
 _LINE = 19
 _CHANNELS: dict[str, Colour] = {
@@ -37,11 +37,12 @@ class _Axes(NamedTuple):
         across = (x - self.start) / (self.end - self.start)
         return left + (right - left) * across, bottom - (bottom - top) * y / self.top
 
-    def draw(self, canvas: Canvas, title: str, across: str, y_unit: str = "") -> None:
+    def draw(self, canvas: Canvas, title: str, across: str, up: str, y_unit: str = "") -> None:
         left, top, right, bottom = self.box
         canvas.rectangle(self.box, PANEL)
         canvas.text((left, top - 18), title, 17)
         canvas.text(((left + right) / 2, bottom + 42), across, 13, FAINT, "ms")
+        canvas.upward_text((left - 62, (top + bottom) / 2), up, 13, FAINT)
         for tick in _ticks(self.start, self.end):
             canvas.line([at := self.place(tick, 0), (at[0], top)], RULE, 0.5)
             canvas.text((at[0], bottom + 19), f"{tick:.10g}", 12, FAINT, "ms")
@@ -65,7 +66,7 @@ def _draw_sizes(canvas: Canvas, stats: Stats) -> None:
     sizes = stats.counts.sizes
     reach, most = 1.08 * max(map(max, sizes)), max(sizes.values())
     axes = _Axes(_SIZES, 0, reach, reach)
-    axes.draw(canvas, f"Sizes of {stats.summary.done:,} inputs: height against width", "pixels")
+    axes.draw(canvas, f"Sizes of {stats.summary.done:,} inputs", "width (pixels)", "height (pixels)")
     ranked = sorted(sizes, key=lambda size: (-sizes[size], size))
     extremes = [pick(ranked, key=lambda size: size[side]) for pick in (min, max) for side in (0, 1)]
     for size in dict.fromkeys(ranked[:_MOST_DOTS] + extremes):
@@ -93,7 +94,7 @@ def _draw_tones(canvas: Canvas, stats: Stats) -> None:
     axes = _Axes(_TONES, levels[0], end, (shares[:, 1:-1].max(initial=0) or 100) / room)
     where = "at each level" if width == 1 else f"in each bin of {width:.3g}"
     across = "share of white" if is_mixed else f"level ({', '.join(sorted(map(str, stats.counts.types)))})"
-    axes.draw(canvas, f"Tones after the steps: share of pixels {where}", across, "%")
+    axes.draw(canvas, "Tones after the steps", across, f"share of pixels {where}", "%")
     named = _channels(len(channels), stats.counts.has_bands)
     for row, (_, colour) in zip(np.minimum(shares, axes.top).tolist(), named, strict=True):
         curve = list(map(axes.place, levels, row))

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tarfile
+import unicodedata
 from pathlib import Path
 
 import av
@@ -12,7 +13,7 @@ from job.folders import noise, pixels_of, save
 from labels.sets import put
 from PIL import Image
 
-from pixmill.engine.inspect.canvas import class_colour
+from pixmill.engine.inspect.canvas import Canvas, class_colour
 
 pytestmark = pytest.mark.workers("threads")
 
@@ -227,3 +228,58 @@ def test_diff_pairs_outputs_that_kept_their_old_suffix(pixmill):
     save(Path("in/a.bmp"), noise(5))
     pixmill("run in out --format npy --device cpu")
     assert pixmill("diff in out")[0] == 0
+
+
+def test_diff_compares_points_within_the_tolerance_and_their_other_cells(pixmill):
+    put(Path("x/p.csv"), "name,x,y\nnose,0.25,0.5\n")
+    put(Path("y/p.csv"), "\ufeffname;y;x\r\nnose;0,5;0,75\r\n")
+    assert "p.csv: differs by up to 0.5" in pixmill("diff x y")[1]
+    assert pixmill("diff x y --tolerance 0.5")[0] == 0
+    pixmill("run x z coord-flip:x=true --device cpu")
+    np.save("p.npy", np.float32([[0.75, 0.5]]))
+    assert pixmill("diff y z")[0] == pixmill("diff z/p.csv p.npy")[0] == 0
+    put(Path("y/p.csv"), "name,x,y\near,0.25,0.5\n")
+    put(Path("y/q.csv"), "1,2\n")
+    out = pixmill("diff x y")[1]
+    assert "differ at point 1" in out and "q.csv: missing from A" in out
+
+
+def test_diff_misses_no_table_that_a_run_on_pictures_leaves_behind(pixmill):
+    put(Path("in/a.csv"), "x,y\n1,2\n")
+    put(Path("in/classes.csv"), "file,class\na.png,cat\n")
+    pixmill("run in out --format bmp --device cpu")
+    code, out, _ = pixmill("diff in out")
+    assert code == 0 and "1 same, 0 different, 0 missing" in out
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "# a cat\r\n"),
+        ("a.png.caption", "a cat"),
+        ("a.json", '{"text": "a cat"}'),
+        ("metadata.jsonl", '{"file_name": "a.png", "text": "a cat"}\n'),
+        ("metadata.csv", "file_name,text\na.png,a cat\n"),
+    ],
+)
+def test_diff_compares_captions_as_labels(pixmill, name, text):
+    put(Path("in", name), text)
+    pixmill("run in out --format bmp --device cpu")
+    code, out, _ = pixmill("diff in out --labels")
+    assert code == 0 and "2 same" in out
+    put(Path("in", name), text.replace("cat", "dog"))
+    assert f"{name}: the labels differ" in pixmill("diff in out --labels")[1]
+    assert pixmill("diff in out")[0] == 0
+
+
+@pytest.mark.parametrize("letters", ["éè", "жщ", "猫犬", "한글", "שם", "بت", "कख", "กข", "🐱🐶"])
+def test_letters_of_any_script_are_drawn_apart(letters):
+    """A font draws the same box for every letter that it lacks."""
+
+    def drawn(text):
+        canvas = Canvas(120, 24)
+        canvas.text((2, 18), text, 13)
+        return canvas.image.tobytes()
+
+    assert len({*map(drawn, letters), drawn("")}) == 3
+    assert drawn(unicodedata.normalize("NFD", letters)) == drawn(letters)
