@@ -71,6 +71,11 @@ class Motion(NamedTuple):
     turn: Turn = NO_TURN
 
     @property
+    def is_still(self) -> bool:
+        """Whether every position in the plane stays as it is."""
+        return self.before[1:] == self.after[1:] and np.array_equal(self.matrix, np.eye(3))
+
+    @property
     def is_mirror(self) -> bool:
         """Whether left and right change places. Two flips make a half turn, which is no mirror."""
         (a, b, _), (c, d, _), _ = self.matrix

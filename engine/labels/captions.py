@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from ..codecs.formats import format_of
 from ..errors import Outage, PixmillError
 from ..motion import Motion
@@ -25,8 +23,7 @@ class Text(NamedTuple):
     """Its file, if it is yet to be seen whether it holds positions."""
 
     def moved(self, motion: Motion, tally: Counter[str]) -> "Text":
-        is_still = motion.before[1:] == motion.after[1:] and np.array_equal(motion.matrix, np.eye(3))
-        if not is_still and holds_positions(self.name, self.content):
+        if not motion.is_still and holds_positions(self.name, self.content):
             raise PixmillError(
                 f"{self.name} holds positions of a kind that cannot be moved; "
                 "convert it to YOLO or COCO, or add --labels none"

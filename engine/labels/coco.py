@@ -15,7 +15,7 @@ from ..sources import Source
 from ..sources.base import ANYONE
 from .annotations import Annotation, says_something
 from .base import Figure, Ticket, check_single_frame
-from .coco_annotation import DECIMALS, Fields, to_object, with_object
+from .coco_annotation import DECIMALS, Fields, is_position, to_object, with_object
 from .objects import Mover, Objects
 from .orienting import Drawing
 
@@ -59,6 +59,8 @@ class Catalogue:
     """What --drawn-on says."""
     new_ids: dict[str, Any] = field(default_factory=dict)
     """By the text of each category's id that --class-map changes. None drops it."""
+    keeps_fields: bool = True
+    """Whether fields that COCO does not define reach the output."""
 
 
 @dataclass
@@ -117,12 +119,23 @@ class CocoLabel:
             annotation, given = self.entries[number], self._objects[number]
             try:
                 if moved := mover.move(given, _is_wanted(annotation)):
+                    self._check_other_fields(annotation, motion, orientation)
                     kept.append(with_object(annotation, given, moved))
             except PixmillError as error:
                 raise self._fault(annotation, error) from None
         image = self.image | {"width": motion.after[2], "height": motion.after[1]}
         self._identify(image, kept, motion)
         return CocoLabel(self.catalogue, image, kept)
+
+    def _check_other_fields(self, annotation: Fields, motion: Motion, orientation: int) -> None:
+        """They are written as they are, so a position among them would no longer fit the picture."""
+        if not self.catalogue.keeps_fields or annotation.keys() <= _PLAIN:
+            return
+        for key, value in annotation.items():
+            if key not in _PLAIN and is_position(key, value) and (orientation != 1 or not motion.is_still):
+                raise PixmillError(
+                    f"{key!r} holds positions that cannot be moved; remove it, or add --labels-to yolo"
+                )
 
     @cached_property
     def _objects(self) -> Objects:

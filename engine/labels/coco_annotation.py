@@ -1,5 +1,6 @@
 """A COCO annotation, to and from an object. Fields that hold no position pass through."""
 
+import re
 from typing import Any, TypeAlias
 
 import msgspec
@@ -13,6 +14,7 @@ Fields: TypeAlias = dict[str, Any]
 DECIMALS = 4
 _PARTS = 10.0**DECIMALS
 _FAR = 1e30
+_POSITION_KEY = re.compile(r"(?i)(?:box(?:es)?|kpts|keypoints|landmarks|obb|polygons?|segmentation)$")
 
 
 class _Positions(msgspec.Struct):
@@ -70,6 +72,11 @@ def _rotation(attributes: Any) -> float:
     """CVAT gives a turned box as it was before the turn, with the angle beside it."""
     angle = attributes.get("rotation") if isinstance(attributes, dict) else None
     return angle if type(angle) in (int, float) and angle else 0
+
+
+def is_position(key: str, value: Any) -> bool:
+    """Of a field that COCO does not define, such as WholeBody's `face_box`. Zeros stand for no position."""
+    return isinstance(value, list) and any(value) and bool(_POSITION_KEY.search(key))
 
 
 def with_object(annotation: Fields, given: Object, moved: Object) -> Fields:

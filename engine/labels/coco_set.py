@@ -89,6 +89,7 @@ class CocoSet(LabelSet):
             raise PixmillError(f"{name}: panoptic segments cannot be moved; give their PNG files to --masks")
         known = {str(each.id): _category(number, each) for number, (each, _) in enumerate(categories)}
         self._catalogue = Catalogue(name, known, options.copies, least_visible(settings), options.drawn_on)
+        self._catalogue.keeps_fields = options.labels_to in (None, "coco")
         entries_of_classes = [msgspec.json.decode(text) for _, text in categories]
         self.legend, self.title = {"categories": entries_of_classes}, name
         self.classes = _classes(entries_of_classes)

@@ -46,6 +46,23 @@ def run_lengths(mask):
     return {"size": mask.shape, "counts": coco.encode(np.asfortranarray(mask))["counts"].decode()}
 
 
+@pytest.mark.parametrize("key", ["face_box", "lefthand_kpts", "vis_bbox"])
+def test_a_position_in_another_field_is_not_left_where_it_was(key):
+    with pytest.raises(PixmillError, match=f"annotation 5: '{key}' holds positions"):
+        moved("flip:x", **{key: [12, 12, 5, 5]})
+    assert moved("blur:3", **{key: [12, 12, 5, 5]})[key] == [12, 12, 5, 5]
+    assert moved("flip:x", **{key: [0, 0, 0, 0]}, scores=[1, 2, 3, 4])["scores"] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(("target", "failed"), [("coco", 1), ("yolo", 0)])
+def test_such_a_field_matters_only_where_it_is_written(src, dst, target, failed):
+    images(src, "a.png")
+    categories = [{"id": 1, "name": "person"}]
+    coco_file(src / "set.json", ["a.png"], [BOX | {"face_box": [12, 12, 5, 5]}], categories=categories)
+    summary = run_here(src, dst, "flip:x", labels_to=target)
+    assert (summary.done, summary.failed) == (1 - failed, failed)
+
+
 def test_a_box_and_its_area_follow_a_resize_and_a_crop():
     assert moved("resize:200x50 flip:x") == BOX | {"bbox": [140, 10, 40, 30], "area": 1200}
     assert moved("crop:20x50:at=0,0") == BOX | {"bbox": [10, 10, 10, 30], "area": 300}
