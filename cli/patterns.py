@@ -31,8 +31,11 @@ def refuse_paths(ctx: typer.Context, paths: list[str] | None) -> None:
     if not paths:
         return
     src = ctx.params["src"]
-    pattern = f"*{os.path.splitext(src)[1]}" if os.path.isfile(src) else ""
-    advice = _advice(os.path.dirname(src.rstrip("/")), pattern)
+    suffix = os.path.splitext(src)[1] if os.path.isfile(src) else ""
+    others = (ctx.params.get("dst", ""), *paths) if suffix else ()
+    matches = [src, *(each for each in others if each.endswith(suffix) and os.path.isfile(each))]
+    folder = os.path.commonpath([os.path.dirname(os.path.abspath(each)) for each in matches])
+    advice = _advice(folder if os.path.isabs(src) else os.path.relpath(folder), suffix and f"*{suffix}")
     raise PixmillError(f"{paths[0]}: is one argument too many. {advice}")
 
 

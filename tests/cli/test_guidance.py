@@ -114,12 +114,12 @@ def test_a_square_may_be_written_with_a_comma(step):
         "run in/a.png in/b.png out flip",
         "run in/a.png in/b.png in/c.png out",
         "preview in/a.png in/b.png sheet.png",
-        "stats in/a.png in/b.png",
+        "stats in/cats/a.png in/b.png",
         "check in/a.png in/b.png",
     ],
 )
 def test_a_pattern_as_src_is_shown_include(pixmill, line):
-    fill(Path("in"), "b.png", "c.png")
+    fill(Path("in"), "b.png", "c.png", "cats/a.png")
     code, _, error = pixmill(line)
     assert code == 2 and "write in --include '*.png'" in error and not Path("out").exists()
 
