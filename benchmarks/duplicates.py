@@ -21,6 +21,7 @@ from PIL import Image
 
 from pixmill.engine import run
 from pixmill.engine.curation.duplicates import find_duplicates
+from pixmill.engine.curation.likeness import Likeness
 from pixmill.engine.curation.measuring import MEASURE
 from pixmill.engine.curation.signatures import CELLS, hashed
 
@@ -95,7 +96,7 @@ def measure_matching(count: int, equal: int, near: int) -> None:
     """There are no files to look at again, so every candidate passes, and is counted."""
     candidates = []
 
-    def confirmed(pairs: np.ndarray) -> np.ndarray:
+    def confirmed(pairs: np.ndarray, least: Likeness) -> np.ndarray:
         candidates.append(len(pairs))
         return pairs
 

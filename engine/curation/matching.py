@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from math import prod
 
 import numpy as np
 
@@ -87,22 +88,27 @@ def _hues(colours: Array) -> Array:
 
 def _distances(signatures: Array, first: Integers, second: Integers) -> Array:
     """0 for pictures that differ in brightness, contrast and a mirror alone, and 2 for unrelated ones."""
-    lumas = [_standard(signatures["luma"][rows]) for rows in (first, second)]
-    colours = [_standard(signatures["colours"][rows]) for rows in (first, second)]
-    straight, mirrored = (
-        sum(np.einsum("nyxc,nyxc->n", ours, theirs[:, :, ::way]) for ours, theirs in (lumas, colours))
-        for way in (1, -1)
-    )
-    return np.asarray(2 - np.maximum(straight, mirrored))
+    colours = _correlations(signatures["colours"], first, second)
+    near = np.flatnonzero(1 - colours.max(axis=0) <= _MOST_DISTANCE)  # the few cells rule out most pairs
+    lumas = _correlations(signatures["luma"][..., None], first[near], second[near])
+    distances = np.full(len(first), 2, np.float32)
+    distances[near] = 2 - (lumas + colours[:, near]).max(axis=0)
+    return distances
+
+
+def _correlations(cells: Array, first: Integers, second: Integers) -> Array:
+    """`[2, N]`: as they are, and with one of each pair mirrored."""
+    ours, theirs = _standard(cells[first]), _standard(cells[second])
+    return np.stack([np.einsum("nyxc,nyxc->n", ours, theirs[:, :, ::way]) for way in (1, -1)])
 
 
 def _standard(cells: Array) -> Array:
     """With a mean of 0 and a length of 1."""
-    values = cells.reshape(len(cells), -1).astype(np.float32)
+    values = cells.reshape(len(cells), prod(cells.shape[1:])).astype(np.float32)
     values -= values.mean(axis=1, keepdims=True)
     values[:, 0] += 0.01  # so that even flat ones have a direction
     values /= np.sqrt(np.einsum("nv,nv->n", values, values))[:, None]
-    return values.reshape(*cells.shape[:3], -1)
+    return values.reshape(cells.shape)
 
 
 def _are_nearest(pairs: Integers) -> Array:

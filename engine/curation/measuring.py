@@ -38,6 +38,7 @@ class _Seen(NamedTuple):
     facts: tuple[object, ...]
     """The fields of a MEASURE up to its digest."""
     thumbnail: Array
+    luma: Array
 
 
 class Measuring(Sink):
@@ -68,7 +69,8 @@ class Measuring(Sink):
         _, height, width = batch.forms[0].sizes[result.row].tolist()
         is_picture = frames == 1 and not batch.is_clip and _has_colours(batch)
         facts = True, width, height, frames, is_picture, zlib.crc32(np.ascontiguousarray(plane).data)
-        self._seen[result.item.index] = _Seen(facts, views_of(plane, batch)[-1])
+        thumbnail = views_of(plane, batch)[-1]
+        self._seen[result.item.index] = _Seen(facts, thumbnail, luma_of(thumbnail))
 
     def discard(self, item: Item) -> None:
         self._seen.pop(item.index, None)
@@ -77,17 +79,18 @@ class Measuring(Sink):
         seen, self._seen = self._seen, {}
         measures = np.zeros(len(seen), MEASURE)
         thumbnails = np.empty((len(seen), THUMBNAIL, THUMBNAIL, 3), np.uint8)
+        lumas = np.empty(thumbnails.shape[:3], np.uint8)
         for row, each in enumerate(seen.values()):
-            thumbnails[row] = each.thumbnail
+            thumbnails[row], lumas[row] = each.thumbnail, each.luma
         facts = ["is_read", "width", "height", "frames", "is_picture", "digest"]
         measures[facts] = [each.facts for each in seen.values()]
-        measures["signature"] = sign(thumbnails, luma_of(thumbnails))
+        measures["signature"] = sign(thumbnails, lumas)
         return Measured(np.fromiter(seen, np.int64), measures)
 
 
 def views_of(plane: Array, batch: Batch) -> list[Array]:
     """Levels that fill little of a deep type, as 12 bits do of 16, have a second view, which is stretched."""
-    views = [as_rgb(plane, batch)]
+    views = [_as_rgb(plane, batch)]
     if plane.dtype != UINT8 and _has_colours(batch):
         colours = plane[..., : batch.channels - batch.alpha]
         low, high = np.percentile(colours, (0.5, 99.5), method="nearest").tolist()
@@ -96,7 +99,7 @@ def views_of(plane: Array, batch: Batch) -> list[Array]:
     return views
 
 
-def as_rgb(plane: Array, batch: Batch) -> Array:
+def _as_rgb(plane: Array, batch: Batch) -> Array:
     """A copy in uint8, over white. Data is stretched over its own range."""
     if not _has_colours(batch):
         values = np.nan_to_num(plane[..., :1].astype(float), posinf=0, neginf=0)

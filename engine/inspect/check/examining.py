@@ -7,7 +7,7 @@ import numpy as np
 
 from ....kernels.geometry import Array
 from ....kernels.levels import UINT8
-from ...curation.measuring import Measuring, as_rgb
+from ...curation.measuring import Measuring
 from ...curation.signatures import luma_of
 from ...sinks.base import Item, Result
 from ..display import shown
@@ -38,7 +38,7 @@ class Examining(Measuring):
         super().keep(result, plane, frames)
         item, batch = result.item, result.batch
         if frames == 1 and not batch.is_clip:
-            self._looks[item.index] = _looks(plane, result)
+            self._looks[item.index] = _looks(plane, self._seen[item.index].luma, result)
         if item.tickets:
             figures, faults, _ = audit_labels(result, self._drawn_on)
             self._labelled[item.index] = Labelled(Counter(map(class_of, figures)), faults)
@@ -56,11 +56,11 @@ class Examining(Measuring):
         return measured, looks, labelled
 
 
-def _looks(plane: Array, result: Result) -> tuple[float, float, float]:
+def _looks(plane: Array, luma: Array, result: Result) -> tuple[float, float, float]:
     """Deep levels may fill little of their type, so all but their brightness is judged once stretched."""
     batch = result.batch
     is_plain = plane.dtype == UINT8 and batch.channels - batch.alpha in (1, 3)
-    luma = luma_of(as_rgb(plane, batch) if is_plain else shown(plane, batch).pixels)
+    luma = luma if is_plain else luma_of(shown(plane, batch).pixels)
     if is_plain:
         brightness = _highlight(luma)
     elif plane.dtype.kind == "u" and batch.nodata is None:
