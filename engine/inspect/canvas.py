@@ -2,6 +2,7 @@
 
 import colorsys
 import io
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -70,12 +71,13 @@ class Canvas:
 def check_name(path: str) -> None:
     if not path.lower().endswith(_SUFFIXES):
         raise PixmillError(f"{path}: the picture's name must end in one of {', '.join(_SUFFIXES)}")
-
-
-def is_drawing(path: str) -> bool:
-    """Whether pixmill drew this file, so that it may be replaced although it lies among the inputs."""
-    with open(path, "rb") as file:
-        return _SIGNATURE.encode() in file.read(1024)
+    if os.path.isfile(path):  # `preview *.png` puts a picture of the user's here
+        with open(path, "rb") as file:
+            head = file.read(1024)
+        if head and _SIGNATURE.encode() not in head:
+            raise PixmillError(
+                f"{path}: pixmill did not draw it, so it is never replaced; choose another name"
+            )
 
 
 def class_colour(shade: int) -> Colour:

@@ -10,7 +10,6 @@ from ..codecs.picture import ReadOptions
 from ..errors import PixmillError
 from ..sources import Listing, Source
 from ..storage.places import relative
-from .canvas import is_drawing
 
 
 def pixel_chain(steps: list[str], volume: bool) -> Chain:
@@ -20,11 +19,8 @@ def pixel_chain(steps: list[str], volume: bool) -> Chain:
 
 
 def spare_drawing(path: str, source: Source, listing: Listing) -> None:
-    """An earlier drawing inside SRC is no input, and an input is never drawn over."""
-    name = relative(path, source.root)
-    if name and name in listing.names:
-        if not is_drawing(path):
-            raise PixmillError(f"{path}: is an input, which is never replaced; choose another name")
+    """An earlier drawing inside SRC is no input."""
+    if name := relative(path, source.root):
         listing.take(name.__eq__)
 
 

@@ -82,6 +82,7 @@ def test_a_preview_passes_over_failures_and_never_replaces_an_input(pixmill):
         code, _, err = pixmill("preview in in/sheet.png blur:3")
         assert code == 1 and err.startswith("0.png: ") and "shows 1 input" in err
     assert pixmill("preview in in/a.png")[0] == pixmill("preview in blur:3")[0] == 2
+    assert pixmill("preview in/sheet.png in/a.png")[0] == 2  # as a shell's `in/*.png` may give
     assert np.array_equal(pixels_of("in/a.png"), noise())
 
 
