@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from chains import Case, assert_same
 from oracles import noise
+from random_ops import run_plan
 from random_tones import random_tone_job
 from test_fusing import run_on_parts
 from test_plan import corners, plan_of
@@ -34,6 +35,16 @@ def test_parts_equal_the_formulas(device, seed):
 )
 def test_retouches_need_no_pass_of_their_own(chain, operations):
     assert [each.operation and type(each.operation) for each in plan_of(chain)] == operations
+
+
+@pytest.mark.parametrize(
+    "step", ["color:brightness=0.9:contrast=1.1", "color:brightness=1.1:hue=0.1", "noise:900", "rotate:10"]
+)
+def test_uint16_is_computed_in_float32(step):
+    """In float64, about one value in a thousand would round the other way."""
+    sample = np.random.default_rng(0).integers(0, 2**16, (1, 150, 150, 3), np.uint16)
+    batch = Case((step,), [sample], "frames").applied()
+    assert_same(run_plan(batch.plan, [sample], "cpu"), [batch.ops[0].formula(sample, 0)])
 
 
 def test_only_the_needed_region_is_computed():

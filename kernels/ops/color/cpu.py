@@ -50,12 +50,13 @@ def _adjust(
     white, nodata, limits = own.format[0], own.format[3], (own.limits[0], own.limits[1])
     gain, contrast, offset, saturation, gamma = own.gain, own.contrast, offsets[0], own.saturation, own.gamma
     turns, apart = (own.turns[0], own.turns[1], own.turns[2]), min(channels - 1, 1)
+    real = type(gain)  # Numba would take uint16 times float32 as float64
     for pixel in range(len(values) // channels):
         at = np.uint64(pixel * channels)
         places = at, at + np.uint64(apart), at + np.uint64(2 * apart)
         r, g, b = values[places[0]], values[places[1]], values[places[2]]
         is_whole = not may_be_missing or _is_known(r, nodata) & _is_known(g, nodata) & _is_known(b, nodata)
-        rgb = _clamped((r * gain, g * gain, b * gain), limits)
+        rgb = _clamped((real(r) * gain, real(g) * gain, real(b) * gain), limits)
         if has_contrast:
             rgb = _blended(rgb, contrast, offset, limits)
         if has_saturation:
@@ -93,7 +94,7 @@ def _sum(
         for i in range(len(run)):
             is_seen = not has_alpha or run[np.uint64(i - i % channels + channels - 1)] > 0
             is_counted = is_seen & (not may_be_missing or _is_known(run[i], nodata))
-            share = _between(run[i] * gain, low, high) * _UNIT if is_counted else _ZERO
+            share = _between(type(gain)(run[i]) * gain, low, high) * _UNIT if is_counted else _ZERO
             if has_alpha or may_be_missing:
                 gaps[i] += not is_counted
             if is_signed:

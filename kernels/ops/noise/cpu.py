@@ -28,5 +28,5 @@ def _add(values: Array, front: int, top: int, left: int, terms: Array, is_whole:
             first, second = row_key(key[0], key[1], front + z, top + y)
             line, results = values[z, y], out[z, y]
             for x in range(len(line)):
-                value = line[x] + normal(first, second, left + x) * sigma
+                value = type(sigma)(line[x]) + normal(first, second, left + x) * sigma
                 results[x] = np.rint(min(max(value, low), high)) if is_whole else value
