@@ -11,11 +11,13 @@ from ..engine.errors import PixmillError
 
 def refuse_pattern(src: str) -> str:
     """One that was quoted, and so arrives as it was typed."""
-    if (wild := re.search(r"[^/]*[*?]", src)) and "://" not in src and not os.path.lexists(src):
+    glob = re.sub(r"\{\d+\.\.\d+\}", "*", src)  # WebDataset's way to name shards
+    if (wild := re.search(r"[^/]*[*?]", glob)) and "://" not in src and not os.path.lexists(src):
         from glob import iglob
 
-        if any(iglob(src, recursive=True)):
-            raise PixmillError(f"{src}: {_advice(os.path.dirname(src[: wild.start()]), src[wild.start() :])}")
+        if any(iglob(glob, recursive=True)):
+            folder, pattern = os.path.dirname(glob[: wild.start()]), glob[wild.start() :]
+            raise PixmillError(f"{src}: {_advice(folder, pattern)}")
     return src
 
 

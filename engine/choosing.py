@@ -35,9 +35,12 @@ def choose(source: Source, listing: Listing, options: Options) -> Callable[[str]
         listed |= {each for each in folders if each == "./" or any(name.startswith(each) for name in listed)}
 
     def is_chosen(name: str) -> bool:
-        if (listed is not None and name not in listed) or any(glob.matches(name) for glob in exclude):
+        if listed is not None and name not in listed:
             return False
-        return not include or any(glob.matches(name) or glob.may_match_in(name) for glob in include)
+        archive = source.archive_of(name)
+        if any(glob.matches(name, archive) for glob in exclude):
+            return False
+        return not include or any(glob.matches(name, archive) or glob.may_match_in(name) for glob in include)
 
     if not any(map(is_chosen, reachable)):
         given = {
@@ -69,8 +72,9 @@ class _Glob:
         except re.error as error:
             raise PixmillError(f"{option} {text}: {error.msg}") from None
 
-    def matches(self, name: str) -> bool:
-        return bool(self._match(name))
+    def matches(self, name: str, archive: str | None) -> bool:
+        """An archive stands for its members, as a folder does."""
+        return bool(self._match(name) or (archive and self._match(archive)))
 
     def may_match_in(self, name: str) -> bool:
         if not name.endswith("/"):

@@ -4,6 +4,7 @@ import os
 import pytest
 from labels.layouts import find
 from labels.sets import put
+from sources.archives import picture, write
 
 from pixmill.engine import PixmillError
 
@@ -96,3 +97,19 @@ def test_choosing_nothing_is_refused(src, tmp_path, options, text, cause):
     put(tmp_path / "list", text)
     with pytest.raises(PixmillError, match=cause):
         find(src, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "wanted"),
+    [
+        ({"include": "*.tar"}, ["0.png", "1.png"]),
+        ({"include": "./01.tar"}, ["1.png"]),
+        ({"include": "*.png", "exclude": "00.*"}, ["1.png", "loose.png"]),
+    ],
+)
+def test_an_archive_stands_for_its_members(tmp_path, options, wanted):
+    for number in range(2):
+        write(tmp_path / f"shards/0{number}.tar", {f"{number}.png": picture(number)})
+    put(tmp_path / "shards/loose.png", "")
+    inputs = find(tmp_path / "shards", **options)
+    assert list(filter(inputs.chosen, inputs.listing.names)) == wanted

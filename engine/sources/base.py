@@ -93,6 +93,10 @@ class Source(ABC):
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
+    def archive_of(self, name: str) -> str | None:
+        """The name of the archive in SRC that this file is a member of."""
+        return None
+
     @property
     def home(self) -> str:
         """What the record knows this SRC by. Files of one folder share it, as their names cannot clash."""

@@ -63,6 +63,10 @@ class UnpackedSource(Source):
     def path(self, name: str) -> str:
         return self._holder(name).path(name)
 
+    def archive_of(self, name: str) -> str | None:
+        place = self._members.places.get(name) if self._members else None
+        return place.archive.name if place else None
+
     def read(self, name: str) -> bytes:
         return self._holder(name).read(name)
 

@@ -124,6 +124,12 @@ def test_a_pattern_as_src_is_shown_include(pixmill, line):
     assert code == 2 and "write in --include '*.png'" in error and not Path("out").exists()
 
 
+def test_a_range_of_shards_is_a_pattern(pixmill):
+    Path("part-01.tar").touch()
+    code, _, error = pixmill("run part-{00..09}.tar out")
+    assert code == 2 and "write . --include 'part-*.tar'" in error
+
+
 def test_a_name_with_a_star_is_no_pattern(pixmill):
     fill(Path("a*"), "a.png")
     assert pixmill("run a* out filter:1,2/3,4 --device cpu --dry-run")[0] == 0

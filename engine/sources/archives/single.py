@@ -40,6 +40,9 @@ class ArchiveSource(UnpackedSource):
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
+    def archive_of(self, name: str) -> None:
+        """The archive is SRC itself, and so has no name in it."""
+
     def has(self, name: str) -> bool:
         return name in self._holder(name)
 
