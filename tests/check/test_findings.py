@@ -241,3 +241,11 @@ def test_the_command_line_and_its_pipe(tmp_path):
     assert (code, found["blank"], found["failures"][0]["source"]) == (1, ["white.png"], "empty.png")
     assert found["classes"] == {"(none)": {"all": {"images": 5, "objects": 0}}}
     assert sorted(it.name for it in (tmp_path / "clean").glob("[!.]*")) == ["a.png", "b\n.png"]
+
+
+def test_classes_that_are_spelt_almost_alike_give_a_warning(src):
+    textures(src, "A/0.jpg", "a/1.jpg", "hard_hat/2.jpg")
+    assert not check(src).summary.warnings
+    textures(src, "Hard hat/3.jpg")
+    (warning,) = check(src).summary.warnings
+    assert "'Hard hat' and 'hard_hat'" in warning

@@ -1,5 +1,6 @@
 """One reading of a set, and what it finds."""
 
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -114,6 +115,7 @@ def check_set(
             plan.tickets = [tuple(map(Lenient, tickets)) for tickets in plan.tickets]
         ledger.failed(plan.faults)
         with_objects = _examine(found, plan, dispatcher, ledger, folders)
+        _warn_of_spellings(found, ledger)
         ledger.summary.device = dispatcher.device or ledger.summary.device
         precedence = 2 * (np.array(found.splits) == "train")  # as --dedupe has it
         precedence[list(with_objects)] -= 1
@@ -193,3 +195,13 @@ def _examine(
     found.label_faults[:0] = (fault for index in sorted(faults) for fault in faults[index])
     found.outliers = find_outliers(found.measures, looks)
     return accounted
+
+
+def _warn_of_spellings(found: Findings, ledger: Ledger) -> None:
+    """`Helmet` beside `helmet` is most often one class that was typed in two ways."""
+    spellings = defaultdict[str, list[str]](list)
+    for name in found.classes:
+        if len(name) > 1:  # in a set of letters, `A` is not `a`
+            spellings[re.sub(r"[\s_-]+", " ", name).strip().casefold()].append(name)
+    if alike := [" and ".join(map(repr, names)) for names in spellings.values() if len(names) > 1]:
+        ledger.warn(f"classes are spelt almost alike, such as {alike[0]}; --class-map merges them")
