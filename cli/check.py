@@ -126,7 +126,7 @@ def _lines(found: Findings) -> Iterator[str]:
         yield from _class_table(found)
     if any(kinds.values()):
         yield ""
-        yield "--html and --json list all findings. For a copy with them mended or left out:"
+        yield "--html and --json list all findings. For a copy with them fixed or left out:"
         yield f"  {Commands(found.src, found.options).of_passed(dedupe=bool(found.duplicates))}"
 
 

@@ -30,11 +30,14 @@ class Progress(QuietProgress):
     def __init__(self, lists_plans: bool) -> None:
         self._lists_plans = lists_plans
         self._bar: Any = None
+        self._device = ""
         self._done = self._total = 0
         self._last_line = time.monotonic()
 
     def started(self, device: str, inputs: int, purpose: str) -> None:
-        say(f"{count(inputs, 'input')} to {purpose} on {device}")
+        where = "" if device == self._device else f" on {device}"
+        say(f"{count(inputs, 'input')} to {purpose}{where}")
+        self._device = device
         self.close()
         self._done, self._total = 0, inputs
         if sys.stderr.isatty():

@@ -138,7 +138,7 @@ class ArrayPacker(Packer):
         if result.shape != row.shape:
             mend = "add a step such as resize:224, crop:224 or letterbox:224"
             if len(result.shape) != len(row.shape):
-                mend = "keep animations and stacks apart from single images; for clips, add --per-frame"
+                mend = "--exclude the single images or those with several frames; for clips, add --per-frame"
             elif result.channels != row.channels:
                 mend = "pick as many channels of each with bands"
             elif len(row.shape) > 3:

@@ -67,7 +67,10 @@ class Reader(Archive):
 
     def _open_table(self) -> Any:
         if not find_spec("pyarrow"):
-            raise PixmillError("Parquet needs an extra; add it with: pip install 'pixmill[parquet]'")
+            raise PixmillError(
+                "Parquet needs an extra; add it with: pip install 'pixmill[parquet]', "
+                "or if the tables hold no pictures, add --exclude '*.parquet'"
+            )
         from pyarrow.parquet import ParquetFile
 
         return ParquetFile(
