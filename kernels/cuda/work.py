@@ -64,6 +64,10 @@ class Share(NamedTuple):
     rows: Integers
     channels: range
 
+    def of_channels(self, values: Array) -> Array:
+        """Its own along the last axis, filled up to the MAX_CHANNELS that a job has room for."""
+        return values.take(self.channels.start + np.arange(MAX_CHANNELS), axis=-1, mode="clip")
+
 
 @dataclass(frozen=True)
 class Storing:

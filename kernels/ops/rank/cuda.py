@@ -7,7 +7,7 @@ import numpy as np
 
 from ...cuda.pixel_format import as_bytes, c_type
 from ...cuda.runtime import current_gpu, round_up
-from ...cuda.work import CHUNK, MAX_CHANNELS, TILE_VALUES, Share, Work, window
+from ...cuda.work import CHUNK, TILE_VALUES, Share, Work, window
 from ...geometry import Border, X, Y
 from ..base import of_rows
 from . import NETWORK_TAPS, Rank
@@ -20,8 +20,7 @@ def rank(op: Rank, work: Work, share: Share) -> None:
     extents, fill = (of_rows(each, share.rows, axes=1) for each in (op.extents, op.fill))
     border, start = get_args(Border).index(op.border), work.jobs["start"] - extents // 2
     if op.has_byte_kernel:
-        fill = fill.take(share.channels.start + np.arange(MAX_CHANNELS), axis=-1, mode="clip")
-        _on_bytes(op, work.setting(border=border, start=start, fill=fill))
+        _on_bytes(op, work.setting(border=border, start=start, fill=share.of_channels(fill)))
         return
     extents, fill = np.atleast_2d(extents.astype(np.int32), fill)
     terms = op.format.records(len(share.rows), extent=extents, fill=fill)

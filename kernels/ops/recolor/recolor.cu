@@ -31,7 +31,8 @@ __forceinline__ void put_larger_first(Axis& first, Axis& second) {
     second = is_in_order ? other : one;
 }
 
-__forceinline__ void interpolate(const int* curves, const int* grid, int side, const Pixel& pixel, int (&light)[COLORS]) {
+__forceinline__ void interpolate(const int* curves, const int* grid, int side, const Pixel& pixel,
+                                 int (&light)[COLORS]) {
     Axis axes[3] = {{0, 3 * side * side}, {0, 3 * side}, {0, 3}};
     const int* corner = grid;
     UNROLL for (int axis = 0; axis < 3; axis++) {

@@ -13,7 +13,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) axis(TILE_PARAMETERS) {
         const auto at = [&](int tap) {
             int from[] = {place[0], place[1], place[2]};
             from[AXIS] = tap;
-            return real<Real>(strip.pixel(job.start.z + from[0], job.start.y + from[1], job.start.x + from[2])[column.channel]);
+            return real<Real>(
+                strip.pixel(job.start.z + from[0], job.start.y + from[1], job.start.x + from[2])[column.channel]);
         };
         Footprint footprint(job.weights, size[AXIS], place[AXIS]);
         const Real centre = SKIPS_NAN ? at(footprint.centre) : 0;

@@ -21,7 +21,8 @@ __forceinline__ void mix_rows(const Strip& strip, int left, int values) {
             Source found[GROUP][THREAD_COLUMNS];
             UNROLL for (int t = 0; t < GROUP; t++, line += pitch)
                 UNROLL for (int c = 0; c < THREAD_COLUMNS; c++)
-                    if (t < rest && threadIdx.x + c * THREADS < values) found[t][c] = in_source(line + c * THREADS * sizeof(Source));
+                    if (t < rest && threadIdx.x + c * THREADS < values)
+                        found[t][c] = in_source(line + c * THREADS * sizeof(Source));
             UNROLL for (int t = 0; t < GROUP; t++)
                 UNROLL for (int c = 0; c < THREAD_COLUMNS; c++)
                     if (t < rest) sums[c] += weights.of[t] * real<Real>(found[t][c]);

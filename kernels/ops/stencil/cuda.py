@@ -7,7 +7,7 @@ import numpy as np
 
 from ...cuda.copies import copy
 from ...cuda.runtime import current_gpu, upload
-from ...cuda.work import MAX_CHANNELS, Share, Work, in_rounds
+from ...cuda.work import Share, Work, in_rounds
 from ...geometry import Border, Integers, Z
 from ...levels import UINT8
 from ...weights import Kernel
@@ -25,8 +25,7 @@ def correlate(op: Stencil, work: Work, share: Share) -> None:
     fill = of_rows(op.fill, share.rows, axes=1)
     work = work.setting(border=get_args(Border).index(op.border), centre=anchor + shift)
     if work.dtype == UINT8:
-        channels = share.channels.start + np.arange(MAX_CHANNELS)
-        work = work.setting(fill=fill.take(channels, axis=-1, mode="clip"))
+        work = work.setting(fill=share.of_channels(fill))
     else:
         work = work.with_table(fill.astype(np.float64), axes=1)
     if op.per_plane:

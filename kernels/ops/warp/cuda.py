@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...cuda.runtime import upload
-from ...cuda.work import MAX_CHANNELS, Share, Work
+from ...cuda.work import Share, Work
 from ...levels import UINT8
 from ..base import of_rows
 from . import Warp
@@ -21,7 +21,7 @@ def warp(op: Warp, work: Work, share: Share) -> None:
     fields = {"weights": address + 6 * terms.itemsize * np.arange(len(terms))}
     bits = op.fraction_bits(work.dtype)
     if work.dtype == UINT8:
-        fields["fill"] = fill.take(share.channels.start + np.arange(MAX_CHANNELS), axis=-1, mode="clip")
+        fields["fill"] = share.of_channels(fill)
         work.setting(memory, **fields).launch(
             "ops/warp/warp.cu", ROWS, RESIDENT, BITS=bits, PATCH_COLUMNS=PATCH_COLUMNS, IN_FLIGHT=IN_FLIGHT
         )

@@ -59,7 +59,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) write_pixels(ON_TILES) {
     const i64 luma_pitch = file.pitch(0);
 
     for (int row = top + threadIdx.x / PATCH_SIDE; row < min(top + TILE_SIDE, height); row += PATCH_SIDE) {
-        for (int column = left + threadIdx.x % PATCH_SIDE; column < min(left + TILE_SIDE, width); column += PATCH_SIDE) {
+        for (int column = left + threadIdx.x % PATCH_SIDE; column < min(left + TILE_SIDE, width);
+             column += PATCH_SIDE) {
             const int down = is_upside_down ? height - 1 - row : row, along = is_mirrored ? width - 1 - column : column;
             const int y = is_transposed ? along : down, x = is_transposed ? down : along;
             const int luma = __ldg(lumas + y * luma_pitch + x);
