@@ -3,14 +3,14 @@ from dataclasses import dataclass, replace
 from ...kernels import ops
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import SameSize, argument
+from .base import Unmoving, argument
 from .values import MAX_CHANNELS, several, whole
 
 NUMBERS = several(whole(0, 65535), "a list", most=MAX_CHANNELS)
 
 
 @dataclass(frozen=True, eq=False)
-class Bands(SameSize):
+class Bands(Unmoving):
     """Pick and order the channels. One may be picked more than once.
 
     An image file's alpha stays alpha if it is picked last, after others.
@@ -20,10 +20,6 @@ class Bands(SameSize):
     example = "bands:3,2,1"
 
     bands: tuple[int, ...] = argument(NUMBERS, "The channels, counted from 0.")
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         last = batch.bands - 1

@@ -249,6 +249,14 @@ class SameSize(Step):
         return result
 
 
+class Unmoving(SameSize):
+    """A step that changes values alone. No pixel changes place, so any label stays valid."""
+
+    @property
+    def may_move(self) -> bool:
+        return False
+
+
 def _check_alike(before: Batch, after: Batch) -> None:
     """The samples that a step leaves out stay in one batch with the others."""
     changes = {

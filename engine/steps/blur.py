@@ -7,7 +7,7 @@ from ...kernels import weights
 from ...kernels.geometry import Border, Z
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import SameSize, argument, zyx
+from .base import Unmoving, argument, zyx
 from .mixing import mixed
 from .ranges import SeveralVarying, differs, highest, ranged
 from .stencils import (
@@ -26,7 +26,7 @@ SIZES = or_per_sample(size(ranged(whole(1, weights.MAX_SIDE), stride=2)))
 
 
 @dataclass(frozen=True, eq=False)
-class Blur(SameSize):
+class Blur(Unmoving):
     """Replace each pixel by the mean of a window around it.
 
     The sum is divided by the window's full area, and integers take ties to even. The window may be even,
@@ -55,10 +55,6 @@ class Blur(SameSize):
     @property
     def needs_volume(self) -> bool:
         return self._kernel.extent[Z] > 1
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         if differs(self.size):

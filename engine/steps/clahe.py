@@ -2,14 +2,14 @@ from dataclasses import dataclass
 
 from ...kernels import ops
 from ..batch import Batch
-from .base import SameSize, argument, zyx
+from .base import Unmoving, argument, zyx
 from .equalize import check_countable
 from .ranges import Varying, varying
 from .values import number, size, whole
 
 
 @dataclass(frozen=True, eq=False)
-class Clahe(SameSize):
+class Clahe(Unmoving):
     """Raise local contrast: equalize tiles, with a limit, and blend between them, as OpenCV's CLAHE does.
 
     It takes integers of up to 16 bits. RGB is changed by its luma, and other channels each alone. So is each
@@ -21,10 +21,6 @@ class Clahe(SameSize):
 
     clip: Varying = argument(varying(number(0.01, 65536)), "The most that contrast is raised by.", default=2)
     tiles: tuple[int, ...] = argument(size(whole(1, 32), axes=2), "How many, across and down.", default=(8,))
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         check_countable(batch)

@@ -6,7 +6,7 @@ from ...kernels import ops
 from ...kernels.pixel_format import PixelFormat
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import SameSize, argument
+from .base import Unmoving, argument
 from .ranges import Varying, varying
 from .values import number
 
@@ -15,7 +15,7 @@ _FACTORS = "brightness", "contrast", "saturation", "gamma"
 
 
 @dataclass(frozen=True, eq=False)
-class Color(SameSize):
+class Color(Unmoving):
     """Change brightness, contrast, saturation, gamma and hue, in that order, as torchvision's adjust_* do.
 
     Saturation and hue take RGB, and leave grey as it is. Integers are clamped, and floats are not.
@@ -36,10 +36,6 @@ class Color(SameSize):
     hue: Varying = argument(
         varying(number(-0.5, 0.5)), "The share of the circle that it turns by.", default=0
     )
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         format = batch.pixel_format

@@ -1,5 +1,5 @@
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from ..batch import MAX_LENGTH, Batch, describe_size
 from ..errors import PixmillError
 from .base import Step, argument, by_row, fill_for, zyx
 from .values import NUMBERS, SIZE, Numbers, PerSample, choice, number, or_per_sample, or_word, several, whole
+
+Position: TypeAlias = tuple[float, ...] | PerSample[tuple[float, ...]] | Literal["random"]
 
 SIZE_MEANING = "The window. A depth crops slices or time."
 POSITION = or_word("random", or_per_sample(several(number(0, 1), "X,Y[,Z]")))
@@ -20,9 +22,7 @@ class Cropping(Step):
     """The window that crop and crop-mirror-normalize take."""
 
     size: tuple[int, ...] | None = argument(SIZE, SIZE_MEANING, default=None)
-    pos: tuple[float, ...] | PerSample[tuple[float, ...]] | Literal["random"] = argument(
-        POSITION, "Where it lies: 0 is the first edge and 1 the last.", default=(0.5,)
-    )
+    pos: Position = argument(POSITION, "Where it lies: 0 is the first edge and 1 the last.", default=(0.5,))
     at: tuple[int, ...] | PerSample[tuple[int, ...]] | None = argument(
         CORNER, "Its first corner in pixels, in place of `pos`.", default=None
     )

@@ -3,11 +3,11 @@ from dataclasses import dataclass
 from ...kernels import ops
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import SameSize
+from .base import Unmoving
 
 
 @dataclass(frozen=True, eq=False)
-class Equalize(SameSize):
+class Equalize(Unmoving):
     """Spread each channel's levels evenly from black to white; on uint8, as OpenCV's equalizeHist does.
 
     It takes integers of up to 16 bits. Each frame has its own tables; a volume has one per channel. A
@@ -16,10 +16,6 @@ class Equalize(SameSize):
 
     name = "equalize"
     example = "equalize"
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         check_countable(batch)

@@ -5,13 +5,13 @@ import numpy as np
 from ...kernels import ops
 from ...kernels.geometry import Array, Region, Triples, Z
 from ..batch import Batch
-from .base import SameSize, argument, fill_for
+from .base import Unmoving, argument, fill_for
 from .ranges import Bounds, Range, Varying, bounds, varying
 from .values import NUMBERS, Numbers, number
 
 
 @dataclass(frozen=True, eq=False)
-class Erase(SameSize):
+class Erase(Unmoving):
     """Paint over a box at a random place, as torchvision's RandomErasing does. Labels stay as they are.
 
     All frames lose the same box. In a volume it has a depth too, and `area` is its share of the volume.
@@ -33,10 +33,6 @@ class Erase(SameSize):
     @property
     def is_random(self) -> bool:
         return True
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         size = self._sizes(batch)

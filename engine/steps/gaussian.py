@@ -8,7 +8,7 @@ from ...kernels import weights
 from ...kernels.geometry import Array, Border, X, Y, Z
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import SameSize, argument, zyx
+from .base import Unmoving, argument, zyx
 from .mixing import mixed
 from .ranges import Range, SeveralVarying, differs, highest, numbers_in, ranged
 from .stencils import BORDER_MEANING, FILL_MEANING, check_extent, drawn_stencil, is_on_bytes, stencil, widened
@@ -19,7 +19,7 @@ SIZES = size(whole(0, weights.MAX_SIDE))
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian(SameSize):
+class Gaussian(Unmoving):
     """Blur with the weights exp(-t^2 / (2 sigma^2)), divided by their sum.
 
     Give sigma, size or both. One value serves every axis, a volume's depth included; frames never mix.
@@ -65,10 +65,6 @@ class Gaussian(SameSize):
         else:
             sigmas, sizes = zyx(sigma, sigma[0]), zyx(self.size, self.size[0])
         return list(map(_bell, sigmas, sizes))
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         make = partial(_kernel, self, batch.kind == "volume", is_on_bytes(batch))

@@ -4,13 +4,13 @@ import numpy as np
 
 from ...kernels import ops
 from ..batch import Batch, mix
-from .base import SameSize, argument
+from .base import Unmoving, argument
 from .ranges import Varying, varying
 from .values import number
 
 
 @dataclass(frozen=True, eq=False)
-class Noise(SameSize):
+class Noise(Unmoving):
     """Add normal noise. Each channel of each pixel has its own, in every frame."""
 
     name = "noise"
@@ -23,10 +23,6 @@ class Noise(SameSize):
     @property
     def is_random(self) -> bool:
         return True
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         keys = (batch.uniform("key") * 2**53).astype(np.uint64)

@@ -1,5 +1,4 @@
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -8,8 +7,8 @@ from ...kernels.ops import Extend, Window
 from ..batch import Batch
 from ..errors import PixmillError
 from .base import Step, argument, by_row, fill_for, zyx
-from .crop import POSITION
-from .values import BORDER, NUMBERS, SIZE, Numbers, PerSample
+from .crop import POSITION, Position
+from .values import BORDER, NUMBERS, SIZE, Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,7 @@ class Pad(Step):
 
     size: tuple[int, ...] | None = argument(SIZE, "The least size. A depth needs a volume.", default=None)
     multiple: tuple[int, ...] | None = argument(SIZE, "What each side is a multiple of.", default=None)
-    pos: tuple[float, ...] | PerSample[tuple[float, ...]] | Literal["random"] = argument(
+    pos: Position = argument(
         POSITION, "Where the input lies: 0 is the first edge and 1 the last, rounded down.", default=(0.5,)
     )
     border: Border = argument(BORDER, "What the margins show.", default="constant")

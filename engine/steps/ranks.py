@@ -12,7 +12,7 @@ from ...kernels.ops.rank import Pick, Rank
 from ...kernels.weights import MAX_SIDE
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import SameSize, argument, fill_for, zyx
+from .base import Unmoving, argument, fill_for, zyx
 from .ranges import SeveralVarying, has_range, ranged, terms
 from .stencils import BORDER_MEANING, FILL_MEANING
 from .values import BORDER, NUMBERS, Numbers, PerSample, all_values, or_per_sample, size, whole
@@ -21,7 +21,7 @@ WINDOW = or_per_sample(size(ranged(whole(1, MAX_SIDE), stride=2)))
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking(SameSize):
+class Ranking(Unmoving):
     pick: ClassVar[Pick]
     most_taps: ClassVar[int]
 
@@ -45,10 +45,6 @@ class Ranking(SameSize):
     @property
     def needs_volume(self) -> bool:
         return self._largest[Z] > 1
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         extents = np.array(self._largest)

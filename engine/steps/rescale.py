@@ -6,7 +6,7 @@ import numpy as np
 from ...kernels.levels import UINT16, full_white
 from ...kernels.ops import Linear, Stretch
 from ..batch import Batch
-from .base import SameSize, Yield, argument, black_level
+from .base import Unmoving, Yield, argument, black_level
 from .values import PIXEL_TYPE, Value, number
 
 
@@ -37,7 +37,7 @@ SPAN = Value("LOW,HIGH, rising: two levels as in 0,4095, or two percentiles as i
 
 
 @dataclass(frozen=True, eq=False)
-class Rescale(SameSize):
+class Rescale(Unmoving):
     """Map a range of levels to all of a type's, or to 0..1 for floats, and clamp what lies outside.
 
     Percentiles are of all the sample's channels and frames together, without NaN and no-data; in a video
@@ -53,10 +53,6 @@ class Rescale(SameSize):
     @property
     def yields(self) -> Yield:
         return "picture"
-
-    @property
-    def may_move(self) -> bool:
-        return False
 
     def apply(self, batch: Batch) -> Batch:
         span, dtype = self.range, np.dtype(self.dtype)
