@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 import string
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -17,11 +16,10 @@ from .labels.labelling import Labelling
 from .options import Options
 from .repacking import EarlierPacks
 from .sources import Listing, Source, is_archive, open_source
+from .splits import SPLIT_FOLDER, SPLIT_NAMES
 from .storage.places import is_clutter
 from .storage.urls import is_url, redacted
 
-_SPLITS = ("train", "training", "val", "valid", "validation", "test", "testing")
-_SPLIT = re.compile(rf"(?:{'|'.join(_SPLITS)})(?:20\d\d)?", re.IGNORECASE)
 """With COCO's year, if any."""
 
 Place: TypeAlias = tuple[str, ...]
@@ -82,7 +80,7 @@ def find_classes(
     layout, given = _layout(places), read_class_names(options.classes) if options.classes else []
     stated = {name: packs.class_of(name, each) for name, each in labelling.classes.items()}
     root = source.root if is_url(source.root) else os.path.abspath(source.root)
-    is_split = not (layout.splits or options.classes) and _SPLIT.fullmatch(posixpath.basename(root))
+    is_split = not (layout.splits or options.classes) and SPLIT_FOLDER.fullmatch(posixpath.basename(root))
 
     def beside(wrapper: Place) -> set[str]:
         others = _classes_of_other_splits(root, wrapper) if is_split else ()
@@ -163,7 +161,7 @@ def _layout(places: set[Place]) -> Layout:
             break
         depth, places = depth + 1, {place[1:] for place in places} - {()}
     splits = frozenset(_folder_at(1, place) for place in places)
-    if len(splits) > 1 and all(map(_SPLIT.fullmatch, splits)):
+    if len(splits) > 1 and all(map(SPLIT_FOLDER.fullmatch, splits)):
         return Layout(splits, depth + 1, depth)
     return Layout()
 
@@ -171,7 +169,7 @@ def _layout(places: set[Place]) -> Layout:
 def _splits(places: set[Place]) -> frozenset[str]:
     """Among other folders, `train` is a class: unless there are several splits, with folders in them."""
     tops = {place[0] for place in places}
-    named = frozenset(filter(_SPLIT.fullmatch, tops))
+    named = frozenset(filter(SPLIT_FOLDER.fullmatch, tops))
     has_folders = any(place[0] in named and len(place) > 1 for place in places)
     return named if named == tops or (has_folders and len(named) > 1) else frozenset()
 
@@ -184,7 +182,8 @@ def _classes_of_other_splits(root: str, wrapper: Place) -> Iterator[str]:
             yield from (_folder_at(depth, place) for place in places if place[:depth] == wrapper)
             return
         for split in os.listdir(above):
-            path, is_other = os.path.join(above, split, *wrapper), split != own and _SPLIT.fullmatch(split)
+            path = os.path.join(above, split, *wrapper)
+            is_other = split != own and SPLIT_FOLDER.fullmatch(split)
             if is_other and os.path.lexists(path) and not os.path.isfile(path):
                 yield from (name for name in os.listdir(path) if _is_class(path, name))
     except OSError as error:
@@ -196,7 +195,8 @@ def _classes_of_other_splits(root: str, wrapper: Place) -> Iterator[str]:
 def _inputs_beside(above: str, own: str) -> Iterator[str]:
     """Those of the other splits in an archive or a store. A store may hold more, so each is asked for."""
     year = own.lstrip(string.ascii_letters)
-    others = {spell(name) + year for name in _SPLITS for spell in (str.lower, str.title, str.upper)} - {own}
+    spellings = str.lower, str.title, str.upper
+    others = {spell(name) + year for name in SPLIT_NAMES for spell in spellings} - {own}
     if any(map(is_archive, above.split("/"))):
         paths = (name.partition("/") for name in open_source(above).scan(_is_input).names)
         yield from (rest for split, _, rest in paths if split in others)

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from posixpath import basename, dirname
 from typing import NamedTuple
 
-_SPLIT = re.compile(
-    r"(?<![a-z])(?:train(?:ing)?|val(?:id|idation)?|test(?:ing)?)(?![a-z])|(?<=^images)t[rs]$", re.IGNORECASE
-)
+SPLIT_NAMES = "train", "training", "val", "valid", "validation", "test", "testing"
+SPLIT_WORDS = "|".join(SPLIT_NAMES)
+SPLIT_FOLDER = re.compile(rf"(?:{SPLIT_WORDS})(?:20\d\d)?", re.IGNORECASE)
+"""The whole name of a folder that says nothing but which split it is."""
+_SPLIT = re.compile(rf"(?<![a-z])(?:{SPLIT_WORDS})(?![a-z])|(?<=^images)t[rs]$", re.IGNORECASE)
 """As a word of a name, or as nnU-Net has it."""
 
 
@@ -18,6 +20,16 @@ class Splits(NamedTuple):
     held_out: set[str]
     testing: set[str]
     """Those of `held_out` that are for a test."""
+
+    @classmethod
+    def joined(cls, stated: Iterable["Splits"]) -> "Splits":
+        """What any of them states."""
+        joined = cls(set(), set(), set())
+        for each in stated:
+            joined.training.update(each.training)
+            joined.held_out.update(each.held_out)
+            joined.testing.update(each.testing)
+        return joined
 
     def add(self, split: str, names: Iterable[str]) -> None:
         """`split` is the name of a folder, a file or a key. It may tell nothing."""
@@ -31,8 +43,9 @@ def held_out(names: list[str], others: list[str], stated: list[Splits]) -> froze
     """By the folders of `names` and `others`, and by what label files state. There, training wins."""
     folders = _held_out_folders({dirname(name) for name in (*names, *others)})
     held = {name for name in names if dirname(name) in folders} if folders else set()
-    if training := set[str]().union(*(each.training for each in stated)):
-        held = held.union(*(each.held_out for each in stated)) - training
+    joined = Splits.joined(stated)
+    if joined.training:
+        held = (held | joined.held_out) - joined.training
     return frozenset(held)
 
 
@@ -40,8 +53,7 @@ def given_splits(names: list[str], stated: list[Splits]) -> dict[str, str]:
     """`train`, `val` or `test` for each input that is in one. Empty unless some are held out."""
     if not (held := held_out(names, [], stated)):
         return {}
-    training = set[str]().union(*(each.training for each in stated))
-    testing = set[str]().union(*(each.testing for each in stated))
+    training, _, testing = Splits.joined(stated)
     splits = {}
     for name in names:
         words = [found for folder in name.split("/")[:-1] if (found := _SPLIT.search(folder))]

@@ -1,9 +1,8 @@
 """--dedupe and --split: from a run's inputs to the same inputs, with what becomes of each."""
 
 from dataclasses import fields
-from functools import cache, partial, reduce
+from functools import cache, partial
 from itertools import chain, takewhile
-from operator import and_
 from posixpath import dirname
 
 import numpy as np
@@ -26,7 +25,7 @@ from ..process.loop import Failed
 from ..record.record import Record
 from ..settings import Settings
 from ..sources import Source
-from ..sources.base import ANYONE
+from ..sources.base import shared_mode
 from ..splits import held_out
 from ..steps import Keep
 from .duplicates import Duplicates, find_duplicates
@@ -72,7 +71,7 @@ class Curator:
 
     def keep(self) -> set[str]:
         """Returns what stands for its files in the record."""
-        mode = reduce(and_, set(self._inputs.listing.modes), ANYONE)
+        mode = shared_mode(set(self._inputs.listing.modes))
         keys = {self._memory.keep_pins(self._pins, mode)} if self._options.split else set()
         return keys | {self._memory.keep_measures(self._survey, mode)}
 

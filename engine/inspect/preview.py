@@ -2,9 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,13 +17,13 @@ from ..job.pools.inline import run_here
 from ..job.summary import Failure, Observer
 from ..options import Options
 from ..settings import Settings
-from ..sinks.base import Frames, Item, Result, Sink
+from ..sinks.base import Item, Result, Sink
 from ..sources import Source, open_source
 from ..steps import CropMirrorNormalize, Normalize, Step
 from ..storage.urls import redacted
 from .canvas import check_name
 from .display import Span, shown
-from .reading import pixel_chain, spare_drawing
+from .reading import pixel_chain, shown_plane, spare_drawing
 from .sheet import Cell, Pair, draw_cell, draw_sheet
 
 MOST_SHOWN, MOST_DRAWS, USUAL_DRAWS = 60, 8, 3
@@ -55,12 +53,7 @@ class _Drawing(Sink):
         if result.copy in self._drawn:
             return
         batch, like = result.batch, self._like
-        number = result.depth // 2 if batch.kind == "volume" else 0
-        if isinstance(result.content, Frames):
-            with closing(result.content.each(np.copy)) as frames:
-                plane = next(islice(frames, number, None)).content
-        else:
-            plane = np.asarray(result.content)[number]
+        plane = shown_plane(result)
         height, width, _ = plane.shape
         figures = [figure for label in result.labels() for figure in label.figures(width, height)]
         keeps_levels = all(op.keeps_levels and op.picked_channels is None for op in batch.ops)

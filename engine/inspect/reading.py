@@ -2,12 +2,16 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from ...kernels.geometry import Array
 from ..chain import Chain
 from ..codecs.picture import ReadOptions
 from ..errors import PixmillError
+from ..sinks.base import Frames, Result
 from ..sources import Listing, Source
 from ..storage.places import relative
 
@@ -22,6 +26,16 @@ def spare_drawing(path: str, source: Source, listing: Listing) -> None:
     """An earlier drawing inside SRC is no input."""
     if name := relative(path, source.root):
         listing.take(name.__eq__)
+
+
+def shown_plane(result: Result) -> Array:
+    """The one that stands for it in a drawing: a first frame, or a volume's middle slice."""
+    number = result.depth // 2 if result.batch.kind == "volume" else 0
+    if isinstance(result.content, Frames):
+        with closing(result.content.each(np.copy)) as frames:
+            return np.asarray(next(islice(frames, number, None)).content)
+    plane: Array = np.asarray(result.content)[number]
+    return plane
 
 
 def clip_frames(path: str, options: ReadOptions) -> Generator[Array]:

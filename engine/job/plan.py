@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import groupby
-from operator import and_
 from posixpath import dirname
 from typing import cast
 
@@ -18,7 +17,7 @@ from ..record.entries import Entry
 from ..settings import GPU_DECODED, Route, Settings, digest
 from ..sinks.naming import Names, name_outputs, tagged, untagged
 from ..sources import Source
-from ..sources.base import ANYONE
+from ..sources.base import shared_mode
 from ..storage.destination import Destination, Output
 from ..storage.guard import Guard
 
@@ -88,7 +87,7 @@ class JobPlan:
     def common_mode(self, indices: Iterable[int]) -> int:
         """For a file that is made from all of them."""
         modes = map(self.mode if self.has_labels else self.listing.modes.__getitem__, indices)
-        return reduce(and_, set(modes), ANYONE)
+        return shared_mode(set(modes))
 
     def fingerprint(self, index: int) -> str:
         """`RECIPE`, or with labels `RECIPE.N.VERSIONS`, where N of them hold positions and have a file."""

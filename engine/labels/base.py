@@ -212,8 +212,12 @@ def decoded_text(name: str, data: bytes) -> str:
 
 
 def read_lines(source: Source, name: str) -> list[str]:
-    """Those that hold something. Names of files and of classes need not be UTF-8."""
-    text = read_file(source, name).decode("utf-8-sig", "surrogateescape")
+    """Names of files and of classes need not be UTF-8."""
+    return filled_lines(read_file(source, name).decode("utf-8-sig", "surrogateescape"))
+
+
+def filled_lines(text: str) -> list[str]:
+    """Those that hold something, stripped."""
     return list(filter(None, map(str.strip, text.splitlines())))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import PixmillError
 from ..sources import open_source
 from ..storage.urls import redacted
-from .base import is_yaml, read_text
+from .base import filled_lines, is_yaml, read_text
 
 
 def read_class_names(path: str, of_labels: bool = False) -> list[str]:
@@ -30,7 +30,7 @@ def read_class_names(path: str, of_labels: bool = False) -> list[str]:
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
             raise PixmillError(f"{shown}: has no list of `classes`, as a pack's index.json has")
     else:
-        names = list(filter(None, map(str.strip, text.splitlines())))
+        names = filled_lines(text)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise PixmillError(f"{shown}: lists the class {repeated[0]} twice")
     return list(names)

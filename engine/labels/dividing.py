@@ -13,7 +13,8 @@ import yaml
 
 from ..errors import PixmillError
 from ..placing import SPLITS, Home, Pooling
-from .base import LabelSet, Outputs, is_yaml
+from ..splits import SPLIT_WORDS
+from .base import LabelSet, Outputs, filled_lines, is_yaml
 from .coco import renumber
 from .data_yaml import DataYaml
 from .labelling import Labelling
@@ -21,8 +22,7 @@ from .labelling import Labelling
 _CLASS_LIST = re.compile(
     r"(?:(?:predefined_)?classes|class_names|labels|label_list|labelmap)\.txt|.*\.(?:names|labels)"
 )
-_SPLIT_WORDS = "trainval|train(?:ing)?|val(?:id|idation)?|test(?:ing)?"
-_TO_SPLIT_WORD = re.compile(rf"^(.*)(?<![a-z])(?:{_SPLIT_WORDS})(?![a-z])", re.IGNORECASE)
+_TO_SPLIT_WORD = re.compile(rf"^(.*)(?<![a-z])(?:trainval|{SPLIT_WORDS})(?![a-z])", re.IGNORECASE)
 """Up to the last in a name: VOC's `train_val.txt` lists the trains in `val`."""
 _DATA_YAML = "data.yaml"
 
@@ -106,8 +106,8 @@ class DividedLabelling(Labelling):
                 and recipe.originals[0] in self._yolo.files
             ):
                 self.write(name, scratch, outputs)
-                lines = Path(scratch).read_text("utf-8-sig", "replace").splitlines()
-                fields["names"] = dict(enumerate(filter(None, map(str.strip, lines))))
+                lines = filled_lines(Path(scratch).read_text("utf-8-sig", "replace"))
+                fields["names"] = dict(enumerate(lines))
         return yaml.safe_dump(fields, allow_unicode=True)
 
     def _data_yaml(self, text: str, outputs: Outputs) -> bytes:

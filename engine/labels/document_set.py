@@ -6,15 +6,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
-from operator import and_
 from pathlib import Path
 from typing import NamedTuple, cast
 
 from ..placing import Home
 from ..settings import Settings
 from ..sources import Listing, Source
-from ..sources.base import ANYONE, Spread
+from ..sources.base import Spread, shared_mode
 from ..splits import Splits
 from .annotations import Document
 from .base import (
@@ -135,7 +133,7 @@ class DocumentSet(LabelSet):
         lists = [read_lines(source, name) for name in own if base_stem(name) in _NUMBERING_LISTS]
         self.classes = {name: {} for name in max(lists, key=len, default=[]) if name not in _NO_CLASSES}
         self.files, self.version = list(own), [(name, stamp[:2]) for name, stamp in own.items()]
-        self.mode = reduce(and_, (stamp.mode for stamp in own.values()), ANYONE)
+        self.mode = shared_mode(stamp.mode for stamp in own.values())
 
     def map_classes(self, class_map: ClassMap, source: Source, spread: Spread) -> None:
         """The lists of images for a class that changes are left behind, as is a list of colours."""

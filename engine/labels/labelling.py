@@ -2,10 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import and_
 
-from ..sources.base import ANYONE
+from ..sources.base import shared_mode
 from .base import LabelSet, Orphan, Outputs, Ticket
 from .captions import CaptionTicket
 from .class_map import ClassMap
@@ -68,7 +66,7 @@ class Labelling:
     @property
     def mode(self) -> int:
         """The widest permissions that `files` may have."""
-        return reduce(and_, (each.mode for each in self.sets), ANYONE)
+        return shared_mode(each.mode for each in self.sets)
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         """Fill `path` with one of `files`."""

@@ -8,14 +8,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
-from operator import and_
 from pathlib import Path
 from typing import Any
 
 from ..errors import PixmillError
 from ..sources import Listing, Source
-from ..sources.base import ANYONE
+from ..sources.base import ANYONE, shared_mode
 from .base import LabelSet, Outputs, Ticket, lacked, read_file, read_text, some, stamps
 from .captions import Text
 
@@ -138,7 +136,7 @@ class MetadataSet(LabelSet):
         super().__init__()
         self._inputs, self._member, self._tickets = set(images.names), member, tickets
         found = stamps(files)
-        self.version, self.mode = found, reduce(and_, (stamp.mode for stamp in found.values()), ANYONE)
+        self.version, self.mode = found, shared_mode(stamp.mode for stamp in found.values())
         self.files = [] if member else list(found)
         self._tables = {
             name: (_Csv if name.endswith(".csv") else _JsonLines)(name, read_text(source, name))

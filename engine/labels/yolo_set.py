@@ -5,14 +5,12 @@ import posixpath
 import re
 from collections import Counter
 from dataclasses import replace
-from functools import reduce
-from operator import and_
 from pathlib import Path
 
 from ..errors import PixmillError
 from ..settings import Settings
 from ..sources import Listing, Source
-from ..sources.base import ANYONE, Spread
+from ..sources.base import Spread, shared_mode
 from ..splits import Splits
 from .base import (
     LabelSet,
@@ -76,7 +74,7 @@ class YoloSet(LabelSet):
             files.rewritten,
             [(name, own[name][:2] if name in own else None) for name in self.files],
         )
-        self.mode = reduce(and_, (stamp.mode for stamp in own.values()), ANYONE)
+        self.mode = shared_mode(stamp.mode for stamp in own.values())
         unused = sorted(others.keys() - set(self.files))
         for name in unused:
             images.ignore(name)

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import compress
-from operator import not_
+from operator import and_, not_
 from typing import Any, NamedTuple, TypeAlias
 
 from ..storage.places import is_clutter
@@ -19,6 +20,11 @@ ANYONE = 0o666
 Wanted: TypeAlias = Callable[[str], object]
 Spread: TypeAlias = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 """`map`, perhaps over the workers: the function, its arguments and its results must pickle."""
+
+
+def shared_mode(modes: Iterable[int]) -> int:
+    """The widest permissions of a file that is made from files with all of these."""
+    return reduce(and_, modes, ANYONE)
 
 
 class Fault(NamedTuple):

@@ -27,7 +27,7 @@ from ...process.loop import Outcome
 from ...repacking import EarlierPacks
 from ...settings import Settings
 from ...sources import Source, open_source
-from ...splits import given_splits, named_split
+from ...splits import Splits, given_splits, named_split
 from ...storage.urls import redacted
 from .audit import LabelFault, Lenient
 from .examining import LOOKS, UNJUDGED, Examining
@@ -158,8 +158,8 @@ def _locate(found: Findings, inputs: Inputs, source: Source, ledger: Ledger) -> 
     found.splits = [given.get(name) or of_folder[folder] for name, (folder, _) in located]
     for warning in inputs.warnings:
         ledger.warn(warning)
-    training = set[str]().union(*(each.training for each in stated))
-    if both := sorted(training & set[str]().union(*(each.held_out for each in stated))):
+    joined = Splits.joined(stated)
+    if both := sorted(joined.training & joined.held_out):
         ledger.warn(f"the labels give both to training and to validation {some(both, 'of the inputs')}")
     return [titles.get(number, NO_CLASS if number < 0 else str(number)) for _, number in places]
 

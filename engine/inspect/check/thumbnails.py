@@ -2,9 +2,7 @@
 
 import base64
 import io
-from contextlib import closing
 from copy import copy
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,11 +17,12 @@ from ...labels.captions import Text
 from ...labels.shapes import Point, Rectangle
 from ...process.loop import Outcome
 from ...settings import Settings
-from ...sinks.base import Frames, Item, Result, Sink
+from ...sinks.base import Item, Result, Sink
 from ...steps import Resize
 from ...text import printable
 from ..canvas import class_colour
 from ..display import shown
+from ..reading import shown_plane
 from .audit import audit_labels, class_of
 
 SIDE, _QUALITY = 224, 60
@@ -59,12 +58,7 @@ class _Drawing(Sink):
         self._drawn: dict[int, Thumbnail] = {}
 
     def write(self, result: Result) -> None:
-        number = result.depth // 2 if result.batch.kind == "volume" else 0
-        if isinstance(result.content, Frames):
-            with closing(result.content.each(np.copy)) as frames:
-                plane = next(islice(frames, number, None)).content
-        else:
-            plane = np.asarray(result.content)[number]
+        plane = shown_plane(result)
         figures, _, faulty = audit_labels(result, self._drawn_on)
         numbers = sorted(range(len(figures)), key=lambda each: each not in faulty)[:_MOST_SHAPES]
         pixels = _tinted(shown(plane, result.batch).pixels, [figures[each] for each in numbers])

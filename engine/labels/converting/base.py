@@ -1,12 +1,9 @@
 """What the targets share: an input's labels are moved as their own format says, and then written anew."""
 
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import and_
 from typing import Any, ClassVar, NamedTuple, cast
 
 from ...errors import PixmillError
@@ -15,15 +12,14 @@ from ...options import Options
 from ...placing import Home
 from ...settings import digest
 from ...sources import Source
-from ...sources.base import ANYONE
-from ...splits import Splits
+from ...sources.base import shared_mode
+from ...splits import SPLIT_FOLDER, Splits
 from ..annotations import Annotated, Annotation
 from ..base import KEPT, LOST, Figure, Label, LabelSet, Ticket, check_single_frame
 from ..objects import Object
 from ..shapes import Rectangle
 
 _IMAGE_FOLDERS = ("images", "jpegimages")
-_SPLIT_FOLDER = re.compile(r"(?:train(?:ing)?|val(?:id|idation)?|test(?:ing)?)(?:20\d\d)?", re.IGNORECASE)
 
 
 class Vocabulary(NamedTuple):
@@ -98,7 +94,7 @@ class ConvertedTicket(Ticket):
     def __init__(self, writer: Writer, input: str, tickets: tuple[Ticket, ...], member: str) -> None:
         self.writer, self.input, self.tickets, self.member = writer, input, tickets, member
         self.file = next((each.file for each in tickets if each.file), None)
-        self.mode = reduce(and_, (each.mode for each in tickets), ANYONE)
+        self.mode = shared_mode(each.mode for each in tickets)
 
     @property
     def version(self) -> object:
@@ -142,7 +138,7 @@ class Conversion(LabelSet):
         self._stated = [each.splits() for each in sets]
         self.classes = vocabulary.classes
         self.warnings = [warning for each in sets for warning in each.warnings]
-        self.mode = reduce(and_, (each.mode for each in sets), ANYONE)
+        self.mode = shared_mode(each.mode for each in sets)
         self.version = self.member, vocabulary.classes, sorted(vocabulary.shapes), splits
         self._prepare()
         self.writer.version = digest(self.member, self.writer.version, [list(each.classes) for each in sets])
@@ -157,7 +153,7 @@ class Conversion(LabelSet):
         return ConvertedTicket(self.writer, name, self._tickets[name], self.member)
 
     def splits(self) -> Splits:
-        return Splits(*(set[str]().union(*column) for column in zip(*self._stated, strict=True)))
+        return Splits.joined(self._stated)
 
     def places(self) -> dict[str, str]:
         """The names that the images would have, were SRC laid out as the target is."""
@@ -173,7 +169,7 @@ def inner_path(name: str, is_split: bool = False) -> str:
     kept = (
         folder
         for folder in folders
-        if folder.lower() not in _IMAGE_FOLDERS and not (is_split and _SPLIT_FOLDER.fullmatch(folder))
+        if folder.lower() not in _IMAGE_FOLDERS and not (is_split and SPLIT_FOLDER.fullmatch(folder))
     )
     return "/".join([*kept, base])
 
@@ -183,6 +179,11 @@ def upright_box(found: Object) -> Rectangle | None:
     if found.box and not found.box.angle:
         return found.box
     return Rectangle.of(found.bounds) if found.outlines and found.bounds else None
+
+
+def has_outline(found: Object) -> bool:
+    """One that its upright box does not tell."""
+    return bool(found.polygons or found.mask or (found.box and found.box.angle))
 
 
 def number_of(annotation: Annotation, numbers: dict[str, int]) -> int:

@@ -9,7 +9,7 @@ from ..annotations import Annotation
 from ..base import Outputs, base_stem, some, stem
 from ..objects import Object
 from ..voc import VocDocument
-from .base import Conversion, Converted, Writer, inner_path, upright_box
+from .base import Conversion, Converted, Writer, has_outline, inner_path, upright_box
 
 _IMAGES = "JPEGImages/"
 
@@ -22,7 +22,7 @@ class VocWriter(Writer):
     def fitted(self, annotation: Annotation, lost: set[str]) -> Annotation:
         """A crowd is `difficult`, which an evaluation also passes over."""
         given = annotation.object
-        if given.polygons or given.mask or (given.box and given.box.angle):
+        if has_outline(given):
             lost.add("outlines")
         if any(point and point[2] > 0 for point in given.keypoints):
             lost.add("keypoints")

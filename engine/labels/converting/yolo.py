@@ -16,7 +16,7 @@ from ..sides import twins_of
 from ..tracing import as_one_polygon, traced
 from ..yolo import label_name
 from ..yolo_rows import Row, Schema, row_text
-from .base import Conversion, Converted, Writer, flags_of, inner_path, number_of, upright_box
+from .base import Conversion, Converted, Writer, flags_of, has_outline, inner_path, number_of, upright_box
 
 
 @dataclass
@@ -45,7 +45,7 @@ class YoloWriter(Writer):
             held = Object(polygons=[as_one_polygon(traced(given.mask) if given.mask else given.outlines)])
         else:
             held = Object(upright_box(given))
-            if given.polygons or given.mask or (given.box and given.box.angle):
+            if has_outline(given):
                 lost.add("outlines")
         if count := self.schema.keypoints:
             held.keypoints = [*given.keypoints, *[None] * count][:count]
