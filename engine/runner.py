@@ -15,7 +15,6 @@ from .errors import PixmillError
 from .inputs import Inputs, find_inputs
 from .job import stale
 from .job.dispatch import Dispatcher
-from .job.dry_run import rehearse
 from .job.job import Job, Product
 from .job.ledger import Ledger
 from .job.means import Means
@@ -134,6 +133,8 @@ class _Run:
             self._ledger.warn(warning)
         product.wholes |= means.keep(self._record, settings) | (curator.keep() if curator else set())
         if options.dry_run:
+            from .job.dry_run import rehearse
+
             rehearse(product)
             if product.todo and not options.ray:
                 self._summary.device = str(choose_device(options.device))

@@ -11,7 +11,6 @@ from ..errors import PixmillError, explain
 from .arrays import view_array
 from .tables import COMMENT, Row, decimal_mark, find_delimiter, read_number, read_rows
 
-KERNEL_SUFFIXES = (".npy", ".csv", ".txt")
 MAX_KERNEL_BYTES = 64 << 20
 
 

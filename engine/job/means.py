@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from ..chain import Chain
 from ..errors import PixmillError
@@ -10,7 +11,6 @@ from ..inputs import Inputs
 from ..process.loop import Failed, Outcome
 from ..record.record import Record
 from ..settings import RECIPE_MARK, Settings, digest
-from ..sinks.counts import BYTES, Counting, Counts
 from ..sources import Source
 from ..sources.base import ANYONE
 from ..steps import Normalize
@@ -21,13 +21,18 @@ from .plan import JobPlan
 from .summary import Observer, Summary
 from .whole import WholeFiles
 
+if TYPE_CHECKING:
+    from ..sinks.counts import Counts
+
 FILE_NAME, VERSION = ".pixmill-mean.json", 2
 """The numbers of version 1 may be of only some inputs, so they are measured again."""
 _MEASURED = "mean", "std", "unit"
 
 
-def survey(plan: JobPlan, dispatcher: Dispatcher, ledger: Ledger) -> Counts:
+def survey(plan: JobPlan, dispatcher: Dispatcher, ledger: Ledger) -> "Counts":
     """A pass over the chosen inputs that writes nothing."""
+    from ..sinks.counts import Counting, Counts
+
     counts = Counts()
 
     def collect(outcome: Outcome) -> None:
@@ -102,6 +107,8 @@ class Means:
 
 
 def _measure(step: Normalize, plan: JobPlan, dispatcher: Dispatcher) -> Normalize:
+    from ..sinks.counts import BYTES
+
     ledger = Ledger(Summary(), Observer())  # the run itself will name the inputs that fail
     counts = survey(plan, dispatcher, ledger)
     _check_reach(ledger.failures)

@@ -17,7 +17,6 @@ from .kinds import Kinds, is_metadata, is_text
 from .labelling import Labelling
 from .mask_names import Masks, speaks_of_masks
 from .mask_search import find_masks
-from .metadata import MetadataSet, has_file_names
 from .named_masks import take_named_masks
 from .paths import Paths
 from .sidecars import Sidecars, is_sidecar
@@ -189,6 +188,8 @@ class _Finder:
         return sets
 
     def _add_texts(self) -> None:
+        from .metadata import MetadataSet, has_file_names
+
         found, source = self.found, self._paths.source
         unread = self._kinds.unread(self._texts)
         if unread and self._settings.chain.may_move:

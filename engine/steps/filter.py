@@ -12,7 +12,6 @@ from ...kernels import weights
 from ...kernels.geometry import Array, Border, Z
 from ...kernels.levels import UINT8
 from ..batch import Batch, describe_size
-from ..codecs.kernel_files import KERNEL_SUFFIXES, read_kernel_file
 from ..errors import PixmillError, unknown
 from .base import SameSize, Yield, argument, zyx
 from .mixing import mixed
@@ -48,6 +47,7 @@ NAMED_KERNELS = {
     "sobel-x": "-1,0,1/-2,0,2/-1,0,1",
     "sobel-y": "-1,-2,-1/0,0,0/1,2,1",
 }
+_KERNEL_SUFFIXES = (".npy", ".csv", ".txt")
 
 
 def _read_kernel(value: Any) -> Array:
@@ -64,7 +64,9 @@ def _read_kernel(value: Any) -> Array:
 
 
 def _read_kernel_text(text: str) -> Any:
-    if text.lower().endswith(KERNEL_SUFFIXES):
+    if text.lower().endswith(_KERNEL_SUFFIXES):
+        from ..codecs.kernel_files import read_kernel_file
+
         return read_kernel_file(Path(text).expanduser())
     text = NAMED_KERNELS.get(text.lower(), text)
     if re.match("[A-Za-z]", text):
