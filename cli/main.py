@@ -6,7 +6,7 @@ import sys
 
 _COULD_NOT_START, _INTERRUPTED = 2, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
-"""Imports and a run's accounts make so many, and so little garbage, that the default of 700 slows them."""
+"""A run's accounts make so many, and so little garbage, that the default of 700 slows them."""
 
 
 def main() -> None:
@@ -17,7 +17,10 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         _open_closed_streams()
-        from .app import run_command
+        from .importing import importing
+
+        with importing():
+            from .app import run_command
 
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]  # so that a full disk shows
         run_command()

@@ -11,6 +11,7 @@ import typer
 from ..engine.options import OPTIONS, Options
 from . import options as shared
 from .head_start import head_start
+from .importing import importing
 from .options import INTERRUPTED, SOME_FAILED, given, takes, value
 from .terminal import count, printable, say
 
@@ -51,9 +52,10 @@ def _run(src: str, dst: str, options: dict[str, Any]) -> int:
 
 
 def _run_checked(src: str, dst: str, steps: list[str], checked: Options, as_json: bool, quiet: bool) -> int:
-    from ..engine.job.summary import Interrupted
-    from ..engine.runner import run_observed
-    from .progress import Progress, QuietProgress
+    with importing():
+        from ..engine.job.summary import Interrupted
+        from ..engine.runner import run_observed
+        from .progress import Progress, QuietProgress
 
     progress = QuietProgress() if quiet else Progress(lists_plans=not as_json)
     try:
