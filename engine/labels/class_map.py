@@ -43,11 +43,13 @@ class ClassMap:
 
     @classmethod
     def read(cls, path: str) -> "ClassMap":
-        shown, file = redacted(path), open_source(path)
+        shown, advice = redacted(path), "give --class-map a file with lines such as `cat: animal`"
+        try:
+            file = open_source(path)
+        except PixmillError as error:
+            raise type(error)(f"{error}; {advice}") from None
         if not file.only:
-            raise PixmillError(
-                f"{shown}: is a folder; give --class-map a file with lines such as `cat: animal`"
-            )
+            raise PixmillError(f"{shown}: is a folder; {advice}")
         text, changes = read_text(file, file.only), dict[str, str | None]()
         reader = _of_yaml if is_yaml(path) else _of_json if path.lower().endswith(".json") else _of_lines
         for place, old, new in reader(shown, text):

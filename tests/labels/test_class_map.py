@@ -61,6 +61,11 @@ def test_a_malformed_map_is_refused(tmp_path, name, text, error):
         ClassMap.read(str(put(tmp_path / name, text)))
 
 
+def test_a_map_typed_in_place_of_its_file_is_shown_the_way():
+    with pytest.raises(PixmillError, match="no such file or folder; give --class-map a file"):
+        ClassMap.read("Helmet=helmet")
+
+
 @pytest.mark.parametrize(
     "text, names, kinds",
     [

@@ -204,4 +204,4 @@ def _warn_of_spellings(found: Findings, ledger: Ledger) -> None:
         if len(name) > 1:  # in a set of letters, `A` is not `a`
             spellings[re.sub(r"[\s_-]+", " ", name).strip().casefold()].append(name)
     if alike := [" and ".join(map(repr, names)) for names in spellings.values() if len(names) > 1]:
-        ledger.warn(f"classes are spelt almost alike, such as {alike[0]}; --class-map merges them")
+        ledger.warn(f"classes are spelt almost alike, such as {alike[0]}; --class-map FILE merges them")
