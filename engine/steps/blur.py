@@ -9,20 +9,19 @@ from ..batch import Batch
 from ..errors import PixmillError
 from .base import Unmoving, argument, zyx
 from .mixing import mixed
-from .ranges import SeveralVarying, differs, highest, ranged
+from .ranges import SeveralVarying, differs, highest
 from .stencils import (
     ANCHOR_MEANING,
     BORDER_MEANING,
     FILL_MEANING,
+    WINDOW,
     check_extent,
     drawn_stencil,
     resolve_anchor,
     stencil,
     widened,
 )
-from .values import ANCHOR, BORDER, NUMBERS, Numbers, or_per_sample, size, whole
-
-SIZES = or_per_sample(size(ranged(whole(1, weights.MAX_SIDE), stride=2)))
+from .values import ANCHOR, BORDER, NUMBERS, Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class Blur(Unmoving):
     name = "blur"
     example = "blur:5"
 
-    size: SeveralVarying = argument(SIZES, "The window. A range between odd sides draws odd ones.")
+    size: SeveralVarying = argument(WINDOW, "The window. A range between odd sides draws odd ones.")
     anchor: tuple[int, ...] = argument(ANCHOR, ANCHOR_MEANING, default=(-1,))
     border: Border = argument(BORDER, BORDER_MEANING, default="reflect101")
     fill: Numbers = argument(NUMBERS, FILL_MEANING, default=(0,))

@@ -9,15 +9,12 @@ import numpy as np
 
 from ...kernels.geometry import Border, Z
 from ...kernels.ops.rank import Pick, Rank
-from ...kernels.weights import MAX_SIDE
 from ..batch import Batch
 from ..errors import PixmillError
 from .base import Unmoving, argument, fill_for, zyx
-from .ranges import SeveralVarying, has_range, ranged, terms
-from .stencils import BORDER_MEANING, FILL_MEANING
-from .values import BORDER, NUMBERS, Numbers, PerSample, all_values, or_per_sample, size, whole
-
-WINDOW = or_per_sample(size(ranged(whole(1, MAX_SIDE), stride=2)))
+from .ranges import SeveralVarying, has_range, terms
+from .stencils import BORDER_MEANING, FILL_MEANING, WINDOW
+from .values import BORDER, NUMBERS, Numbers, PerSample, all_values
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,10 @@ from ...kernels.weights import MAX_SIDE, MAX_TAPS, Kernel
 from ..batch import Batch
 from ..errors import PixmillError
 from .base import fill_for, zyx
-from .values import Numbers
+from .ranges import ranged
+from .values import Numbers, or_per_sample, size, whole
 
+WINDOW = or_per_sample(size(ranged(whole(1, MAX_SIDE), stride=2)))
 ANCHOR_MEANING = "The window's pixel that lies on the output pixel; -1 is the middle, `size // 2`."
 BORDER_MEANING = "What lies outside the image."
 FILL_MEANING = "The level outside the image, with `border=constant`."
