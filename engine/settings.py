@@ -12,7 +12,7 @@ from .codecs.jpeg import DEFAULT_QUALITY
 from .codecs.picture import Subsampling
 from .errors import PixmillError
 from .options import Color, Options, Scope
-from .steps import Normalize, Step
+from .steps import Keep, Normalize, Step
 
 GPU_DECODED = "~"
 """Ends the fingerprint of an output that version 0.1 decoded with nvJPEG. --exact makes it again."""
@@ -100,6 +100,12 @@ class Settings:
         plain.copies = 1
         return plain
 
+    @cached_property
+    def keeps_coding(self) -> bool:
+        """Whether a JPEG that stays one is spared a second encoding, if reading leaves its pixels alone."""
+        is_asked = self.options.quality or self.options.full_chroma
+        return not is_asked and all(isinstance(it, Keep) for it in self.chain.steps)
+
     @property
     def subsampling(self) -> Subsampling:
         return "444" if self.options.full_chroma else "420"
@@ -161,7 +167,8 @@ class Settings:
             "random steps": self.chain.is_random,
             "stored pixels": self.options.as_stored,
         }
-        quality = self.options.quality or (DEFAULT_QUALITY if format == JPG else None)
+        has_default = format == JPG and not (given == JPG and self.keeps_coding)
+        quality = self.options.quality or (DEFAULT_QUALITY if has_default else None)
         color = self.options.color if given.bands else self.color
         in_effect = replace(self.options, format=format.name, color=color, quality=quality)
         changed = in_effect.changed({scope for scope, is_met in applies.items() if is_met})

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -37,6 +37,10 @@ SIGNATURE, END = b"\xff\xd8\xff", b"\xff\xd9"
 _SCAN, _EXIF, _ICC, _ADOBE = 0xDA, 0xE1, 0xE2, 0xEE
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _OF_INTEREST = _FRAMES | {_SCAN, _EXIF, _ICC, _ADOBE}
+_ANNOTATIONS = frozenset({*range(0xE0, 0xF0), 0xFE})
+"""The application segments and comments."""
+_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
+_HUFFMAN_TABLE = b"\xff\xc4"
 _WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xFF, *range(0xD0, 0xDA)})
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _FRAME_FIELDS = struct.Struct(">BHHB")
@@ -254,7 +258,7 @@ def _decompress(data: bytes, header: JpegHeader, shrink: int, strict: bool = Tru
     return pixels
 
 
-def _tidied(data: bytes) -> tuple[bytes, bool]:
+def _tidied(data: bytes, left_out: Container[int] = (_ICC,)) -> tuple[bytes, bool]:
     """The file without the quirks that libjpeg warns of, and whether it had its end marker."""
     parts, at, is_sequential = [data[:2]], 2, False
     while (at := _next_marker(data, at)) < len(data) and not data.startswith(END, at):
@@ -267,10 +271,21 @@ def _tidied(data: bytes) -> tuple[bytes, bool]:
             segment = (segment[:-3] + b"\0\x3f\0" if is_sequential else segment) + data[at:stop]
         elif segment.startswith(b"JFIF\0", 4):
             segment = segment[:9] + b"\1" + segment[10:]  # the only major version
-        if marker != _ICC:
+        if marker not in left_out:
             parts.append(segment)
         at = stop
     return b"".join([*parts, END]), at < len(data)
+
+
+def bare_jpeg(data: bytes, options: ReadOptions, channels: int) -> bytes | None:
+    """The file's coded picture and nothing else, if any decoder gets from that the pixels that were read."""
+    if not data.startswith(SIGNATURE):
+        return None
+    header = read_header(data)
+    if not header.is_usual or header.turn(options) != 1 or header.components != channels:
+        return None
+    bare, has_end = _tidied(data, _ANNOTATIONS)
+    return bare[:2] + _JFIF + bare[2:] if has_end and _HUFFMAN_TABLE in bare else None
 
 
 def write(file: IO[bytes], frames: Iterator[Frame], like: Picture[Any], options: WriteOptions) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernels.ops import Form
 from ..batch import Batch
-from ..codecs.formats import Format
+from ..codecs.formats import JPG, Format, format_of
 from ..codecs.picture import ReadOptions, Size
 from ..devices.base import Device
 from ..errors import Outage, explain
@@ -79,6 +79,12 @@ class Context:
         """The memory that one slab of a large sample may take."""
         gpu = self.device.abilities
         return min(_SLAB_BYTES, 2 * gpu.request_bytes) if gpu else _SLAB_BYTES
+
+    def settings_of(self, item: Item) -> Settings:
+        return self.settings.unaugmented if item.is_held_out else self.settings
+
+    def keeps_coding(self, item: Item) -> bool:
+        return self.settings_of(item).keeps_coding and item.format == JPG == format_of(item.name)
 
     def reading(self, item: Item) -> ReadOptions:
         options = self._reading(item.format)

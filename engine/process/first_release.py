@@ -70,8 +70,10 @@ def _is_alike(context: Context, item: Item) -> bool:
         pixel = in_color(replace(picture, pixels=picture.pixels[:1, :1, :1]), options)
         return _is_treated_alike(context, item, pixel, picture.pixels.shape)
     if stated := _from_header(data, format, options):
-        pixel, shape = stated
-        return _is_treated_alike(context, item, in_color(pixel, options), shape)
+        pixel, shape = in_color(stated[0], options), stated[1]
+        if context.keeps_coding(item) and jpeg.bare_jpeg(data[:], options, pixel.pixels.shape[3]):
+            return False
+        return _is_treated_alike(context, item, pixel, shape)
     picture = read_picture(data, options, item.name)
     if picture.pixels.dtype != UINT8 or has_bands(picture, picture.pixels.shape[3]):
         return False

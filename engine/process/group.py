@@ -32,6 +32,8 @@ class Decoded:
     """The pixels, or what its kind of group makes them from."""
     table: ColorTable | None = None
     """What takes them to sRGB before the steps."""
+    coded: bytes | None = None
+    """The file of each of its results, less profile and metadata, where that needs no encoding."""
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -60,6 +62,7 @@ class Decoded:
             self.item.format.name,
             self.item.is_held_out,
             levels,
+            self.coded is None,
         )
 
     def picture_of(self, batch: Batch, row: int) -> Picture[Any]:
@@ -98,7 +101,7 @@ class Group(ABC):
 
     def __init__(self, context: Context, inputs: list[Decoded]) -> None:
         self.context, self.inputs = context, inputs
-        self.settings = context.settings.unaugmented if inputs[0].item.is_held_out else context.settings
+        self.settings = context.settings_of(inputs[0].item)
 
     def batch(self) -> Batch:
         """With a row for each copy of each input."""
@@ -142,7 +145,7 @@ class Group(ABC):
         """For a step that looks at them."""
 
     def check(self, numbers: list[int]) -> None:  # noqa: B027
-        """Those inputs give no result, but shall fail on every device if they are damaged."""
+        """Those inputs need no computing, but shall fail on every device if they are damaged."""
 
     def reopen(self) -> None:
         """After an error, keep the inputs that are still open, as if nothing of them had been written."""

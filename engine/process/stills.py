@@ -33,17 +33,24 @@ _MOST_ROWS = 16_384
 
 
 def decode_still(context: Context, item: Item, may_defer: bool) -> Decoded:
-    options = context.reading(item)
-    if item.size > LARGE_BYTES:
+    options, is_large = context.reading(item), item.size > LARGE_BYTES
+    keeps_coding = context.keeps_coding(item) and context.sink.wants == "files"
+    if is_large and not keeps_coding:
         with context.timers("decode"):
-            picture = map_picture(context.source.file(item.name), options, item.name)
-    else:
-        with context.timers("read"):
-            data = context.source.read(item.name)
-            if may_defer and (deferred := _defer(context, item, data, options)):
-                return deferred
+            return _held(context, item, map_picture(context.source.file(item.name), options, item.name))
+    with context.timers("read"):
+        data = context.source.read(item.name)
+        still = _defer(context, item, data, options) if may_defer and not is_large else None
+    if not still:
         with context.timers("decode"):
-            picture = read_picture(data, options, item.name)
+            still = _held(context, item, read_picture(data, options, item.name))
+    if keeps_coding and not still.table:
+        with context.timers("encode"):
+            still.coded = jpeg.bare_jpeg(data, options, still.shape[3])
+    return still
+
+
+def _held(context: Context, item: Item, picture: Picture[Any]) -> Decoded:
     picture, table = described(context, item, picture, picture.pixels.shape[3])
     return Decoded(item, picture, picture.pixels.shape, picture.pixels, table)
 
@@ -90,7 +97,7 @@ def described(
 
 class Stills(Group):
     def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
-        return self._compute(batch, self._wanted(batch))
+        return self._copied(batch) if self.inputs[0].coded else self._compute(batch, self._wanted(batch))
 
     def pixels(self, batch: Batch) -> Iterator[Array]:
         for _, _, content in self._compute(batch, "pixels"):
@@ -126,6 +133,14 @@ class Stills(Group):
             if gathered.is_full or each is self.inputs[-1]:
                 yield from gathered.groups()
                 gathered = Gathered(context)
+
+    def _copied(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
+        numbers = batch.rows.inputs.tolist()
+        self.check(sorted(set(numbers)))
+        for row, number in enumerate(numbers):
+            coded = self.inputs[number].coded
+            assert coded
+            yield batch, row, memoryview(coded)
 
     def _wanted(self, batch: Batch) -> Wanted:
         context, item = self.context, self.inputs[0].item
@@ -172,6 +187,7 @@ class Gathered:
     def add(self, still: Decoded) -> None:
         self._alike[still.likeness].append(still)
         self._count += 1
+        self._on_host += len(still.coded or b"")
         if isinstance(still.sample, StagedJpeg):
             self._on_device += still.nbytes * still.sample.coding.shrink**2
         else:

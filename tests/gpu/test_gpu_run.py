@@ -160,6 +160,14 @@ def test_unusual_files_go_to_the_cpu(both, gpu_decoded):
     assert on_cpu == on_gpu
 
 
+def test_files_that_keep_their_coding_are_still_decoded(both, gpu_decoded):
+    files = {"a.jpg": photo(), "b.jpg": photo(progressive=True), "grey.jpg": photo(mode="L")}
+    _, on_cpu, on_gpu = both(files | {"cut.jpg": photo()[:-300] + b"\xff\xd9"})
+    for name, data in files.items():
+        assert on_gpu[name].endswith(data[data.index(b"\xff\xdb") :])
+    assert on_cpu == on_gpu and len(on_gpu) == 3 and any(gpu_decoded)
+
+
 def test_a_batch_that_does_not_fit_is_halved(both, monkeypatch):
     from pixmill.kernels.cuda import passes
 
