@@ -114,6 +114,8 @@ class Picture(Generic[Pixels]):
     """The highest level of uint16 samples, if the file states one."""
     nodata: float | None = None
     """The value that stands for no measurement. It may be NaN."""
+    masked: Array | None = None
+    """`[1, H, W]`: where a map has no value, if alpha marks that and not `nodata`. It outlasts alpha."""
     times: int = 1
     """The volumes of a time series lie side by side as channels: so many sets of them."""
     space: Space | None = None

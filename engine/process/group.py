@@ -63,6 +63,7 @@ class Decoded:
             self.item.is_held_out,
             levels,
             self.coded is None,
+            picture.masked is None,
         )
 
     def picture_of(self, batch: Batch, row: int) -> Picture[Any]:

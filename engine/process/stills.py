@@ -147,7 +147,7 @@ class Stills(Group):
         if batch.form.dtype != UINT8:
             return "pixels"
         if context.sink.wants == "histogram":
-            return "histogram"
+            return "histogram" if self.inputs[0].picture.masked is None else "pixels"
         is_jpeg = context.sink.wants == "files" and item.format == JPG
         fits = batch.kind == "image" and batch.channels in (1, 3) and batch.sizes.max() <= JPG.max_side
         if context.device.abilities and is_jpeg and fits and all(each.item.target for each in self.inputs):

@@ -162,12 +162,22 @@ def _count(result: Result, levels: Levels, counts: Counts) -> int:
             for frame in measured:
                 add(frame.content)
                 frames += 1
+    elif (masked := result.picture.masked) is not None:
+        add(_tallies_outside(batch.motions[result.row].carry(masked), np.asarray(content), batch.alpha))
     elif levels == BYTES:  # the device has counted
         add(np.asarray(content))
     else:
         for plane in np.asarray(content):
             add(measure(plane))
     return frames
+
+
+def _tallies_outside(masked: Array, pixels: Array, has_alpha: bool) -> list[Tally]:
+    """Alpha is counted everywhere, as it is beside no-data."""
+    colors = pixels.shape[-1] - has_alpha
+    found = tallies_of(pixels[..., :colors][~masked], [None] * colors)
+    found = added(found, [Tally(missing=int(masked.sum()))] * colors)
+    return found + tallies_of(pixels[..., colors:], [None]) if has_alpha else found
 
 
 def _listed(things: Iterable[object]) -> str:

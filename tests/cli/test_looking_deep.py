@@ -146,3 +146,19 @@ def test_diff_compares_a_time_series_with_its_array(pixmill):
     pixmill("run a.tif o --volume --format npy --device cpu --workers 1")
     assert np.load("o/a.npy").shape == (3, 5, 8, 9, 2)
     assert pixmill("diff a.tif o/a.npy")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("dtype", "bands", "steps"), [("u1", 3, ""), ("u2", 1, ""), ("u2", 5, ""), ("u1", 5, "bands:0,1,2")]
+)
+def test_stats_leave_out_what_a_mask_hides(pixmill, dtype, bands, steps):
+    values, valid = noise(1, (20, 30, bands)).astype(dtype), noise(2, (20, 30)) > 99
+    Path("maps").mkdir()
+    with tifffile.TiffWriter("maps/a.tif") as file:
+        looks = {"photometric": "rgb" if bands == 3 else "minisblack", "metadata": None}
+        file.write(values.squeeze(), planarconfig="contig" if bands > 1 else None, **looks)
+        file.write(valid, photometric="mask", subfiletype=4, metadata=None)
+    found = stats(pixmill, f"maps crop:16x10:at=1,2 flip:x {steps}")
+    kept = values[2:12, 1:17, : 3 if steps else bands][valid[2:12, 1:17]]
+    measured = np.array([found["mean"], found["std"]])[:, : kept.shape[1]]
+    assert np.allclose(measured, [kept.mean(0), kept.std(0)], rtol=1e-13)

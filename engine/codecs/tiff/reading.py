@@ -242,6 +242,7 @@ class _Tiff:
                 alpha=form.alpha and planes.shape[1] == 1,
                 white=self._white(pixels),
                 nodata=self._nodata(),
+                masked=self._masked(pixels),
                 times=times if options.volume else 1,
                 space=axes,
                 is_compressed=self.first.compression != COMPRESSION.NONE,
@@ -250,6 +251,12 @@ class _Tiff:
                 orientation=orientation_of(self.first),
                 metadata=carried_from_tiff(options, self._data),
             )
+
+    def _masked(self, pixels: Array | Planes) -> Array | None:
+        is_mask = self._masks or self._outer_mask is not None or self._has_palette(self.first)
+        if not is_mask or not self._form.alpha or self._stack.planes.size > 1:
+            return None
+        return np.asarray(np.asarray(pixels)[..., -1] == 0)
 
     def _white(self, pixels: Array | Planes) -> int | None:
         """Some writers state a range that their samples leave."""
