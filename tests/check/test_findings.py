@@ -118,6 +118,7 @@ def test_faults_of_yolo_labels(src, dst):
     }
     assert not found.summary.failures and len(found.duplicates) == 1
     assert found.classes["cat"] == {"all": {"images": 2, "objects": 4}}
+    assert "images/twin.png" not in found.passed and "images/background.png" in found.passed
     write(src.parent / "passed.txt", "\n".join(found.passed))
     run_here(src, dst, files_from=src.parent / "passed.txt")
     assert "images/outside.png" in tree(dst) and not check(dst).is_spoilt

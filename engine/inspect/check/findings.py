@@ -51,6 +51,7 @@ class Findings:
     measures: Array
     label_faults: list[LabelFault]
     duplicates: list[list[int]] = field(default_factory=list)
+    with_objects: set[int] = field(default_factory=set)
     outliers: dict[str, Scale] = field(default_factory=dict)
     images: Counter[tuple[str, str]] = field(default_factory=Counter)
     objects: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -73,7 +74,17 @@ class Findings:
         """Those that a run makes sound results of. Duplicates are left to --dedupe."""
         unsound = {fault.source for fault in self.label_faults if not fault.is_mended}
         unsound.update(self.names[index] for scale in self.outliers.values() for index in scale.under)
+        unsound.update(self._unlabelled_copies(unsound))
         return [self.names[index] for index in self.read if self.names[index] not in unsound]
+
+    def _unlabelled_copies(self, unsound: set[str]) -> list[str]:
+        """Without the copy that has its labels, a picture would pass for background."""
+        labelled = {fault.source for fault in self.label_faults if not fault.is_mended}
+        labelled.update(self.names[index] for index in self.with_objects)
+        groups = ({self.names[index] for index in group} for group in self.duplicates)
+        return [
+            name for group in groups if group & labelled and group & labelled <= unsound for name in group
+        ]
 
     @property
     def split_sizes(self) -> dict[str, int]:
@@ -114,11 +125,11 @@ def check_set(
         if plan.has_labels:
             plan.tickets = [tuple(map(Lenient, tickets)) for tickets in plan.tickets]
         ledger.failed(plan.faults)
-        with_objects = _examine(found, plan, dispatcher, ledger, folders)
+        found.with_objects = _examine(found, plan, dispatcher, ledger, folders)
         _warn_of_spellings(found, ledger)
         ledger.summary.device = dispatcher.device or ledger.summary.device
         precedence = 2 * (np.array(found.splits) == "train")  # as --dedupe has it
-        precedence[list(with_objects)] -= 1
+        precedence[list(found.with_objects)] -= 1
         found.duplicates = find_duplicates(survey, np.array(plan.chosen, int), precedence).groups()
         ledger.close()
         ledger.summary.done, ledger.summary.ignored = len(found.read), inputs.listing.ignored
