@@ -63,7 +63,9 @@ def test_an_archive_that_is_unpacked_is_not_read_twice(src, folder):
     expected = {folder + name: data for name, data in edited.items()}
     assert (seen(src), scanned(src)[1].ignored_suffixes) == (expected, {".gz": 1})
     (src / folder / "class1/001.png").unlink()
+    del expected[f"{folder}class1/001.png"]
     assert seen(src) == expected
+    assert f"such as {folder}class1/001.png" in scanned(src)[1].unreadable["export.tar.gz"].cause
 
 
 def test_a_pack_inside_src_is_an_input_only_where_there_is_no_other(src):

@@ -77,8 +77,9 @@ def _account_for_the_rest(listing: Listing, contents: Contents, is_wanted: Wante
             listing.ignored += 1
     for inner in contents.ignored:
         listing.ignore(inner)
-    if not (contents.members or contents.unsafe or contents.ignored):
-        listing.ignore(contents.archive.name)
+    name = contents.archive.name
+    if not (contents.members or contents.unsafe or contents.ignored or name in listing.unreadable):
+        listing.ignore(name)
 
 
 def _sort(listing: Listing) -> None:

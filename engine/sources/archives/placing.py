@@ -9,9 +9,9 @@ from posixpath import basename
 
 from ...codecs.formats import CSV, format_of, split_suffix
 from ...errors import PixmillError
-from ..base import Listing, Source, Wanted
+from ..base import Fault, Listing, Source, Wanted
 from ..unpacked import ARCHIVE_FORMATS
-from .base import Member
+from .base import Member, refused
 from .contents import Contents
 from .limits import FREE_BYTES
 
@@ -25,7 +25,8 @@ def place_archives(archives: list[Contents], files: Source, listing: Listing, is
     placing = _Placing(files, plain, is_wanted)
     for contents in archives:
         contents.folder = folder_of(contents.archive.name)
-        placing.leave_out_unpacked(contents)
+        if fault := placing.leave_out_unpacked(contents):
+            listing.unreadable[contents.archive.name] = fault
     for contents in {*placing.sharing_names(archives), *placing.sharing_sidecars(archives)}:
         contents.folder = f"{contents.archive.name}/"
 
@@ -42,11 +43,12 @@ class _Placing:
     def __init__(self, files: Source, plain: dict[str, int], is_wanted: Wanted) -> None:
         self._files, self._plain, self._is_wanted = files, plain, is_wanted
 
-    def leave_out_unpacked(self, contents: Contents) -> None:
+    def leave_out_unpacked(self, contents: Contents) -> Fault | None:
         """It counts as unpacked if most files with its members' names are the same. Some may be edited."""
         name = contents.archive.name
         suffix = next(filter(name.lower().endswith, chain(*ARCHIVE_FORMATS.values())))
-        telling = list(filter(is_picture, contents.members)) or list(contents.members)
+        pictures = list(filter(is_picture, contents.members))
+        telling = pictures or list(contents.members)
         for folder in (f"{name[: -len(suffix)]}/", folder_of(name)):
             present = [inner for inner in telling if folder + inner in self._plain]
             sample = present[:: len(present) // _MOST_COMPARED + 1]
@@ -58,7 +60,8 @@ class _Placing:
                     for inner, member in contents.members.items()
                     if folder + inner not in self._plain and self._is_wanted(basename(inner))
                 }
-                return
+                return _refuse_the_rest(contents) if pictures else None
+        return None
 
     def sharing_names(self, archives: list[Contents]) -> Iterator[Contents]:
         """The same list of classes or licence in several of them is no clash."""
@@ -101,6 +104,17 @@ class _Placing:
             with suppress(OSError, PixmillError):
                 return _is_long_clip(name, size) or contents.archive.fetch([member]) == read()
         return False
+
+
+def _refuse_the_rest(contents: Contents) -> Fault | None:
+    """Nothing tells members that were deleted on purpose from those that were never unpacked."""
+    missing, contents.members = list(contents.members), {}
+    if not missing:
+        return None
+    return refused(
+        f"is unpacked, but for {len(missing):,} of its files, such as {contents.folder}{missing[0]}; "
+        "if you deleted them, move it out of SRC, and if not, unpack the rest"
+    )
 
 
 def _is_long_clip(name: str, size: int) -> bool:
