@@ -132,6 +132,8 @@ class Encoder:
             with self._timers("encode"):
                 writer.finish()
         result.item.notes |= writer.notes
+        if self._options.keep_metadata:
+            result.item.notes.add("metadata left out, as --keep-metadata is for pictures")
 
 
 def position_notes(result: Result) -> list[str]:

@@ -19,6 +19,7 @@ _Packet: TypeAlias = "Packet[Any]"
 
 _CONVERTED_RATE = 48000
 _BITS_A_CHANNEL = 96000
+_LEFT_OUT = {"audio": "audio tracks of an unknown kind", "subtitle": "subtitles", "data": "data tracks"}
 
 
 class SoundReader:
@@ -26,14 +27,13 @@ class SoundReader:
 
     def __init__(self, source: InputContainer) -> None:
         self.streams: list[AudioStream] = []
-        self.notes: set[str] = set()
+        self.notes = {"chapters left out"} if source.chapters() else set()
         for stream in source.streams:
             if isinstance(stream, AudioStream) and stream.codec_context and stream.codec_context.sample_rate:
                 self.streams.append(stream)
                 continue
             stream.discard = Discard.all
-            if stream.type in ("audio", "subtitle"):
-                kind = "subtitles" if stream.type == "subtitle" else "audio tracks of an unknown kind"
+            if kind := _LEFT_OUT.get(stream.type):
                 self.notes.add(f"{kind} left out")
         self._packets = self._read(source)
         self._waiting = next(self._packets, None)
