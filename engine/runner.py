@@ -149,7 +149,7 @@ class _Run:
             held.enter_context(record)
             self._dispatcher.lock = self._destination, record.journal.landmark()
         record.load(partial(is_same_source, self._home, self._destination.root, listing))
-        notice_unmounted(listing, record.entries, options.prune)
+        notice_unmounted(listing, record.entries)
         if not options.dry_run:
             record.tidy()
 

@@ -15,7 +15,6 @@ from .entries import WHOLE, Entry, Home
 _TICK = 20_000_000
 """In nanoseconds, how far the kernel's clock for files may lag."""
 _UNMOUNTED = Fault("is empty, though its inputs were not deleted from it; mount it, or remove it")
-_EMPTIED = Fault("is empty, as a mount point would be; mount it, or remove it to prune all its outputs")
 
 
 def home_of(source: Source, destination: Destination) -> Home:
@@ -73,11 +72,8 @@ def real_path(path: str) -> str:
     return path if is_url(path) else os.path.realpath(path)
 
 
-def notice_unmounted(listing: Listing, entries: Mapping[str, Entry], is_pruning: bool) -> None:
-    """Deleting renews a folder's time. One that was already empty when it held inputs is a mount point.
-
-    A newer one may be too, as in a new container, and so nothing is pruned on its word.
-    """
+def notice_unmounted(listing: Listing, entries: Mapping[str, Entry]) -> None:
+    """Deleting renews a folder's time. One that was already empty when it held inputs is a mount point."""
     if not listing.empty:
         return
     last_seen: dict[str, int] = {}
@@ -86,9 +82,5 @@ def notice_unmounted(listing: Listing, entries: Mapping[str, Entry], is_pruning:
         last_seen[folder] = max(last_seen.get(folder, 0), entries[name].proof.at)
     for folder, seen in sorted(last_seen.items()):
         for above in accumulate(f"{part}/" for part in folder.split("/")):
-            if above not in listing.empty or above in listing.unreadable:
-                continue
-            if listing.empty[above] + _TICK < seen:
+            if listing.empty.get(above, seen) + _TICK < seen and above not in listing.unreadable:
                 listing.lose(above, _UNMOUNTED)
-            elif is_pruning:
-                listing.lose(above, _EMPTIED)

@@ -58,7 +58,6 @@ def test_the_same_job_writes_the_same_files(job):
 def test_what_has_changed_is_done_and_what_has_gone_is_pruned():
     save(Path("classes/ant/a.png"), noise())
     os.remove("classes/bee/c.png")
-    os.rmdir("classes/bee")
     summary = again("tree", prune=True)
     assert (*counts(summary), summary.stale) == (1, 1, 0, ["bee/c_0.png", "bee/c_1.png"])
 

@@ -143,12 +143,8 @@ def test_an_empty_mount_point_is_not_a_folder_of_deleted_inputs(src, dst, tmp_pa
     shutil.rmtree(src / "ant/deep")
     os.utime(src / "ant", (1e9, 1e9))
     (src / "cat/a.png").unlink()
-    summary = run_here(src, dst)
+    summary = run_here(src, dst, prune=True)
     assert [each.source for each in summary.failures] == ["ant/"] and summary.stale == ["cat/a.png"]
-    summary = run_here(src, dst, prune=True)  # a new mount point would look like cat
-    assert [each.source for each in summary.failures] == ["ant/", "cat/"] and len(tree(dst)) == 3
-    (src / "cat").rmdir()
-    assert run_here(src, dst, prune=True).stale == ["cat/a.png"]
     for folder, job in jobs.items():
         with pytest.raises(PixmillError, match="ant/: is empty"):
             run_here(src, folder, **job)
