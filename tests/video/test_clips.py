@@ -38,11 +38,6 @@ def src(tmp_path):
 
 
 @pytest.fixture
-def dst(tmp_path):
-    return tmp_path / "dst"
-
-
-@pytest.fixture
 def mill(src, dst, device):
     def mill(*steps, **options):
         """The notes of a run in which nothing fails."""

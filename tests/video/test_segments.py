@@ -20,16 +20,6 @@ NOISE = noise(0, (70, 12, 16, 3))
 
 
 @pytest.fixture
-def src(tmp_path):
-    return tmp_path / "src"
-
-
-@pytest.fixture
-def dst(tmp_path):
-    return tmp_path / "dst"
-
-
-@pytest.fixture
 def mill(src, dst, device):
     def mill(*steps, **options):
         summary = run_here(src, dst, steps, device, **options)
