@@ -1,10 +1,10 @@
 """The sink that keeps a few hundred bytes of each input: its size, and a signature of what it shows."""
 
-import zlib
 from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32
 
 from ...kernels.geometry import Array, Integers
 from ...kernels.levels import UINT8, store
@@ -25,6 +25,9 @@ MEASURE = np.dtype(
         ("signature", SIGNATURE),
     ]
 )
+_FACTS = ["is_read", "width", "height", "frames", "is_picture", "digest"]
+_SIGNED_AT_ONCE = 32
+"""Enough to spread NumPy's calls, and few enough to stay in the processor's cache."""
 
 
 class Measured(NamedTuple):
@@ -36,7 +39,6 @@ class Measured(NamedTuple):
 
 class _Seen(NamedTuple):
     facts: tuple[object, ...]
-    """The fields of a MEASURE up to its digest."""
     thumbnail: Array
     luma: Array
 
@@ -49,6 +51,7 @@ class Measuring(Sink):
     def __init__(self, reads_all: bool) -> None:
         self._reads_all = reads_all
         self._seen: dict[int, _Seen] = {}
+        self._measures: dict[int, np.void] = {}
 
     def write(self, result: Result) -> None:
         content, frames = result.content, result.batch.forms[0].sizes.item(result.row, 0)
@@ -65,27 +68,32 @@ class Measuring(Sink):
 
     def keep(self, result: Result, plane: Array, frames: int) -> None:
         """`plane` is its first."""
+        if len(self._seen) == _SIGNED_AT_ONCE:
+            self._sign()
         batch = result.batch
         _, height, width = batch.forms[0].sizes[result.row].tolist()
         is_picture = frames == 1 and not batch.is_clip and _has_colours(batch)
-        facts = True, width, height, frames, is_picture, zlib.crc32(np.ascontiguousarray(plane).data)
+        facts = True, width, height, frames, is_picture, crc32(np.ascontiguousarray(plane).data)
         thumbnail = views_of(plane, batch)[-1]
         self._seen[result.item.index] = _Seen(facts, thumbnail, luma_of(thumbnail))
 
     def discard(self, item: Item) -> None:
         self._seen.pop(item.index, None)
+        self._measures.pop(item.index, None)
 
     def close(self) -> Measured:
+        if self._seen:
+            self._sign()
+        measures, self._measures = self._measures, {}
+        return Measured(np.fromiter(measures, np.int64), np.fromiter(measures.values(), MEASURE))
+
+    def _sign(self) -> None:
         seen, self._seen = self._seen, {}
+        facts, thumbnails, lumas = zip(*seen.values(), strict=True)
         measures = np.zeros(len(seen), MEASURE)
-        thumbnails = np.empty((len(seen), THUMBNAIL, THUMBNAIL, 3), np.uint8)
-        lumas = np.empty(thumbnails.shape[:3], np.uint8)
-        for row, each in enumerate(seen.values()):
-            thumbnails[row], lumas[row] = each.thumbnail, each.luma
-        facts = ["is_read", "width", "height", "frames", "is_picture", "digest"]
-        measures[facts] = [each.facts for each in seen.values()]
-        measures["signature"] = sign(thumbnails, lumas)
-        return Measured(np.fromiter(seen, np.int64), measures)
+        measures[_FACTS] = list(facts)
+        measures["signature"] = sign(np.array(thumbnails), np.array(lumas))
+        self._measures.update(zip(seen, measures, strict=True))
 
 
 def views_of(plane: Array, batch: Batch) -> list[Array]:
