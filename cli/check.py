@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..engine.collector import collector_paused
 from ..engine.errors import PixmillError
 from ..engine.options import Options
 from . import options as shared
@@ -59,8 +60,9 @@ def check(
     if as_json and passed:
         raise PixmillError("give --json or --passed, not both")
     with head_start(src, None, checked):
-        from ..engine.inspect.check.findings import check_set
-        from .progress import Progress, QuietProgress
+        with collector_paused():
+            from ..engine.inspect.check.findings import check_set
+            from .progress import Progress, QuietProgress
 
         progress = QuietProgress() if quiet else Progress(lists_plans=False)
         try:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..engine.collector import collector_paused
 from ..engine.options import OPTIONS, Options
 from . import options as shared
 from .head_start import head_start
-from .importing import importing
 from .options import INTERRUPTED, SOME_FAILED, given, takes, value
 from .terminal import count, printable, say
 
@@ -52,7 +52,7 @@ def _run(src: str, dst: str, options: dict[str, Any]) -> int:
 
 
 def _run_checked(src: str, dst: str, steps: list[str], checked: Options, as_json: bool, quiet: bool) -> int:
-    with importing():
+    with collector_paused():
         from ..engine.job.summary import Interrupted
         from ..engine.runner import run_observed
         from .progress import Progress, QuietProgress

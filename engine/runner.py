@@ -1,6 +1,5 @@
 """A run, from its words to its summary."""
 
-import gc
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .chain import Chain
+from .collector import collector_paused
 from .devices.choice import choose_device
 from .errors import PixmillError
 from .inputs import Inputs, find_inputs
@@ -106,7 +106,7 @@ class _Run:
             self._pool.start(workers=1)
         if not source.only:
             check_direction(self._src, destination)
-        with _collector_paused():
+        with collector_paused():
             inputs = find_inputs(shown, source, self._settings, destination.root, self._dispatcher.map)
         self._summary.ignored = inputs.listing.ignored
         self._summary.ignored_suffixes = dict(inputs.listing.ignored_suffixes.most_common())
@@ -114,7 +114,7 @@ class _Run:
             raise PixmillError("tile: empty goes by labels or masks; give --labels or --masks")
         if options.device.lower() != "auto" and not options.ray:
             self._summary.device = str(choose_device(options.device))
-        with _collector_paused():
+        with collector_paused():
             self._load_record(inputs.listing, held)
         curator = self._curator(inputs) if options.dedupe or options.split else None
         inputs = curator.curate() if curator else inputs
@@ -124,7 +124,7 @@ class _Run:
             assert isinstance(step.mean, tuple) and isinstance(step.std, tuple)
             self._summary.mean, self._summary.std = list(step.mean), list(step.std)
             self._observer.measured(str(step))
-        with _collector_paused():
+        with collector_paused():
             job = Job(JobPlan(source, inputs, settings), self._record, self._ledger, self._dispatcher)
             if has_work and not options.shard:  # they start while the work is planned
                 self._pool.start(workers=len(job.plan.chosen))
@@ -220,15 +220,3 @@ class _Run:
             yield
         except OSError as error:
             self._ledger.stop(f"{error.filename or self._destination.root}: {error.strerror}")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Listing makes millions of objects and no garbage; looking for some would only slow it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

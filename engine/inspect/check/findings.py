@@ -11,6 +11,7 @@ import numpy as np
 from ....kernels.geometry import Array
 from ...chain import Chain
 from ...classes import find_classes
+from ...collector import collector_paused
 from ...curation.duplicates import find_duplicates
 from ...curation.survey import Survey, measuring_settings
 from ...errors import PixmillError
@@ -117,7 +118,8 @@ def check_set(
     with make_pool(settings) as pool:
         pool.start(workers=1)
         dispatcher = Dispatcher(pool, settings, observer)
-        inputs, faults = _find(redacted(src), source, options, dispatcher)
+        with collector_paused():
+            inputs, faults = _find(redacted(src), source, options, dispatcher)
         survey, plan = Survey(source, inputs, options, dispatcher), JobPlan(source, inputs, settings)
         found = Findings(redacted(src), options, ledger.summary, plan.names, [], survey.measures, faults)
         folders = _locate(found, inputs, source, ledger)

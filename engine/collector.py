@@ -1,0 +1,19 @@
+"""Imports and listings make many objects that last and next to no garbage. Looking for some slows them."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():  # a program that has frozen objects means them to stay so
+            gc.freeze()
+            gc.unfreeze()  # the two move all objects to the oldest generation, without a look at any
+        if was_enabled:
+            gc.enable()
