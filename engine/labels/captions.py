@@ -1,4 +1,4 @@
-"""Text that lies beside a picture or a clip under its name, and is copied as it is."""
+"""Text that lies beside a picture or a clip under its name, and is copied to each result."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ from ..sources import Listing, Source
 from ..sources.base import Fault
 from .base import Figure, LabelSet, Stamp, Ticket, fetched, read_file, read_text, stamps, stem
 from .kinds import CAPTIONS, holds_positions, is_metadata
+from .stated_sizes import with_new_sides
 
 NO_CLASS = -1
 _MOST_DIGITS = 7
@@ -28,6 +29,8 @@ class Text(NamedTuple):
                 f"{self.name} holds positions of a kind that cannot be moved; "
                 "convert it to YOLO or COCO, or add --labels none"
             )
+        if self.name.lower().endswith(".json"):
+            return self._replace(content=with_new_sides(self.content, motion))
         return self
 
     @property

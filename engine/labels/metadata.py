@@ -5,39 +5,60 @@ import io
 import json
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import PixmillError
+from ..motion import Motion
 from ..sources import Listing, Source
 from ..sources.base import ANYONE, shared_mode
-from .base import LabelSet, Outputs, Ticket, lacked, read_file, read_text, some, stamps
-from .captions import Text
+from .base import Figure, LabelSet, Outputs, Ticket, lacked, read_file, read_text, some, stamps
+from .stated_sizes import SIDES, new_sides
 
 _FILE_CELL = re.compile(r'("((?:\w+_)?file_name)"\s*:\s*)("(?:[^"\\]|\\.)*")')
 _FILE_COLUMN = re.compile(r"(?:\w+_)?file_name")
 _SEPARATOR = re.compile(r'file_name"? *([,;\t|] *)|([,;\t|] *)"?\w*file_name', re.IGNORECASE)
 
 
+class Rows(NamedTuple):
+    """The cells of one picture's rows."""
+
+    rows: list[dict[str, Any]]
+
+    def moved(self, motion: Motion, tally: Counter[str]) -> "Rows":
+        return Rows([cells | new_sides(cells, motion) for cells in self.rows])
+
+    @property
+    def has_objects(self) -> bool:
+        return False
+
+    def encoded(self) -> bytes:
+        return json.dumps(self.rows[0] if len(self.rows) == 1 else {"rows": self.rows}).encode()
+
+    def figures(self, width: int, height: int) -> list[Figure]:
+        return []
+
+
 @dataclass
 class RowTicket(Ticket):
-    """Only for a shard. A tree has one file for all rows, so that editing a row redoes no picture."""
+    """A tree has one file for all rows, so that editing one redoes no picture. Only their sides travel."""
 
-    content: bytes
+    rows: Rows
     member: str
+    """Empty for a tree."""
     mode: int = ANYONE
 
     is_positional = False
 
     @property
     def version(self) -> object:
-        return self.content
+        return self.rows.encoded() if self.member else None
 
-    def load(self, source: Source) -> Text:
-        return Text(self.content)
+    def load(self, source: Source) -> Rows:
+        return self.rows
 
 
 class _JsonLines:
@@ -73,6 +94,9 @@ class _JsonLines:
 
         return _FILE_CELL.sub(new, row) + "\n"
 
+    def with_cells(self, row: str, cells: dict[str, Any]) -> str:
+        return json.dumps(self.cells(row) | cells)
+
 
 class _Csv:
     def __init__(self, name: str, text: str) -> None:
@@ -101,7 +125,10 @@ class _Csv:
         return dict(zip(self._columns, row, strict=False))
 
     def renamed(self, row: list[str], names: dict[str, str]) -> str:
-        return _csv_line([names.get(column, cell) for column, cell in zip(self._columns, row, strict=False)])
+        return _csv_line(self.with_cells(row, names))
+
+    def with_cells(self, row: list[str], cells: dict[str, Any]) -> list[str]:
+        return [cells.get(column, cell) for column, cell in zip(self._columns, row, strict=False)]
 
 
 def _column(cell: str) -> str:
@@ -113,6 +140,10 @@ def _csv_line(cells: list[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(cells)  # it quotes a lone CR or LF only if its own line end has both
     return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def _sides_among(cells: dict[str, Any]) -> dict[str, Any]:
+    return {side: cells[side] for side in SIDES} if all(side in cells for side in SIDES) else {}
 
 
 def has_file_names(source: Source, name: str) -> bool:
@@ -143,24 +174,28 @@ class MetadataSet(LabelSet):
             for name in found
         }
         self._rows: dict[str, list[tuple[str, Any]]] = defaultdict(list)
+        self._sides: dict[str, dict[str, Any]] = {}
         for name, table in self._tables.items():
             strays = []
             for row in table.rows:
-                paths = self._paths(name, row)
+                paths = self._paths(name, cells := table.cells(row))
                 if not (image := self._image(paths)):
                     strays.append(next(iter(paths.values()), "one without a file_name"))
                 elif member:
                     self._rows[image].append((name, row))
+                elif sides := _sides_among(cells):
+                    self._sides.setdefault(image, sides)
             if strays:
                 self.warnings.append(f"{name}: no input was found for {some(strays, 'of its rows')}")
                 self.orphans += lacked(name, strays)
+        self.has_pieces = bool(self._sides)
 
-    def _paths(self, name: str, row: Any) -> dict[str, str]:
+    def _paths(self, name: str, cells: dict[str, Any]) -> dict[str, str]:
         """The files that a row names, by column, as SRC has them."""
         folder = posixpath.dirname(name)
         return {
             column: posixpath.normpath(posixpath.join(folder, cell.strip().replace("\\", "/")))
-            for column, cell in self._tables[name].cells(row).items()
+            for column, cell in cells.items()
             if _FILE_COLUMN.fullmatch(column) and isinstance(cell, str) and cell.strip()
         }
 
@@ -169,29 +204,34 @@ class MetadataSet(LabelSet):
         return next((path for path in candidates if path in self._inputs), None)
 
     def ticket(self, name: str) -> RowTicket | None:
+        if name in self._sides:
+            return RowTicket(Rows([self._sides[name]]), "")
         if not self._member or name not in self._rows:
             return None
         rows = [self._tables[table].cells(row) for table, row in self._rows[name]]
-        return RowTicket(
-            json.dumps(rows[0] if len(rows) == 1 else {"rows": rows}).encode(), self._member, self.mode
-        )
+        return RowTicket(Rows(rows), self._member, self.mode)
 
     def write(self, name: str, path: str, outputs: Outputs) -> None:
         table, folder = self._tables[name], f"/{posixpath.dirname(outputs.pooled(name))}"
         with Path(path).open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
             file.write(table.header)
             for row in table.rows:
-                for results in self._results(self._paths(name, row), outputs):
+                paths = self._paths(name, cells := table.cells(row))
+                if not (image := self._image(paths)):
+                    continue
+                stated = _sides_among(cells)
+                pieces = outputs.pieces(image) if stated == self._sides.get(image) else []
+                for number, results in enumerate(self._results(image, paths, outputs)):
+                    sides = json.loads(pieces[number]) if pieces else stated
                     names = {
                         column: posixpath.relpath(f"/{outputs.pooled(each)}", folder)
                         for column, each in results.items()
                     }
-                    file.write(table.renamed(row, names))
+                    own: Any = row if sides == stated else table.with_cells(row, sides)
+                    file.write(table.renamed(own, names))
 
-    def _results(self, paths: dict[str, str], outputs: Outputs) -> Iterator[dict[str, str]]:
+    def _results(self, image: str, paths: dict[str, str], outputs: Outputs) -> Iterator[dict[str, str]]:
         """For each result, the new names in a row. It may name other inputs, and its picture's masks."""
-        if not (image := self._image(paths)):
-            return
         results = outputs.names.get(image, [])
         followers = (
             {each.file[0]: each for each in self._tickets(image) if each.file} if len(paths) > 1 else {}

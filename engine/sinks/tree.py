@@ -17,7 +17,7 @@ from .naming import tagged
 
 
 class Written(NamedTuple):
-    """For the files that describe the whole set: one input's results, and their pieces of a COCO file."""
+    """For the files that describe the whole set: one input's results, and their pieces of those files."""
 
     names: list[str]
     pieces: list[bytes]

@@ -2,11 +2,13 @@ import csv
 import json
 import tarfile
 from collections import Counter
+from functools import partial
 
 import pytest
-from job.folders import counts, tree
+from job.folders import counts, noise, save, tree
 from labels.layouts import find, followers, lay_out
 from labels.sets import motion_of, put
+from PIL import Image
 
 from pixmill.engine import PixmillError, run
 from pixmill.engine.labels.base import Outputs
@@ -144,3 +146,55 @@ def test_editing_a_row_redoes_no_picture(src, dst):
         put(src / "metadata.csv", f"file_name,text\na.png,{text}\nb.png,b\n")
         assert run(src, dst, device="cpu", format="jpg", workers=1).done == done
         assert (dst / "metadata.csv").read_text() == f"file_name,text\na.jpg,{text}\nb.jpg,b\n"
+
+
+def test_a_caption_that_states_its_pictures_size_gets_the_results(src, dst):
+    fields = {"width": 40, "height": 20, "original_width": 80, "exif": {"width": 40}, "text": "é"}
+    captions = {"a": json.dumps(fields), "b": '{"width":4, "height":2}', "c": "{not JSON", "d": "[40, 20]"}
+    for name, text in captions.items():
+        save(src / f"{name}.png", noise(shape=(20, 40, 3)))
+        put(src / f"{name}.json", text)
+    run(src, dst / "same", ["flip:x"], "cpu")
+    assert {name: (dst / f"same/{name}.json").read_text() for name in captions} == captions
+    run(src, dst / "tree", ["resize:short=10"], "cpu")
+    assert json.loads((dst / "tree/a.json").read_text()) == fields | {"width": 20, "height": 10}
+    assert all((dst / f"tree/{name}.json").read_text() == captions[name] for name in "bcd")
+    run(src, dst / "pack", ["resize:short=10"], "cpu", pack="tar", include=["a.png"])
+    with tarfile.open(dst / "pack/shard-000000.tar") as shard:
+        facts, picture = json.load(shard.extractfile("000000000.json")), shard.extractfile("000000000.png")
+        assert (facts["width"], facts["height"]) == Image.open(picture).size == (20, 10)
+
+
+def test_a_stated_size_may_be_that_before_the_exif_turn(src, dst):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    src.mkdir(exist_ok=True)
+    Image.new("RGB", (40, 20)).save(src / "a.jpg", exif=exif)
+    put(src / "a.json", '{"width": 40.0, "height": "20"}')
+    run(src, dst, device="cpu")
+    assert (dst / "a.json").read_text() == '{"width": 20.0, "height": "40"}'
+
+
+@pytest.mark.parametrize("split", [None, "50,50"])
+@pytest.mark.parametrize(
+    ("name", "header", "row", "read"),
+    [
+        ("metadata.csv", "file_name,width,height\n", "%s,%d,%d\n", csv.DictReader),
+        ("metadata.jsonl", "", '{"file_name": "%s", "width": %d, "height": %d}\n', partial(map, json.loads)),
+    ],
+)
+def test_rows_state_each_results_size_also_after_a_rerun(src, dst, name, header, row, read, split):
+    text = header
+    for seed, size in enumerate([(40, 20), (24, 30), (33, 50)]):
+        save(src / f"{seed}.png", noise(seed, (*size[::-1], 3)))
+        put(src / name, text := text + row % (f"{seed}.png", *size))
+        assert run(src, dst, ["resize:short=8..16"], "cpu", copies=2, split=split).done == 1
+        sizes = {
+            table.parent / cells["file_name"]: (int(cells["width"]), int(cells["height"]))
+            for table in dst.rglob(name)
+            for cells in read(table.read_text().splitlines())
+        }
+        assert sizes == {file: Image.open(file).size for file in dst.rglob("*.png")}
+    run(src, dst.parent / "pack", ["resize:7x5"], "cpu", pack="tar")
+    with tarfile.open(dst.parent / "pack/shard-000000.tar") as shard:
+        assert int(json.load(shard.extractfile("000000000.json"))["width"]) == 7

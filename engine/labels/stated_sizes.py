@@ -1,0 +1,29 @@
+"""The `width` and `height` among a picture's fields, as img2dataset writes them. Loaders bucket by them."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from ..motion import Motion
+
+SIDES = "width", "height"
+
+
+def new_sides(fields: Mapping[str, Any], motion: Motion) -> dict[str, Any]:
+    """The result's, if the fields state the input's and those differ. Other numbers mean something else."""
+    stated = [str(fields.get(side)).strip().removesuffix(".0") for side in SIDES]
+    given, made = ([str(width), str(height)] for _, height, width in (motion.before, motion.after))
+    is_turned = motion.turn.orientation >= 5
+    if stated == made or not (stated == given or (is_turned and stated == given[::-1])):
+        return {}
+    return {side: type(fields[side])(length) for side, length in zip(SIDES, made, strict=True)}
+
+
+def with_new_sides(text: bytes, motion: Motion) -> bytes:
+    """Of a JSON file. Any other text stays as it is."""
+    with suppress(ValueError, RecursionError):
+        fields = json.loads(text)
+        if isinstance(fields, dict) and (sides := new_sides(fields, motion)):
+            return json.dumps(fields | sides).encode()
+    return text
