@@ -115,7 +115,7 @@ class Picture(Generic[Pixels]):
     nodata: float | None = None
     """The value that stands for no measurement. It may be NaN."""
     masked: Array | None = None
-    """`[1, H, W]`: where a map has no value, if alpha marks that and not `nodata`. It outlasts alpha."""
+    """`[D, H, W]`: where a map has no value, if alpha marks that and not `nodata`. It outlasts alpha."""
     times: int = 1
     """The volumes of a time series lie side by side as channels: so many sets of them."""
     space: Space | None = None

@@ -156,14 +156,17 @@ def _count(result: Result, levels: Levels, counts: Counts) -> int:
             else:
                 counts.add_tallies(levels, [Tally.of_levels(row, 0, nodata[n]) for n, row in enumerate(part)])
 
-    frames = 0
+    frames, masked = 0, result.picture.masked
+    masks = None if masked is None else batch.motions[result.row].carry(masked)
     if isinstance(content, Frames):
-        with closing(content.each(measure)) as measured:
-            for frame in measured:
-                add(frame.content)
+        with closing(content.each(measure if masks is None else np.copy)) as each:
+            for frame in each:
+                found = frame.content
+                add(found if masks is None else _tallies_outside(masks[frames], found, batch.alpha))
                 frames += 1
-    elif (masked := result.picture.masked) is not None:
-        add(_tallies_outside(batch.motions[result.row].carry(masked), np.asarray(content), batch.alpha))
+    elif masks is not None:
+        for mask, plane in zip(masks, np.asarray(content), strict=True):
+            add(_tallies_outside(mask, plane, batch.alpha))
     elif levels == BYTES:  # the device has counted
         add(np.asarray(content))
     else:

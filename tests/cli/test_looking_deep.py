@@ -162,3 +162,17 @@ def test_stats_leave_out_what_a_mask_hides(pixmill, dtype, bands, steps):
     kept = values[2:12, 1:17, : 3 if steps else bands][valid[2:12, 1:17]]
     measured = np.array([found["mean"], found["std"]])[:, : kept.shape[1]]
     assert np.allclose(measured, [kept.mean(0), kept.std(0)], rtol=1e-13)
+
+
+@pytest.mark.parametrize("large_bytes", [10**6, 1000])
+@pytest.mark.parametrize("words", ["", "flip:z --volume"])
+def test_stats_leave_out_what_each_pages_mask_hides(pixmill, monkeypatch, large_bytes, words):
+    for module in ("context", "reading"):
+        monkeypatch.setattr(f"pixmill.engine.process.{module}.LARGE_BYTES", large_bytes)
+    values, valid = noise(1, (3, 20, 30)), noise(2, (3, 20, 30)) > 99
+    with tifffile.TiffWriter("a.tif") as file:
+        for page, mask in zip(values, valid, strict=True):
+            file.write(page, metadata=None)
+            file.write(mask, photometric="mask", subfiletype=4, metadata=None)
+    found, kept = stats(pixmill, f"a.tif {words}"), values[valid]
+    assert [found["mean"][0], found["std"][0]] == pytest.approx([kept.mean(), kept.std()], rel=1e-13)

@@ -254,9 +254,9 @@ class _Tiff:
 
     def _masked(self, pixels: Array | Planes) -> Array | None:
         is_mask = self._masks or self._outer_mask is not None or self._has_palette(self.first)
-        if not is_mask or not self._form.alpha or self._stack.planes.size > 1:
+        if not is_mask or not self._form.alpha or pixels.shape[3] != self._form.channels:
             return None
-        return np.asarray(np.asarray(pixels)[..., -1] == 0)
+        return np.array([plane[..., -1] == 0 for plane in pixels])
 
     def _white(self, pixels: Array | Planes) -> int | None:
         """Some writers state a range that their samples leave."""
