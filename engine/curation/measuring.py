@@ -11,7 +11,7 @@ from ...kernels.levels import UINT8, store
 from ..batch import Batch
 from ..codecs.colors import with_channels
 from ..sinks.base import Frames, Item, Result, Sink
-from .signatures import SIGNATURE, THUMBNAIL, luma_of, sign
+from .signatures import SIGNATURE, luma_of, sign
 
 MEASURE = np.dtype(
     [

@@ -56,9 +56,9 @@ class ClipGroup(Group):
             rows = rows._replace(seeds=mix(rows.seeds ^ rows.segments.astype(np.uint64), _SEGMENT_SALT))
         return replace(batch, rows=rows, pixels=Pixels(samples, form), forms=(form,))
 
-    def retries(self, error: Exception) -> list[Group]:
+    def retries(self, error: Exception) -> list[Group] | None:
         if not (isinstance(error, Miscounted) and self._trusts_packets):
-            return []
+            return None
         return [ClipGroup(self.context, each.item, trusts_packets=False) for each in self.inputs]
 
     def _treats_frames_alike(self) -> bool:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -14,6 +14,8 @@ from ...kernels.ops import Bands, ColorTable, Form, Recolor, done_to
 from ..batch import Batch, Pixels, Rows, sample_seeds
 from ..codecs.formats import GATHERING, NPY, format_of
 from ..codecs.picture import Picture
+from ..devices.base import Device
+from ..devices.cpu import Cpu
 from ..errors import PixmillError
 from ..labels.mask_names import first_channel
 from ..sinks.base import Content, Item
@@ -100,8 +102,8 @@ class Group(ABC):
 
     is_streamed: ClassVar[bool] = False
 
-    def __init__(self, context: Context, inputs: list[Decoded]) -> None:
-        self.context, self.inputs = context, inputs
+    def __init__(self, context: Context, inputs: list[Decoded], device: Device | None = None) -> None:
+        self.context, self.inputs, self.device = context, inputs, device or context.device
         self.settings = context.settings_of(inputs[0].item)
 
     def batch(self) -> Batch:
@@ -155,9 +157,14 @@ class Group(ABC):
             each.item.tally, each.item.draws = None, []
             self.context.sink.discard(each.item)
 
-    def retries(self, error: Exception) -> list["Group"]:
+    def retries(self, error: Exception) -> Iterable["Group"] | None:
         """Groups of the same inputs that may get past the error."""
-        return []
+        return None
+
+    def _spare_device(self) -> Device | None:
+        """For what does not fit on the GPU, unless that was asked for by name."""
+        may_leave_gpu = self.device.abilities and self.context.options.device.lower() == "auto"
+        return Cpu(self.context.timers) if may_leave_gpu else None
 
     def _layout(self) -> str | None:
         """An array that is written as one keeps the axes that it came in."""

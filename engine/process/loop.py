@@ -98,14 +98,14 @@ def process(context: Context, items: list[Item]) -> Outcome:
 def _run(context: Context, group: Group) -> None:
     """What a step or the device refuses is tried again in smaller parts, until the cause is one input."""
     with context.attempt(*(each.item for each in group.inputs)):
+        retries = None
         try:
             _write(context, group, _checked(context, group.settings.chain.apply(group.batch())))
-            retries = []
         except (PixmillError, MemoryError, Refused) as error:
             group.reopen()
-            if not (retries := group.retries(error)) and group.inputs:
+            if (retries := group.retries(error)) is None and group.inputs:
                 raise
-        for retry in retries:
+        for retry in retries or ():
             _run(context, retry)
     group.inputs.clear()  # frees the pixels before the next are decoded
 

@@ -7,6 +7,7 @@ import numpy as np
 from ...kernels.geometry import Array, Z
 from ..batch import Batch
 from ..codecs.picture import Planes
+from ..devices.base import Device
 from ..sinks.base import Content, Frames, kept_delays
 from ..storage.scratch import scratch_folder
 from .context import Context
@@ -20,8 +21,8 @@ _SCRATCH = 8
 class Stack(Group):
     is_streamed = True
 
-    def __init__(self, context: Context, decoded: Decoded, budget: int) -> None:
-        super().__init__(context, [decoded])
+    def __init__(self, context: Context, decoded: Decoded, budget: int, device: Device | None = None) -> None:
+        super().__init__(context, [decoded], device)
         self._budget = budget
 
     def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
@@ -33,19 +34,22 @@ class Stack(Group):
     def pixels(self, batch: Batch) -> Iterator[Array]:
         return (next(self._planes(single))[None] for single in single_rows(batch))
 
-    def retries(self, error: Exception) -> list[Group]:
+    def retries(self, error: Exception) -> list[Group] | None:
         if not self.inputs or not isinstance(error, MemoryError):
-            return []
+            return None
         (decoded,) = self.inputs
         budget = min(self._budget // 2, _SCRATCH * decoded.nbytes)
-        return [Stack(self.context, decoded, budget)] if budget >= decoded.nbytes // decoded.shape[Z] else []
+        if budget >= decoded.nbytes // decoded.shape[Z]:
+            return [Stack(self.context, decoded, budget, self.device)]
+        spare = self._spare_device()
+        return [Stack(self.context, decoded, self.context.slab_bytes, spare)] if spare else None
 
     def _planes(self, single: Batch) -> Iterator[Array]:
         (decoded,) = self.inputs
         first, last = single.source_planes(0)[[0, -1]]
         if first > last and isinstance(decoded.sample, Planes):
             decoded.sample = _on_disk(decoded.sample)  # or each slab would decode from the start
-        for slab in run_in_slabs(single, decoded.sample, self.context.device, self._budget):
+        for slab in run_in_slabs(single, decoded.sample, self.device, self._budget):
             yield from np.moveaxis(slab, single.form.axes.index(Z), 0)
 
 

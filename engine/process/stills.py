@@ -1,7 +1,7 @@
 """Photographs, and the animations, stacks and arrays that fit in memory: many at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,7 @@ from ..codecs.metadata import carried
 from ..codecs.picture import Picture, ReadOptions
 from ..codecs.profiles import holds_colors, with_table
 from ..codecs.stills import map_picture, read_picture
-from ..devices.base import Device, JpegSettings, StagedJpeg, Wanted
-from ..devices.cpu import Cpu
+from ..devices.base import JpegSettings, StagedJpeg, Wanted
 from ..motion import Turn
 from ..sinks.base import Content, Item
 from .context import LARGE_BYTES, Context
@@ -97,10 +96,6 @@ def described(
 
 
 class Stills(Group):
-    def __init__(self, context: Context, inputs: list[Decoded], device: Device | None = None) -> None:
-        super().__init__(context, inputs)
-        self._device = device or context.device
-
     def contents(self, batch: Batch) -> Iterator[tuple[Batch, int, Content]]:
         return self._copied(batch) if self.inputs[0].coded else self._compute(batch, self._wanted(batch))
 
@@ -117,20 +112,19 @@ class Stills(Group):
             batch = group.batch()
             list(group.pixels(batch.then(Window(batch.each(0), batch.each(1), batch.each(False)))))
 
-    def retries(self, error: Exception) -> list[Group]:
+    def retries(self, error: Exception) -> Iterable[Group] | None:
         context, inputs = self.context, self.inputs
         if isinstance(error, Refused):
-            return list(self._on_the_cpu(set(error.args)))
+            return self._on_the_cpu(set(error.args))
         if half := len(inputs) // 2:
             return [Stills(context, inputs[:half]), Stills(context, inputs[half:])]
         if inputs and isinstance(inputs[0].sample, StagedJpeg):  # damaged, or too large for a GPU to decode
-            return list(self._on_the_cpu(set(inputs)))
+            return self._on_the_cpu(set(inputs))
         if not inputs or not isinstance(error, MemoryError):
-            return []
+            return None
         if inputs[0].shape[Z] > 1:
             return Stack(context, inputs[0], context.slab_bytes).retries(error)
-        may_leave_gpu = self._device.abilities and context.options.device.lower() == "auto"
-        return [Stills(context, inputs, Cpu(context.timers))] if may_leave_gpu else []
+        return [Stills(context, inputs, spare)] if (spare := self._spare_device()) else None
 
     def _on_the_cpu(self, refused: set[Decoded]) -> Iterator[Group]:
         """The CPU's reader has the last word on a file."""
@@ -158,12 +152,12 @@ class Stills(Group):
             return "histogram" if self.inputs[0].picture.masked is None else "pixels"
         is_jpeg = context.sink.wants == "files" and item.format == JPG
         fits = batch.kind == "image" and batch.channels in (1, 3) and batch.sizes.max() <= JPG.max_side
-        if self._device.abilities and is_jpeg and fits and all(each.item.target for each in self.inputs):
+        if self.device.abilities and is_jpeg and fits and all(each.item.target for each in self.inputs):
             return JpegSettings(context.options.quality or jpeg.DEFAULT_QUALITY, context.settings.subsampling)
         return "pixels"
 
     def _compute(self, batch: Batch, wanted: Wanted) -> Iterator[tuple[Batch, int, Content]]:
-        device, refused = self._device, set()
+        device, refused = self.device, set()
         for part in self._parts(batch, wanted):
             for row, content in enumerate(device.run(part.plan, part.pixels.samples, wanted)):
                 if content is None:
@@ -175,7 +169,7 @@ class Stills(Group):
 
     def _parts(self, batch: Batch, wanted: Wanted) -> Iterator[Batch]:
         """As much as one call of the device should take."""
-        gpu = self._device.abilities
+        gpu = self.device.abilities
         if gpu and wanted != "pixels":  # the pixels stay there
             yield from _cut(batch, 2 * gpu.request_bytes, 2 * gpu.request_bytes)
             return

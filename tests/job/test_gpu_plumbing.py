@@ -262,12 +262,13 @@ def test_an_image_that_does_not_fit_fails_clearly(src, dst, service):
     assert "GPU is out of memory" in failure.error
 
 
-def test_auto_gives_the_cpu_an_image_that_does_not_fit(src, dst, tmp_path, service, monkeypatch):
+def test_auto_gives_the_cpu_an_image_or_a_slice_that_does_not_fit(src, dst, tmp_path, service, monkeypatch):
     monkeypatch.setattr(local, "START_SECONDS", 0)
     service.memory = 10
+    save(src / "stack.npy", noise(shape=(4, 30, 30, 3)))
     summary = run_here(fill(src, "a.png", "b.jpg"), dst, STEPS, "auto", copies=3)
     run_here(src, tmp_path / "cpu", STEPS, copies=3)
-    assert service.requests and summary.done == 2 and tree(dst) == tree(tmp_path / "cpu")
+    assert service.requests and summary.done == 3 and tree(dst) == tree(tmp_path / "cpu")
 
 
 def test_a_cuda_error_ends_the_run_with_finished_work_recorded(src, dst, service):
