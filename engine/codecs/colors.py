@@ -29,6 +29,8 @@ def in_color(picture: Picture[Any], options: ReadOptions) -> Picture[Any]:
     wanted = CHANNELS.get(options.color, present)
     if not options.keep_alpha:
         wanted = without_alpha(wanted)
+    if options.keep_mask and picture.masked is not None:
+        wanted = without_alpha(wanted) + 1
     if wanted == present:
         return picture
     # A profile is applied while it still fits, and before white shows through, as a viewer does it.

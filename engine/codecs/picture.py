@@ -186,6 +186,10 @@ class ReadOptions:
     """What files beside a TIFF mark its missing pixels with: a value as text, and another TIFF."""
     output: Format | None = None
     """That of the results, if it is known."""
+    find_masked: bool = False
+    """For statistics, which leave those pixels out."""
+    keep_mask: bool = False
+    """Whether such a picture keeps its alpha whatever `color` says, so that no step mixes white into it."""
 
     def check_size(self, width: int, height: int, frames: int = 1) -> None:
         """Refuse what a header announces, before any memory is spent on it."""

@@ -148,4 +148,6 @@ class Context:
             keep_metadata=options.keep_metadata,
             keep_bands=options.color == "auto",
             output=output,
+            find_masked=self.sink.wants == "histogram",
+            keep_mask=3 not in chain.channel_counts,
         )

@@ -113,12 +113,14 @@ class Counting(Sink):
         batch = result.batch
         frames, height, width = batch.forms[0].sizes[result.row].tolist()
         levels = Levels(batch.form.dtype, batch.full_white if batch.form.dtype.kind == "u" else batch.white)
+        is_masked = result.picture.masked is not None and batch.alpha and batch.bands in (2, 4)
+        bands = batch.bands - 1 if is_masked and not self.settings.keeps_alpha else batch.bands
         if not (counts := self._waiting.get(result.item)):
             counts = self._waiting[result.item] = Counts(frames=frames * batch.times)
             counts.sizes[width, height] = counts.types[levels] = 1
-            counts.channels[batch.bands] = 1
+            counts.channels[bands] = 1
             counts.has_bands = batch.bands - batch.alpha not in (1, 3) or not batch.has_own_bands
-        counted = _count(result, levels, counts)
+        counted = _count(result, levels, counts, bands)
         if isinstance(result.content, Frames) and result.content.clip:
             counts.frames = counted
         if result.copy == 0:
@@ -136,7 +138,7 @@ class Counting(Sink):
         return counts
 
 
-def _count(result: Result, levels: Levels, counts: Counts) -> int:
+def _count(result: Result, levels: Levels, counts: Counts, counted_bands: int) -> int:
     """Returns the number of frames, if they stream. Floats are summed a plane at a time in either case."""
     batch, content, bands = result.batch, result.content, result.batch.bands
     nodata = [None if batch.alpha and n % bands == bands - 1 else batch.nodata for n in range(batch.channels)]
@@ -148,7 +150,7 @@ def _count(result: Result, levels: Levels, counts: Counts) -> int:
 
     def add(found: Array | list[Tally]) -> None:
         for start in range(0, batch.channels, bands):  # each volume of a time series
-            part = found[start : start + bands]
+            part = found[start : start + counted_bands]
             if isinstance(part, list):
                 counts.add_tallies(levels, part)
             elif batch.nodata is None:

@@ -176,3 +176,15 @@ def test_stats_leave_out_what_each_pages_mask_hides(pixmill, monkeypatch, large_
             file.write(mask, photometric="mask", subfiletype=4, metadata=None)
     found, kept = stats(pixmill, f"a.tif {words}"), values[valid]
     assert [found["mean"][0], found["std"][0]] == pytest.approx([kept.mean(), kept.std()], rel=1e-13)
+
+
+@pytest.mark.parametrize("steps", ["resize:13", "gaussian:2 --color rgb", "rotate:90 blur:5"])
+def test_no_white_from_under_a_mask_is_mixed_into_stats(pixmill, steps):
+    valid = np.add.outer(np.arange(40), np.arange(40)) > 30
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(np.uint16(1000) * valid, metadata=None)
+        file.write(valid, photometric="mask", subfiletype=4, metadata=None)
+    assert pixmill("run a.tif tiles tile:20")[0] == 0
+    for source in ("a.tif", "tiles"):
+        found = stats(pixmill, f"{source} {steps}")
+        assert (set(found["mean"]), set(found["std"])) == ({1000}, {0})

@@ -253,8 +253,8 @@ class _Tiff:
             )
 
     def _masked(self, pixels: Array | Planes) -> Array | None:
-        is_mask = self._masks or self._outer_mask is not None or self._has_palette(self.first)
-        if not is_mask or not self._form.alpha or pixels.shape[3] != self._form.channels:
+        """Alpha counts as a mask too: GDAL takes it for one, and a mask is written as alpha."""
+        if not (self._options.find_masked and self._form.alpha) or pixels.shape[3] != self._form.channels:
             return None
         return np.array([plane[..., -1] == 0 for plane in pixels])
 
