@@ -30,6 +30,8 @@ class Schema:
     task: str = ""
     count: int = 0
     """Of the classes, where no list of names gives it."""
+    has_tracks: bool = False
+    """Whether other files of the set show that rows end in a confidence and a track."""
 
     @property
     def classes(self) -> dict[str, dict[str, Any]]:
@@ -78,6 +80,7 @@ def parse_rows(text: str, file: str, schema: Schema) -> list[Row]:
                 kind, values = _numbers(cells, schema)
                 lines.append((number, cells, kind, values, _extra_counts(values, schema)))
         settled = {counts[0] for *_, counts in lines if len(counts) == 1}
+        settled = settled or ({2} if schema.has_tracks else set())
         for number, cells, kind, values, counts in lines:  # noqa: B007  (the error names the line)
             end = len(values) - (counts[0] if counts == [0] else _choose(counts, settled, len(values)))
             rows.append(Row(kind, _object(values[:end], schema), cells[end + 1 :]))

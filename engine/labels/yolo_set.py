@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,9 +18,12 @@ from .base import (
     Orphan,
     Outputs,
     base_stem,
+    evenly,
+    fetched,
     in_labels_folder,
     leave_behind,
     read_file,
+    read_text,
     some,
     stamps,
     stem,
@@ -29,10 +33,11 @@ from .data_yaml import DataYaml
 from .objects import least_visible
 from .yolo import Rules, YoloTicket, label_name
 from .yolo_files import SetFiles
-from .yolo_rows import Schema
+from .yolo_rows import Schema, parse_rows
 
 _FOUR_NUMBERS = re.compile(rb"(?:[\s,;]+-?[\d.][-+\d.e]*){4}")
 _OPENED_IN_A_FOLDER, _BYTES_SEARCHED = 5, 1000
+_OPENED_FOR_TRACKS = 8
 
 
 class YoloSet(LabelSet):
@@ -60,6 +65,8 @@ class YoloSet(LabelSet):
                 f"which is {list(range(schema.keypoints))} if none has a twin"
             )
         self.legend, self.title = schema.legend, "YOLO files"
+        self._rules = Rules(schema)
+        schema = replace(schema, has_tracks=self._shows_tracks(evenly(images.names, _OPENED_FOR_TRACKS)))
         self._rules = Rules(schema, least_visible(settings), _revision(schema, settings))
         tickets = dict(zip(images.names, map(self.ticket, images.names), strict=True))
         labels = {ticket.file[0] for ticket in tickets.values() if ticket.file}
@@ -127,6 +134,19 @@ class YoloSet(LabelSet):
                         f"{name} seems to label {image}, but no YOLO label is read from there; write it as "
                         f"{label_name(image, is_beside=False)}, which is empty for a background image"
                     )
+
+    def _shows_tracks(self, images: list[str]) -> bool:
+        """Track 1 after a polygon looks like a corner on the edge. Other files' later tracks do not."""
+        schema = self._rules.schema
+        if schema.keypoints or schema.task in ("detect", "obb"):
+            return False
+        files = dict(ticket.file for ticket in map(self.ticket, images) if ticket.file)
+        for name in fetched(self._source, files):
+            with suppress(PixmillError, OSError):  # its image will fail with the cause
+                rows = parse_rows(read_text(self._source, name), name, schema)
+                if any(len(row.extras) == 2 for row in rows):
+                    return True
+        return False
 
     def _has_numbers(self, name: str) -> bool:
         return bool(_FOUR_NUMBERS.search(read_file(self._source, name)[:_BYTES_SEARCHED]))
@@ -210,6 +230,7 @@ def _revision(schema: Schema, settings: Settings) -> tuple[object, ...]:
         f"min_visible={least_visible(settings)}": least_visible(settings) > 0,
         "four corners": chain.may_cut and not schema.task and not schema.keypoints,
         "extra columns": schema.task == "detect" and not schema.keypoints,
+        "tracks": schema.has_tracks,
         "negative if hidden": schema.dimensions == 2,
         "a lone keypoint": chain.may_mirror and schema.keypoints == 1 and not schema.flip_idx,
     }

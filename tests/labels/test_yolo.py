@@ -408,3 +408,12 @@ def test_a_record_keeps_its_version_unless_a_newer_rule_may_apply(src, steps, de
         assert str(version) == f"(('a.txt', 18), 5, {recorded})"
     else:
         assert len(version) > 6
+
+
+@pytest.mark.parametrize(("other", "wanted"), [("0.9 7", "0.87 1"), ("", "0.13 1")])
+def test_other_files_tell_track_1_from_a_corner_on_the_edge(src, dst, other, wanted):
+    images(src, "images/a.png", "images/b.png")
+    put(src / "labels/a.txt", "0 0.2 0.2 0.4 0.2 0.4 0.4 0.3 0.5 0.87 1")
+    put(src / "labels/b.txt", f"0 0.2 0.2 0.4 0.2 0.4 0.4 0.3 0.5 {other}")
+    run(src, dst, ["flip:x"], "cpu")
+    assert (dst / "labels/a.txt").read_text() == f"0 0.8 0.2 0.6 0.2 0.6 0.4 0.7 0.5 {wanted}\n"
