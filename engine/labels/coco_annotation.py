@@ -14,7 +14,10 @@ Fields: TypeAlias = dict[str, Any]
 DECIMALS = 4
 _PARTS = 10.0**DECIMALS
 _FAR = 1e30
-_POSITION_KEY = re.compile(r"(?i)(?:box(?:es)?|kpts|keypoints|landmarks|obb|polygons?|segmentation)$")
+_POSITION_KEY = re.compile(
+    r"(?i)(?:box(?:es)?|obb|rect|poly(?:gon|line)?s?|segmentation|contours?|corners|vertices"
+    r"|pts|points?|landmarks|joints|coord(?:inate)?s|cent(?:er|re|roid)s?)$"
+)
 
 
 class _Positions(msgspec.Struct):

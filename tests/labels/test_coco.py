@@ -46,7 +46,7 @@ def run_lengths(mask):
     return {"size": mask.shape, "counts": coco.encode(np.asfortranarray(mask))["counts"].decode()}
 
 
-@pytest.mark.parametrize("key", ["face_box", "lefthand_kpts", "vis_bbox"])
+@pytest.mark.parametrize("key", ["face_box", "lefthand_kpts", "vis_bbox", "points", "center"])
 def test_a_position_in_another_field_is_not_left_where_it_was(key):
     with pytest.raises(PixmillError, match=f"annotation 5: '{key}' holds positions"):
         moved("flip:x", **{key: [12, 12, 5, 5]})
