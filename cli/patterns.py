@@ -24,21 +24,25 @@ def refuse_pattern(src: str) -> str:
 def refuse_paths_as_steps(ctx: typer.Context, steps: list[str] | None) -> list[str] | None:
     """The shell turns a pattern into many paths, which take the places of DST and the steps."""
     src, dst = ctx.params.get("src", ""), ctx.params.get("dst", "")
-    if steps and (re.match(r"[^:=(]*(/|\.[A-Za-z])", steps[0]) or all(map(os.path.isfile, (src, dst)))):
+    are_files = os.path.isfile(src) and os.path.isfile(dst)
+    if steps and (re.match(r"[^:=(]*(/|\.[A-Za-z])", steps[0]) or are_files):
         refuse_paths(ctx, steps)
+    if are_files:
+        raise PixmillError(f"{dst}: is not a folder. {_advice_on_paths(src, [dst])}")
     return steps
 
 
 def refuse_paths(ctx: typer.Context, paths: list[str] | None) -> None:
-    if not paths:
-        return
-    src = ctx.params["src"]
+    if paths:
+        advice = _advice_on_paths(ctx.params["src"], [ctx.params.get("dst", ""), *paths])
+        raise PixmillError(f"{paths[0]}: is one argument too many. {advice}")
+
+
+def _advice_on_paths(src: str, others: list[str]) -> str:
     suffix = os.path.splitext(src)[1] if os.path.isfile(src) else ""
-    others = (ctx.params.get("dst", ""), *paths) if suffix else ()
-    matches = [src, *(each for each in others if each.endswith(suffix) and os.path.isfile(each))]
+    matches = [src, *(each for each in others if suffix and each.endswith(suffix) and os.path.isfile(each))]
     folder = os.path.commonpath([os.path.dirname(os.path.abspath(each)) for each in matches])
-    advice = _advice(folder if os.path.isabs(src) else os.path.relpath(folder), suffix and f"*{suffix}")
-    raise PixmillError(f"{paths[0]}: is one argument too many. {advice}")
+    return _advice(folder if os.path.isabs(src) else os.path.relpath(folder), suffix and f"*{suffix}")
 
 
 def _advice(folder: str, pattern: str) -> str:

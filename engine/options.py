@@ -113,7 +113,9 @@ class Options:
     """Labels and packs add the options that are theirs to their own versions; see `changes` for the rest."""
 
     device: str = _option("auto", _TEXT, "auto|cpu|gpu|gpu:N", "auto takes a GPU if one is usable.")
-    format: str | None = _option(None, _TEXT, "jpg|png|npy|mp4|...", "By default the input's own.", "all")
+    format: str | None = _option(
+        None, _TEXT, "jpg|png|webp|tiff|npy|mp4|...", "By default the input's own.", "all"
+    )
     quality: int | None = _option(
         None, _whole(1, 100), "N", "1 to 100, for lossy formats. JPEG defaults to 90.", "lossy output"
     )

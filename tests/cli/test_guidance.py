@@ -113,6 +113,7 @@ def test_a_square_may_be_written_with_a_comma(step):
         "run in/*.png out",
         "run in/a.png in/b.png out flip",
         "run in/a.png in/b.png in/c.png out",
+        "run in/b.png in/c.png",
         "preview in/a.png in/b.png sheet.png",
         "stats in/cats/a.png in/b.png",
         "check in/a.png in/b.png",
