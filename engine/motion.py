@@ -23,6 +23,8 @@ class Turn(NamedTuple):
     is_applied: bool = True
     drawn_on: str | None = None
     """What --drawn-on says."""
+    stored_size: tuple[int, int] | None = None
+    """A clip's height and width before it is stretched and turned."""
 
     def readings(self) -> dict[str, int]:
         """For what is drawn on either, the orientation that takes it to the pixels as they were read."""

@@ -147,6 +147,8 @@ class Curator:
             if (first := first_channel(name)) != name:  # a case of nnU-Net needs all its channels
                 originals.pop(name, None)
                 originals.pop(first, None)
+        for name in chain.from_iterable(self._inputs.labelling.partners):
+            originals.pop(name, None)
         return {copy: f"dedupe: a copy of {it}" for copy, it in originals.items() if self._is_chosen(copy)}
 
     def _by_objects(self, groups: list[list[int]], precedence: Array) -> list[tuple[int, int]]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain, compress, pairwise
 
 import numpy as np
 
@@ -60,9 +60,13 @@ class Splitting:
                 self.pins.setdefault(names[index], pin)
 
     def _kins(self, indices: list[int]) -> list[list[int]]:
-        """Duplicates, and the files that their names show to come from one picture or case."""
+        """Duplicates, partners, and the files that their names show to come from one picture or case."""
         names, firsts = self.survey.inputs.listing.names, dict[str, int]()
         pairs = [(index, firsts.setdefault(_origin(names[index]), index)) for index in indices]
+        if partners := self.survey.inputs.labelling.partners:
+            index_of = {name: index for index, name in enumerate(names)}
+            for together in partners:
+                pairs += pairwise(index_of[name] for name in together if name in index_of)
         families = np.stack([np.arange(len(names)), self.duplicates.families], axis=1)
         roots = components(np.vstack([np.array(pairs, np.int64).reshape(-1, 2), families]), len(names))
         kins = defaultdict(list)

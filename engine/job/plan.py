@@ -34,6 +34,7 @@ class JobPlan:
         self.listing, self.names, self._is_chosen = inputs.listing, inputs.listing.names, inputs.chosen
         self._held_out, self.dropped, self.homes = inputs.held_out, inputs.dropped, inputs.homes
         self.classes = inputs.classes
+        self._leaders = self.labelling.leaders if settings.chain.is_random else {}
         self.routes = cast(list[Route], [self.settings_for(name).route(name) for name in self.names])
         self.has_labels = has_labels and bool(self.labelling.sets)
         self.tickets: list[tuple[Ticket, ...]] = [()] * len(self.names)
@@ -93,14 +94,15 @@ class JobPlan:
         """`RECIPE`, or with labels `RECIPE.N.VERSIONS`, where N of them hold positions and have a file."""
         recipe, tickets = self.routes[index].recipe, self.tickets[index]
         gaps = self.labelling.gaps.get(self.names[index])
-        fate = self._fate(self.names[index]) if self.homes or self.dropped else ()
+        fate = self._fate(self.names[index]) if self.homes or self.dropped or self._leaders else ()
         if not tickets and not gaps and not fate:
             return recipe
         versions = (*(each.version for each in (*tickets, gaps) if each), *fate)
         return f"{recipe}.{self.count_labels(index)}.{digest(*versions)}"
 
     def _fate(self, name: str) -> list[str]:
-        return list(filter(None, [self.homes[name].split if self.homes else "", self.dropped.get(name)]))
+        split = self.homes[name].split if self.homes else ""
+        return list(filter(None, [split, self.dropped.get(name), self._leaders.get(name)]))
 
     def count_labels(self, index: int) -> int:
         tickets = self.tickets[index]
@@ -189,7 +191,7 @@ class JobPlan:
             wanted = route.format, targets[index], folders[index], tickets, self.places.get(index)
             gaps = self.labelling.gaps.get(name)
             fate = name in self._held_out, self.homes.get(name), self.dropped.get(name, "")
-            rows.append((*given, *wanted, gaps, *fate))
+            rows.append((*given, *wanted, gaps, *fate, self._leaders.get(name, "")))
             files.append(name)
             if gaps and gaps.mask:
                 files.append(gaps.mask)

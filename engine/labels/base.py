@@ -139,6 +139,8 @@ class LabelSet:
         self.warnings: list[str] = []
         self.orphans: list[Orphan] = []
         """One by one, for `check`. A run only warns of them."""
+        self.partners: list[set[str]] = []
+        """Inputs that make one sample, such as a picture and its conditioning image."""
         self.files: list[str] = []
         """The outputs that describe the whole set."""
         self.version: object = None

@@ -1,7 +1,9 @@
 """All that follows the inputs of one job."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..sources.base import shared_mode
 from .base import LabelSet, Orphan, Outputs, Ticket
@@ -52,6 +54,18 @@ class Labelling:
     @property
     def has_positions(self) -> bool:
         return any(each.has_positions for each in self.sets)
+
+    @property
+    def partners(self) -> list[set[str]]:
+        return [together for each in self.sets for together in each.partners]
+
+    @cached_property
+    def leaders(self) -> dict[str, str]:
+        """Whose draws an input takes, to stay in line with it. One that many samples share has its own."""
+        samples = set(map(frozenset, self.partners))
+        uses = Counter(name for sample in samples for name in sample)
+        own = (sorted(name for name in sample if uses[name] == 1) for sample in samples)
+        return {name: names[0] for names in own for name in names[1:]}
 
     def placed(self, names: list[str]) -> list[str]:
         return [self.places.get(name, name) for name in names] if self.places else names

@@ -1,7 +1,5 @@
 """metadata.jsonl and metadata.csv, as Hugging Face's imagefolder has them: a row for each picture."""
 
-import csv
-import io
 import json
 import posixpath
 import re
@@ -16,11 +14,8 @@ from ..motion import Motion
 from ..sources import Listing, Source
 from ..sources.base import ANYONE, shared_mode
 from .base import Figure, LabelSet, Outputs, Ticket, lacked, read_file, read_text, some, stamps
+from .metadata_tables import FILE_COLUMN, Csv, JsonLines
 from .stated_sizes import SIDES, new_sides
-
-_FILE_CELL = re.compile(r'("((?:\w+_)?file_name)"\s*:\s*)("(?:[^"\\]|\\.)*")')
-_FILE_COLUMN = re.compile(r"(?:\w+_)?file_name")
-_SEPARATOR = re.compile(r'file_name"? *([,;\t|] *)|([,;\t|] *)"?\w*file_name', re.IGNORECASE)
 
 
 class Rows(NamedTuple):
@@ -61,85 +56,9 @@ class RowTicket(Ticket):
         return self.rows
 
 
-class _JsonLines:
-    """Rows stay text, so that numbers and escapes are kept as they were typed."""
-
-    header = ""
-
-    def __init__(self, name: str, text: str) -> None:
-        self.rows: list[Any] = []
-        for number, line in enumerate(io.StringIO(text, newline=None), 1):
-            if not (line := line.strip()):
-                continue
-            try:
-                if not isinstance(json.loads(line), dict):
-                    raise ValueError("is not a JSON object")
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", error)
-                raise PixmillError(
-                    f"{name}, line {number}: {cause}; each line must hold one object"
-                ) from None
-            self.rows.append(line)
-
-    def cells(self, row: str) -> dict[str, Any]:
-        return dict(json.loads(row))
-
-    def renamed(self, row: str, names: dict[str, str]) -> str:
-        cells = self.cells(row)
-
-        def new(cell: re.Match[str]) -> str:
-            if cell[2] in names and json.loads(cell[3]) == cells[cell[2]]:
-                return cell[1] + json.dumps(names[cell[2]], ensure_ascii=not names[cell[2]].isprintable())
-            return cell[0]
-
-        return _FILE_CELL.sub(new, row) + "\n"
-
-    def with_cells(self, row: str, cells: dict[str, Any]) -> str:
-        return json.dumps(self.cells(row) | cells)
-
-
-class _Csv:
-    def __init__(self, name: str, text: str) -> None:
-        self.rows: list[Any] = []
-        self._columns: list[str] = []
-        mark = _SEPARATOR.search(text)
-        gap = mark[1] or mark[2] if mark else ","
-        lines = io.StringIO(text, newline="")
-        reader = csv.reader(lines, delimiter=gap[0], skipinitialspace=len(gap) > 1, strict=True)
-        try:
-            for row in reader:
-                if not self._columns:
-                    columns = [_column(cell) for cell in row]
-                    self._columns = columns if any(map(_FILE_COLUMN.fullmatch, columns)) else []
-                elif "".join(row[len(self._columns) :]).strip():
-                    raise csv.Error(
-                        "has more cells than the header; put a cell that holds a separator in quotes"
-                    )
-                elif "".join(row).strip():
-                    self.rows.append(row[: len(self._columns)])
-        except csv.Error as error:
-            raise PixmillError(f"{name}, line {reader.line_num}: {error}") from None
-        self.header = _csv_line(self._columns)
-
-    def cells(self, row: list[str]) -> dict[str, Any]:
-        return dict(zip(self._columns, row, strict=False))
-
-    def renamed(self, row: list[str], names: dict[str, str]) -> str:
-        return _csv_line(self.with_cells(row, names))
-
-    def with_cells(self, row: list[str], cells: dict[str, Any]) -> list[str]:
-        return [cells.get(column, cell) for column, cell in zip(self._columns, row, strict=False)]
-
-
-def _column(cell: str) -> str:
-    name = cell.strip().strip('"')
-    return "file_name" if name.lower() == "file_name" else cell.strip()
-
-
-def _csv_line(cells: list[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(cells)  # it quotes a lone CR or LF only if its own line end has both
-    return line.getvalue().removesuffix("\r\n") + "\n"
+def _rows_in(piece: bytes) -> list[dict[str, Any]]:
+    fields = json.loads(piece)
+    return list(fields.get("rows", [fields]))
 
 
 def _sides_among(cells: dict[str, Any]) -> dict[str, Any]:
@@ -170,11 +89,11 @@ class MetadataSet(LabelSet):
         self.version, self.mode = found, shared_mode(stamp.mode for stamp in found.values())
         self.files = [] if member else list(found)
         self._tables = {
-            name: (_Csv if name.endswith(".csv") else _JsonLines)(name, read_text(source, name))
+            name: (Csv if name.endswith(".csv") else JsonLines)(name, read_text(source, name))
             for name in found
         }
         self._rows: dict[str, list[tuple[str, Any]]] = defaultdict(list)
-        self._sides: dict[str, dict[str, Any]] = {}
+        self._sides: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for name, table in self._tables.items():
             strays = []
             for row in table.rows:
@@ -183,8 +102,10 @@ class MetadataSet(LabelSet):
                     strays.append(next(iter(paths.values()), "one without a file_name"))
                 elif member:
                     self._rows[image].append((name, row))
-                elif sides := _sides_among(cells):
-                    self._sides.setdefault(image, sides)
+                elif (sides := _sides_among(cells)) and sides not in self._sides[image]:
+                    self._sides[image].append(sides)
+                if len(paths) > 1 and len(together := self._inputs.intersection(paths.values())) > 1:
+                    self.partners.append(together)
             if strays:
                 self.warnings.append(f"{name}: no input was found for {some(strays, 'of its rows')}")
                 self.orphans += lacked(name, strays)
@@ -196,7 +117,7 @@ class MetadataSet(LabelSet):
         return {
             column: posixpath.normpath(posixpath.join(folder, cell.strip().replace("\\", "/")))
             for column, cell in cells.items()
-            if _FILE_COLUMN.fullmatch(column) and isinstance(cell, str) and cell.strip()
+            if FILE_COLUMN.fullmatch(column) and isinstance(cell, str) and cell.strip()
         }
 
     def _image(self, paths: dict[str, str]) -> str | None:
@@ -205,7 +126,7 @@ class MetadataSet(LabelSet):
 
     def ticket(self, name: str) -> RowTicket | None:
         if name in self._sides:
-            return RowTicket(Rows([self._sides[name]]), "")
+            return RowTicket(Rows(self._sides[name]), "")
         if not self._member or name not in self._rows:
             return None
         rows = [self._tables[table].cells(row) for table, row in self._rows[name]]
@@ -220,9 +141,9 @@ class MetadataSet(LabelSet):
                 if not (image := self._image(paths)):
                     continue
                 stated = _sides_among(cells)
-                pieces = outputs.pieces(image) if stated == self._sides.get(image) else []
+                pieces = outputs.pieces(image) if stated else []
                 for number, results in enumerate(self._results(image, paths, outputs)):
-                    sides = json.loads(pieces[number]) if pieces else stated
+                    sides = _rows_in(pieces[number])[self._sides[image].index(stated)] if pieces else stated
                     names = {
                         column: posixpath.relpath(f"/{outputs.pooled(each)}", folder)
                         for column, each in results.items()
@@ -242,6 +163,11 @@ class MetadataSet(LabelSet):
                 columns[column] = outputs.names.get(path, [])
             elif path in followers:
                 columns[column] = list(map(followers[path].output, results))
-        if all(len(names) == len(results) for names in columns.values()):
+        if all(columns.values()):  # or one of its inputs has failed or was dropped
+            if other := next((paths[it] for it in columns if len(columns[it]) != len(results)), None):
+                raise PixmillError(
+                    f"a row pairs {image} with {other}, but they give different numbers of results; "
+                    "resize them to one size first"
+                )
             for names in zip(*columns.values(), strict=True):
                 yield dict(zip(columns, names, strict=True))

@@ -13,9 +13,10 @@ SIDES = "width", "height"
 def new_sides(fields: Mapping[str, Any], motion: Motion) -> dict[str, Any]:
     """The result's, if the fields state the input's and those differ. Other numbers mean something else."""
     stated = [str(fields.get(side)).strip().removesuffix(".0") for side in SIDES]
-    given, made = ([str(width), str(height)] for _, height, width in (motion.before, motion.after))
-    is_turned = motion.turn.orientation >= 5
-    if stated == made or not (stated == given or (is_turned and stated == given[::-1])):
+    shown, turn = motion.before[1:], motion.turn
+    stored = turn.stored_size or (shown[::-1] if turn.orientation >= 5 else shown)
+    *given, made = ([str(width), str(height)] for height, width in (shown, stored, motion.after[1:]))
+    if stated == made or stated not in given:
         return {}
     return {side: type(fields[side])(length) for side, length in zip(SIDES, made, strict=True)}
 

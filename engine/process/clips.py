@@ -13,6 +13,7 @@ from ..batch import MAX_LENGTH, Batch, Pixels, mix
 from ..chain import Chain
 from ..codecs.video.colour import Colour
 from ..errors import PixmillError
+from ..motion import Turn
 from ..sinks.base import Content, Item
 from .clip_source import ClipSource, Reading
 from .clip_stream import ClipStream
@@ -29,7 +30,7 @@ class ClipGroup(Group):
 
     def __init__(self, context: Context, item: Item, trusts_packets: bool = True) -> None:
         source = self._source = ClipSource(context, item)
-        self._trusts_packets = trusts_packets
+        self._trusts_packets, item.turn = trusts_packets, Turn(stored_size=source.clip.stored_size)
         decoded, options = Decoded(item, source.picture, (MAX_LENGTH, *source.shape), None), context.options
         super().__init__(context, [decoded])
         is_one_row = options.pack == "npy" and not options.per_frame

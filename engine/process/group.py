@@ -110,7 +110,7 @@ class Group(ABC):
         """With a row for each copy of each input."""
         options, chain, first = self.context.options, self.settings.chain, self.inputs[0]
         copies = self.settings.copies
-        names = [first_channel(each.item.name) for each in self.inputs]
+        names = [first_channel(each.item.leader or each.item.name) for each in self.inputs]
         rows = Rows.of(sample_seeds(options.seed, names, range(copies)), copies)
         held = Form(
             np.array([each.shape[:3] for each in self.inputs])[rows.inputs], first.shape[3], first.dtype

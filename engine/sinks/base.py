@@ -65,6 +65,8 @@ class Item:
     home: Home | None = None
     reason: str = ""
     """Why it is dropped. If the parent has said so, it is not read."""
+    leader: str = ""
+    """The input whose random draws it shares."""
 
     labels: Sequence[Label] = ()
     turn: Turn = NO_TURN

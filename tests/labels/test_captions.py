@@ -9,6 +9,7 @@ from job.folders import counts, noise, save, tree
 from labels.layouts import find, followers, lay_out
 from labels.sets import motion_of, put
 from PIL import Image
+from video.clips import make_clip
 
 from pixmill.engine import PixmillError, run
 from pixmill.engine.labels.base import Outputs
@@ -198,3 +199,63 @@ def test_rows_state_each_results_size_also_after_a_rerun(src, dst, name, header,
     run(src, dst.parent / "pack", ["resize:7x5"], "cpu", pack="tar")
     with tarfile.open(dst.parent / "pack/shard-000000.tar") as shard:
         assert int(json.load(shard.extractfile("000000000.json"))["width"]) == 7
+
+
+def test_every_row_of_a_picture_gets_the_size_in_its_own_terms(src, dst):
+    save(src / "a.png", noise(shape=(20, 40, 3)))
+    rows = [{"file_name": "a.png", "width": width, "height": 20} for width in (None, 40, 7, 40)]
+    put(src / "metadata.jsonl", "\n".join(map(json.dumps, rows)))
+    put(src / "metadata.csv", "file_name,width,height\na.png,40,20\n")
+    run(src, dst, ["resize:8x4"], "cpu")
+    written = map(json.loads, (dst / "metadata.jsonl").read_text().splitlines())
+    assert [(row["width"], row["height"]) for row in written] == [(None, 20), (8, 4), (7, 20), (8, 4)]
+    assert (dst / "metadata.csv").read_text().endswith("a.png,8,4\n")
+
+
+def test_a_clips_stated_size_may_be_that_of_its_stored_frames(src, dst):
+    src.mkdir(exist_ok=True)
+    make_clip(src / "a.mp4", adjust=lambda stream: stream.set_display_rotation(90))
+    put(src / "a.json", '{"width": 64, "height": 48}')
+    run(src, dst, ["resize:short=24"], "cpu")
+    assert json.loads((dst / "a.json").read_text()) == {"width": 24, "height": 32}
+
+
+def paired(src, count, **more):
+    """Each hint is its picture's copy."""
+    rows = [{"file_name": f"img/{n}.png", "hint_file_name": f"hint/{n}.png", **more} for n in range(count)]
+    for seed, row in enumerate(rows):
+        for name in row.values():
+            save(src / name, noise(seed, (20, 40, 3)))
+    put(src / "metadata.jsonl", "\n".join(map(json.dumps, rows)))
+
+
+def rows_in(dst):
+    tables = dst.rglob("metadata.jsonl")
+    return [(table.parent, json.loads(line)) for table in tables for line in table.read_text().splitlines()]
+
+
+def test_the_pictures_of_a_row_share_their_split_and_outlast_dedupe(src, dst):
+    paired(src, 20)
+    for seed in range(10):
+        save(src / f"hint/{seed}.png", noise(100 + seed, (20, 40, 3)))
+    assert run(src, dst, device="cpu", split="50,25,25", dedupe=True).done == 40
+    assert Counter(folder.name for folder, _ in rows_in(dst)) == {"train": 10, "val": 5, "test": 5}
+    assert all((folder / name).exists() for folder, row in rows_in(dst) for name in row.values())
+
+
+def test_the_pictures_of_a_row_draw_alike_though_all_rows_share_another(src, dst):
+    paired(src, 6, style_file_name="style.png")
+    for seed in range(6):
+        for folder in ("img", "hint"):
+            save(src / f"{folder}/{seed}.png", noise(0, (20, 40, 3)))
+    run(src, dst, ["crop:8:pos=random", "flip:p=0.5"], "cpu", copies=2)
+    pairs = [
+        [(dst / row[key]).read_bytes() for key in ("file_name", "hint_file_name")] for _, row in rows_in(dst)
+    ]
+    assert all(picture == hint for picture, hint in pairs) and len({picture for picture, _ in pairs}) == 12
+
+
+def test_a_row_whose_pictures_give_other_tiles_is_not_lost_in_silence(src, dst):
+    paired(src, 2)
+    save(src / "hint/1.png", noise(shape=(20, 20, 3)))
+    assert "pairs img/1.png with hint/1.png" in run(src, dst, ["tile:20"], "cpu").stopped

@@ -77,7 +77,7 @@ class Clip:
             options.check_size(*self.view.stretched[::-1])
         self.colour = SRGB if self.view.tones else Colour.like(first)
         self.frame_bytes = bytes_of(first)
-        self._stored_size = first.height, first.width
+        self.stored_size = first.height, first.width
         is_long = self.stated_count * first.height * first.width > _LONG_PIXELS
         self._threads = _MOST_THREADS if is_long else min(cores, _MOST_THREADS)
         self._tags = first.colorspace, first.color_range
@@ -87,7 +87,7 @@ class Clip:
     def frames(self, selection: Selection) -> Generator[Timed[VideoFrame]]:
         with closing(self._kept_frames(selection)) as frames:
             for frame in frames:
-                if (frame.content.height, frame.content.width) != self._stored_size:
+                if (frame.content.height, frame.content.width) != self.stored_size:
                     self.notes.add("a changing frame size scaled to that of the first frame")
                 yield frame
 
@@ -202,7 +202,7 @@ class Clip:
             self.notes.add(f"{bits} bits scaled to 8")
         if tones := self.view.tones:
             self.notes.add("HDR tone-mapped to sRGB" if tones.is_hdr else "wide gamut converted to sRGB")
-        if self.view.stretched != self._stored_size:
+        if self.view.stretched != self.stored_size:
             self.notes.add("non-square pixels stretched to square")
 
     @cached_property
