@@ -1,4 +1,4 @@
-"""Draw the charts of docs/performance.md from what kernels.py and folders.py wrote with --json.
+"""Draw the charts of docs/performance.md from the --json of kernels.py and folders.py, run with the peers.
 
 python benchmarks/charts.py KERNELS.json FOLDERS.json
 """
@@ -9,23 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from kernel_workloads import RECORDED, SIDES
+from kernel_workloads import SIDES
 from matplotlib.figure import Figure
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/images"
 COLOURS = {"pixmill": "#1769c2", "DALI": "#d9822b", "CV-CUDA": "#2f9e5b", "script": "#9a9a9a"}
-DALI_SECONDS = {"train": (6.04, 9.40), "tensor": (6.61, 5.40), "photos": (4.37, 3.87), "full": (6.17, 9.29)}
-"""DALI 2.4.0's best set-up on another H100, and the script on that host."""
 
 
 def sizes(times: dict[str, dict[str, float]]) -> Figure:
     figure = Figure((10, 3.8), layout="constrained")
     for step, axes in zip(("blur", "filter"), figure.subplots(1, 2, sharey=True), strict=True):
-        rows = {side: RECORDED.get(f"{step}{side}", {}) | times[f"{step}{side}"] for side in SIDES}
+        rows = [times[f"{step}{side}"] for side in SIDES]
         for name in ("pixmill", "DALI", "CV-CUDA"):
-            known = {side: row[name] for side, row in rows.items() if name in row}
             style = "o-" if name == "pixmill" else "s:"
-            axes.semilogy(list(known), list(known.values()), style, color=COLOURS[name], label=name)
+            axes.semilogy(SIDES, [row[name] for row in rows], style, color=COLOURS[name], label=name)
         axes.axhline(times["copy"]["pixmill"], color="black", linewidth=1, label="a copy")
         axes.set(title=step, xlabel="side of the window", xticks=SIDES)
         axes.yaxis.set_major_formatter("{x:g}")
@@ -36,12 +33,12 @@ def sizes(times: dict[str, dict[str, float]]) -> Figure:
 
 
 def folders(jobs: dict[str, dict[str, Any]]) -> Figure:
-    jobs = {name: jobs[name] for name in DALI_SECONDS}
+    jobs = {name: job for name, job in jobs.items() if "dali_seconds" in job}
     figure = Figure((8, 3.2), layout="constrained")
     axes = figure.subplots()
     bars = {
         "script": ("OpenCV or Pillow on all cores", [1] * len(jobs)),
-        "DALI": ("DALI (another host)", [np.divide(*DALI_SECONDS[name]) for name in jobs]),
+        "DALI": ("DALI", [job["dali_seconds"] / job["peer_seconds"] for job in jobs.values()]),
         "pixmill": ("pixmill", [job["ratio"] for job in jobs.values()]),
     }
     for place, (name, (label, ratios)) in enumerate(bars.items(), -1):

@@ -1,4 +1,4 @@
-"""Jobs from folder to folder, as whole processes, beside the scripts of peer_folder.py. For Linux.
+"""Jobs from folder to folder, as whole processes, beside peer_folder.py and peer_dali.py. For Linux.
 
 python benchmarks/folders.py [JOB]... [--device D] [--steady] [--tenfold] [--shards] [--compare]
 
@@ -16,6 +16,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ from memory import proportional_bytes
 from pixmill.engine.devices.choice import choose_device
 from pixmill.engine.machine import usable_cores
 
-PEER_SCRIPT = Path(__file__).with_name("peer_folder.py")
+PEER_SCRIPT, DALI_SCRIPT = (Path(__file__).with_name(name) for name in ("peer_folder.py", "peer_dali.py"))
 STEADY_COPIES = 5
 
 
@@ -64,6 +65,8 @@ JOBS = {
     ),
     "check": Job("", "small", "OpenCV", 0.7, 1.0, command="check"),
 }
+DALI_JOBS = ("train", "tensor", "photos", "full")
+"""Timed where it is installed."""
 STEADY_JOBS = ("train", "full")
 TENFOLD_JOBS = ("train", "photos")
 """Their outputs are small enough for ten times as many."""
@@ -114,6 +117,10 @@ def timed(command: list[Any], out: Path) -> tuple[float, str]:
     if result.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stderr[-2000:]}{result.stdout[-2000:]}")
     return time.perf_counter() - start, result.stdout
+
+
+def has_dali() -> bool:
+    return bool(find_spec("nvidia") and find_spec("nvidia.dali"))
 
 
 def gpu_bytes() -> int:
@@ -200,6 +207,9 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> dict[str, 
         row |= {"peer": job.peer, "peer_seconds": statistics.median(peer_times)}
         row["ratio"] = row["seconds"] / row["peer_seconds"]
         row["target"] = job.gpu_target if device == "gpu" else job.cpu_target
+    if peer_times and device == "gpu" and name in DALI_JOBS and has_dali():
+        dali = [sys.executable, DALI_SCRIPT, name, source, out]
+        row["dali_seconds"] = statistics.median(timed(dali, out)[0] for _ in times)
     if options.steady and name in STEADY_JOBS:
         longer, _ = timed(pixmill(linked(source, scratch / "links", STEADY_COPIES), out, words, device), out)
         row["steady_per_second"] = (STEADY_COPIES - 1) * count / (longer - row["seconds"])

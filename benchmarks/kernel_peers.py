@@ -7,9 +7,10 @@ from typing import Any
 
 import cupy
 import numpy as np
-from kernel_workloads import on_device, weights
+from kernel_workloads import SIDES, on_device, weights
 
 Calls = dict[str, Callable[[], Callable[[], Any]]]
+TONES = {"mean": [123.675, 116.28, 103.53], "std": [58.395, 57.12, 57.375]}
 
 
 @cache
@@ -23,7 +24,7 @@ def dali() -> Calls:
 
     def correlate(images: Any, *kernels: np.ndarray) -> Any:
         for kernel in kernels:
-            images = fn.experimental.filter(images, types.Constant(kernel, device="gpu"))
+            images = fn.filter(images, types.Constant(kernel, device="gpu"))
         return images
 
     def blur(images: Any, side: int) -> Any:
@@ -32,8 +33,7 @@ def dali() -> Calls:
         return correlate(images, row.T @ row) if side < 7 else correlate(images, row, row.T.copy())
 
     def cmn(images: Any) -> Any:
-        tones = {"mean": [123.675, 116.28, 103.53], "std": [58.395, 57.12, 57.375]}
-        return fn.crop_mirror_normalize(images, crop=(1024, 1024), mirror=1, dtype=types.FLOAT16, **tones)
+        return fn.crop_mirror_normalize(images, crop=(1024, 1024), mirror=1, dtype=types.FLOAT16, **TONES)
 
     def prepare(name: str) -> Callable[[], Any]:
         data, layout = (
@@ -45,14 +45,14 @@ def dali() -> Calls:
         return pipeline.run
 
     graphs = {
-        **{f"blur{side}": partial(blur, side=side) for side in (3, 7, 31)},
-        **{f"filter{side}": lambda images, s=side: correlate(images, weights(s, s)) for side in (3, 5, 11)},
+        **{f"blur{side}": partial(blur, side=side) for side in SIDES},
+        **{f"filter{side}": lambda images, s=side: correlate(images, weights(s, s)) for side in SIDES},
         "filter3d": lambda volume: correlate(volume, weights(3, 3, 3)),
         "gaussian13": partial(fn.gaussian_blur, sigma=2.0, window_size=13),
-        "equalize": fn.experimental.equalize,
+        "equalize": fn.equalize,
         "cmn": cmn,
         "resize": partial(fn.resize, size=(360, 640)),
-        "chain": lambda images: cmn(blur(fn.experimental.equalize(images), 5)),
+        "chain": lambda images: cmn(blur(fn.equalize(images), 5)),
     }
     return {name: partial(prepare, name) for name in graphs}
 
@@ -61,19 +61,47 @@ def cv_cuda() -> Calls:
     import cvcuda
 
     batch, mirror = on_device("rgb"), cvcuda.Border.REFLECT101
-    arrays = batch, cupy.empty_like(batch), cupy.empty((len(batch), 360, 640, 3), np.uint8)
-    source, target, small = (cvcuda.as_tensor(array, "NHWC") for array in arrays)
+    arrays = batch, cupy.empty_like(batch)
+    source, target = (cvcuda.as_tensor(array, "NHWC") for array in arrays)
 
     def listed(images: Any, form: Any) -> Any:
         ragged = cvcuda.ImageBatchVarShape(len(images))
         ragged.pushback([cvcuda.as_image(image, form) for image in images])
         return ragged
 
-    def blur(side: int) -> Callable[[], Any]:
-        return partial(cvcuda.averageblur_into, target, source, (side, side), (-1, -1), mirror)
+    def ends(kind: str, *size: int) -> list[Any]:
+        """A target and a source."""
+        given = on_device(kind)
+        made = cupy.empty((len(given), *size, 3), given.dtype) if size else cupy.empty_like(given)
+        return [cvcuda.as_tensor(each, "NHWC") for each in (made, given)]
+
+    def blur(side: int, kind: str = "rgb") -> Callable[[], Any]:
+        return partial(cvcuda.averageblur_into, *ends(kind), (side, side), (-1, -1), mirror)
+
+    def gaussian(kind: str) -> Callable[[], Any]:
+        return partial(cvcuda.gaussian_into, *ends(kind), (13, 13), (2.0, 2.0), mirror)
+
+    def resize(kind: str) -> Callable[[], Any]:
+        """Its quicker antialiasing resize for each type."""
+        tensors, linear = ends(kind, 360, 640), cvcuda.Interp.LINEAR
+        if kind == "rgb":
+            return partial(cvcuda.pillowresize_into, *tensors, cvcuda.Format.RGB8, linear)
+        return partial(cvcuda.hq_resize_into, *tensors, antialias=True, interpolation=linear)
+
+    def cmn() -> Callable[[], Any]:
+        """To float32."""
+        count, height, width, _ = batch.shape
+        box = cupy.asarray([[[[(width - 1024) // 2, (height - 1024) // 2, 1024, 1024]]]] * count, np.int32)
+        tones = (cupy.asarray([[[values]]], np.float32) for values in TONES.values())
+        boxes, mean, std = (cvcuda.as_tensor(each, "NHWC") for each in (box, *tones))
+        planes = cvcuda.as_tensor(cupy.empty((count, 3, 1024, 1024), np.float32), "NCHW")
+        flips = cvcuda.as_tensor(cupy.ones(count, np.int32), "N")
+        given = planes, listed(batch, cvcuda.Format.RGB8), boxes, flips, mean, std
+        rest = 1.0, 0.0, 0.0, cvcuda.NormalizeFlags.SCALE_IS_STDDEV, cvcuda.Border.CONSTANT, 0.0
+        return partial(cvcuda.crop_flip_normalize_reformat_into, *given, *rest)
 
     def correlate(side: int) -> Callable[[], Any]:
-        sources, targets = (listed(array, cvcuda.Format.RGB8) for array in arrays[:2])
+        sources, targets = (listed(array, cvcuda.Format.RGB8) for array in arrays)
         kernels = listed([cupy.asarray(weights(side, side)) for _ in batch], cvcuda.Format.F32)
         anchors = cvcuda.as_tensor(cupy.full((len(batch), 2), -1, np.int32), "NC")
         return partial(cvcuda.conv2d_into, targets, sources, kernels, anchors, mirror)
@@ -105,19 +133,20 @@ def cv_cuda() -> Calls:
         return partial(cvcuda.morphology_into, target, source, *window, border=mirror)
 
     def clahe() -> Callable[[], Any]:
-        planes = cupy.empty_like(on_device("green")), on_device("green")
-        return partial(cvcuda.clahe_into, *(cvcuda.as_tensor(each, "NHWC") for each in planes), 2.0, (8, 8))
+        return partial(cvcuda.clahe_into, *ends("green"), 2.0, (8, 8))
 
-    linear = {"antialias": True, "interpolation": cvcuda.Interp.LINEAR}
+    deep = {"blur5": partial(blur, 5), "gaussian13": gaussian, "resize": resize}
     return {
-        **{f"blur{side}": partial(blur, side) for side in (3, 7, 31)},
-        **{f"filter{side}": partial(correlate, side) for side in (3, 5, 11)},
-        "gaussian13": lambda: partial(cvcuda.gaussian_into, target, source, (13, 13), (2.0, 2.0), mirror),
+        **{f"blur{side}": partial(blur, side) for side in SIDES},
+        **{f"filter{side}": partial(correlate, side) for side in SIDES},
+        "gaussian13": partial(gaussian, "rgb"),
         **{f"median{side}": partial(median, side) for side in (3, 5)},
         **{f"dilate{side}": partial(dilate, side) for side in (3, 15)},
         "rotate": rotate,
         "color": color,
         "clahe": clahe,
         "equalize": lambda: partial(cvcuda.histogrameq_into, target, source),
-        "resize": lambda: partial(cvcuda.hq_resize_into, small, source, **linear),
+        "resize": partial(resize, "rgb"),
+        "cmn": cmn,
+        **{f"{name} {kind}": partial(deep[name], kind) for name in deep for kind in ("uint16", "float32")},
     }

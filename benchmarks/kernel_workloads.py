@@ -1,4 +1,4 @@
-"""What the kernel benchmark runs, its targets, and the peers' figures from another H100."""
+"""What the kernel benchmark runs, and its targets."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -82,36 +82,6 @@ SUITES = {
     "shapes": SHAPES,
     "borders": BORDERS,
     "sizes": SIZES,
-}
-
-# DALI 2.4.0 and CV-CUDA 0.19.0, in ms. CV-CUDA's cmn is float32, and its chain a sum of parts.
-# Its rows for uint16, float32 and augmenting are from an H200.
-RECORDED = {
-    "blur3": {"DALI": 1.83, "CV-CUDA": 1.24},
-    "blur7": {"DALI": 3.11, "CV-CUDA": 4.28},
-    "blur31": {"DALI": 6.07, "CV-CUDA": 75.4},
-    "gaussian13": {"DALI": 12.9, "CV-CUDA": 8.11},
-    "filter3": {"DALI": 1.82, "CV-CUDA": 1.49},
-    "filter5": {"DALI": 2.56, "CV-CUDA": 2.10},
-    "filter11": {"DALI": 8.49, "CV-CUDA": 6.48},
-    "filter3d": {"DALI": 4.06},
-    "equalize": {"DALI": 2.77, "CV-CUDA": 0.53},
-    "cmn": {"DALI": 0.41, "CV-CUDA": 0.35},
-    "resize": {"DALI": 1.03, "CV-CUDA": 0.46},
-    "chain": {"DALI": 5.74, "CV-CUDA": 2.96},
-    "rotate": {"CV-CUDA": 1.00},
-    "color": {"CV-CUDA": 1.02},
-    "median3": {"CV-CUDA": 2.71},
-    "median5": {"CV-CUDA": 14.9},
-    "dilate3": {"CV-CUDA": 1.28},
-    "dilate15": {"CV-CUDA": 22.9},
-    "clahe": {"CV-CUDA": 0.65},
-    "blur5 uint16": {"CV-CUDA": 2.89},
-    "gaussian13 uint16": {"CV-CUDA": 11.1},
-    "resize uint16": {"CV-CUDA": 0.73},
-    "blur5 float32": {"CV-CUDA": 2.43},
-    "gaussian13 float32": {"CV-CUDA": 11.4},
-    "resize float32": {"CV-CUDA": 0.81},
 }
 
 

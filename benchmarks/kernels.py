@@ -1,4 +1,4 @@
-"""GPU busy time of each operator through `Pipeline`, beside a copy and the peers.
+"""GPU busy time of each operator through `Pipeline`, beside a copy and the peers that are installed.
 
 python benchmarks/kernels.py [SUITE]... [--json FILE]
 
@@ -18,7 +18,7 @@ from typing import Any
 import cupy
 import numpy as np
 from kernel_peers import installed_peers
-from kernel_workloads import RECORDED, SUITES, Case, on_device
+from kernel_workloads import SUITES, Case, on_device
 from torch.profiler import ProfilerActivity, profile
 
 from pixmill.engine import Pipeline
@@ -63,14 +63,11 @@ def measure(name: str, case: Case, expected: list[np.ndarray]) -> dict[str, floa
 
 
 def show(name: str, case: Case, times: dict[str, float], copy: float) -> None:
-    ours, peers = times["pixmill"], RECORDED.get(name, {}) | times
-    del peers["pixmill"]
+    ours, peers = times["pixmill"], {peer: ms for peer, ms in times.items() if peer != "pixmill"}
     line = f"{name:<20}{ours:>7.3f}{ours / copy:>8.2f}{case.target or '':>8}"
     if peers:
         best = min(peers, key=peers.__getitem__)
-        line += (
-            f"{ours / peers[best]:>8.2f}  {best} {peers[best]:.2f}{'' if best in times else ' (recorded)'}"
-        )
+        line += f"{ours / peers[best]:>8.2f}  {best} {peers[best]:.2f}"
     print(line.rstrip(), flush=True)
 
 
