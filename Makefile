@@ -29,7 +29,7 @@ test: $(TOOLS)
 	$(RUN) -m pytest -n auto --maxprocesses 4 --dist worksteal
 
 test-gpu: $(TOOLS)
-	$(GPU_TESTS) -n auto --maxprocesses 8
+	$(GPU_TESTS) -n auto --maxprocesses 8 --dist worksteal
 
 sanitize: memcheck racecheck
 
