@@ -15,7 +15,7 @@ from ..sources import Listing, Source
 from ..sources.base import ANYONE, shared_mode
 from .base import Figure, LabelSet, Outputs, Ticket, lacked, read_file, read_text, some, stamps
 from .metadata_tables import FILE_COLUMN, Csv, JsonLines
-from .stated_sizes import SIDES, new_sides
+from .stated_sizes import new_sides, sides_among
 
 
 class Rows(NamedTuple):
@@ -61,10 +61,6 @@ def _rows_in(piece: bytes) -> list[dict[str, Any]]:
     return list(fields.get("rows", [fields]))
 
 
-def _sides_among(cells: dict[str, Any]) -> dict[str, Any]:
-    return {side: cells[side] for side in SIDES} if all(side in cells for side in SIDES) else {}
-
-
 def has_file_names(source: Source, name: str) -> bool:
     """Other tables are called metadata.csv too."""
     head = read_file(source, name)[: 1 << 16].replace(b"\0", b"")
@@ -102,7 +98,7 @@ class MetadataSet(LabelSet):
                     strays.append(next(iter(paths.values()), "one without a file_name"))
                 elif member:
                     self._rows[image].append((name, row))
-                elif (sides := _sides_among(cells)) and sides not in self._sides[image]:
+                elif (sides := sides_among(cells)) and sides not in self._sides[image]:
                     self._sides[image].append(sides)
                 if len(paths) > 1 and len(together := self._inputs.intersection(paths.values())) > 1:
                     self.partners.append(together)
@@ -140,7 +136,7 @@ class MetadataSet(LabelSet):
                 paths = self._paths(name, cells := table.cells(row))
                 if not (image := self._image(paths)):
                     continue
-                stated = _sides_among(cells)
+                stated = sides_among(cells)
                 pieces = outputs.pieces(image) if stated else []
                 for number, results in enumerate(self._results(image, paths, outputs)):
                     sides = _rows_in(pieces[number])[self._sides[image].index(stated)] if pieces else stated

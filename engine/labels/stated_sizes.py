@@ -7,18 +7,27 @@ from typing import Any
 
 from ..motion import Motion
 
-SIDES = "width", "height"
+
+def sides_among(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The width and then the height, under their own spellings; or neither."""
+    keys = {key.lower(): key for key in fields}
+    is_stated = "width" in keys and "height" in keys
+    return {keys[side]: fields[keys[side]] for side in ("width", "height")} if is_stated else {}
 
 
 def new_sides(fields: Mapping[str, Any], motion: Motion) -> dict[str, Any]:
     """The result's, if the fields state the input's and those differ. Other numbers mean something else."""
-    stated = [str(fields.get(side)).strip().removesuffix(".0") for side in SIDES]
+    sides = sides_among(fields)
+    try:
+        stated = [float(str(length)) for length in sides.values()]
+    except ValueError:
+        return {}
     shown, turn = motion.before[1:], motion.turn
     stored = turn.stored_size or (shown[::-1] if turn.orientation >= 5 else shown)
-    *given, made = ([str(width), str(height)] for height, width in (shown, stored, motion.after[1:]))
+    *given, made = ([width, height] for height, width in (shown, stored, motion.after[1:]))
     if stated == made or stated not in given:
         return {}
-    return {side: type(fields[side])(length) for side, length in zip(SIDES, made, strict=True)}
+    return {key: type(old)(new) for (key, old), new in zip(sides.items(), made, strict=True)}
 
 
 def with_new_sides(text: bytes, motion: Motion) -> bytes:

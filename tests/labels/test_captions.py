@@ -205,11 +205,11 @@ def test_every_row_of_a_picture_gets_the_size_in_its_own_terms(src, dst):
     save(src / "a.png", noise(shape=(20, 40, 3)))
     rows = [{"file_name": "a.png", "width": width, "height": 20} for width in (None, 40, 7, 40)]
     put(src / "metadata.jsonl", "\n".join(map(json.dumps, rows)))
-    put(src / "metadata.csv", "file_name,width,height\na.png,40,20\n")
+    put(src / "metadata.csv", "file_name,Height,Width\na.png,20,4E+01\n")
     run(src, dst, ["resize:8x4"], "cpu")
     written = map(json.loads, (dst / "metadata.jsonl").read_text().splitlines())
     assert [(row["width"], row["height"]) for row in written] == [(None, 20), (8, 4), (7, 20), (8, 4)]
-    assert (dst / "metadata.csv").read_text().endswith("a.png,8,4\n")
+    assert (dst / "metadata.csv").read_text().endswith("a.png,4,8\n")
 
 
 def test_a_clips_stated_size_may_be_that_of_its_stored_frames(src, dst):
