@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..engine.collector import collector_paused
+from ..engine.collector import importing
 from ..engine.errors import PixmillError
 from ..engine.options import Options
 from . import options as shared
@@ -60,7 +60,7 @@ def check(
     if as_json and passed:
         raise PixmillError("give --json or --passed, not both")
     with head_start(src, None, checked):
-        with collector_paused():
+        with importing():
             from ..engine.inspect.check.findings import check_set
             from .progress import Progress, QuietProgress
 

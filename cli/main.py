@@ -17,9 +17,9 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         _open_closed_streams()
-        from ..engine.collector import collector_paused
+        from ..engine.collector import importing
 
-        with collector_paused():
+        with importing():
             from .app import run_command
 
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]  # so that a full disk shows

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..engine.collector import collector_paused
+from ..engine.collector import importing
 from ..engine.options import OPTIONS, Options
 from . import options as shared
 from .head_start import head_start
@@ -52,7 +52,7 @@ def _run(src: str, dst: str, options: dict[str, Any]) -> int:
 
 
 def _run_checked(src: str, dst: str, steps: list[str], checked: Options, as_json: bool, quiet: bool) -> int:
-    with collector_paused():
+    with importing():
         from ..engine.job.summary import Interrupted
         from ..engine.runner import run_observed
         from .progress import Progress, QuietProgress

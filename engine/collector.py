@@ -12,8 +12,14 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
-        if not gc.get_freeze_count():  # a program that has frozen objects means them to stay so
-            gc.freeze()
-            gc.unfreeze()  # the two move all objects to the oldest generation, without a look at any
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """For the command alone, since it would thaw what another program has frozen."""
+    with collector_paused():
+        yield
+        gc.freeze()
+        gc.unfreeze()  # the two move all objects to the oldest generation, without a look at any
