@@ -65,16 +65,16 @@ class YoloSet(LabelSet):
                 f"which is {list(range(schema.keypoints))} if none has a twin"
             )
         self.legend, self.title = schema.legend, "YOLO files"
-        self._rules = Rules(schema)
-        schema = replace(schema, has_tracks=self._shows_tracks(evenly(images.names, _OPENED_FOR_TRACKS)))
-        self._rules = Rules(schema, least_visible(settings), _revision(schema, settings))
+        self._rules = Rules(schema)  # enough to find the files, which tell the rest
         tickets = dict(zip(images.names, map(self.ticket, images.names), strict=True))
+        schema = replace(schema, has_tracks=self._shows_tracks(list(tickets.values())))
         labels = {ticket.file[0] for ticket in tickets.values() if ticket.file}
         others = {name: stamp.size for name, stamp in self._texts.items() if name not in labels}
         self._files = files = SetFiles(source, set(images.names), others, description)
         if not schema.names and not schema.count:
-            self._rules = self._rules._replace(schema=replace(schema, names=files.class_names()))
-        self.classes = self._rules.schema.classes
+            schema = replace(schema, names=files.class_names())
+        self._rules = Rules(schema, least_visible(settings), _revision(schema, settings))
+        self.classes = schema.classes
         self.files, self.warnings, self.orphans = files.names, files.warnings, files.orphans
         own = {name: self._texts[name] for name in self.files if name in self._texts}
         self.version = (
@@ -135,12 +135,12 @@ class YoloSet(LabelSet):
                         f"{label_name(image, is_beside=False)}, which is empty for a background image"
                     )
 
-    def _shows_tracks(self, images: list[str]) -> bool:
+    def _shows_tracks(self, tickets: list[YoloTicket]) -> bool:
         """Track 1 after a polygon looks like a corner on the edge. Other files' later tracks do not."""
         schema = self._rules.schema
         if schema.keypoints or schema.task in ("detect", "obb"):
             return False
-        files = dict(ticket.file for ticket in map(self.ticket, images) if ticket.file)
+        files = dict(ticket.file for ticket in evenly(tickets, _OPENED_FOR_TRACKS) if ticket.file)
         for name in fetched(self._source, files):
             with suppress(PixmillError, OSError):  # its image will fail with the cause
                 rows = parse_rows(read_text(self._source, name), name, schema)

@@ -309,6 +309,11 @@ def fill_for(batch: Batch, given: Numbers, alpha: float | None = None, saturates
     return by_row(batch, given, levels)
 
 
+def margin_fill(batch: Batch, given: Numbers | None) -> Array:
+    """For where nothing of the input lies. Unless one is given, that is no-data, transparent, or 0."""
+    return fill_for(batch, given or (batch.nodata or 0,), alpha=batch.full_white if given else 0)
+
+
 @lru_cache
 def _check_levels(values: tuple[float, ...], dtype: DType) -> None:
     stored = store(np.array(values), dtype)

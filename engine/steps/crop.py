@@ -7,7 +7,7 @@ from ...kernels.geometry import Array, Region, Triples, Y, Z
 from ...kernels.ops import UINT8, Window
 from ..batch import MAX_LENGTH, Batch, describe_size
 from ..errors import PixmillError
-from .base import Step, argument, by_row, fill_for, zyx
+from .base import Step, argument, by_row, fill_for, margin_fill, zyx
 from .values import NUMBERS, SIZE, Numbers, PerSample, choice, number, or_per_sample, or_word, several, whole
 
 Position: TypeAlias = tuple[float, ...] | PerSample[tuple[float, ...]] | Literal["random"]
@@ -113,7 +113,7 @@ class Crop(Cropping):
 
     def _fill(self, batch: Batch) -> Array:
         if self.fill is None:
-            return fill_for(batch, (batch.nodata or 0,), alpha=0)
+            return margin_fill(batch, None)
         return fill_for(batch, self.fill, saturates=batch.form.dtype == UINT8)
 
 

@@ -6,7 +6,7 @@ from ...kernels.geometry import Border
 from ...kernels.ops import Extend, Window
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import Step, argument, by_row, fill_for, zyx
+from .base import Step, argument, by_row, margin_fill, zyx
 from .crop import POSITION, Position
 from .values import BORDER, NUMBERS, SIZE, Numbers
 
@@ -61,5 +61,5 @@ class Pad(Step):
             before = (by_row(batch, self.pos, lambda pos: zyx(pos, 0.5)) * spare + 1e-6).astype(np.int64)
         if self.border != "constant":
             return batch.then(Extend(-before, batch.sizes + spare, self.border))
-        fill = fill_for(batch, self.fill or (batch.nodata or 0,), alpha=batch.full_white if self.fill else 0)
+        fill = margin_fill(batch, self.fill)
         return batch.then(Window(-before, batch.sizes + spare, batch.each(False), fill))

@@ -12,9 +12,9 @@ from ...kernels.ops.rank import Pick, Rank
 from ..batch import Batch
 from ..errors import PixmillError
 from .base import Unmoving, argument, fill_for, zyx
-from .ranges import SeveralVarying, has_range, terms
+from .ranges import SeveralVarying, differs, terms
 from .stencils import BORDER_MEANING, FILL_MEANING, WINDOW
-from .values import BORDER, NUMBERS, Numbers, PerSample, all_values
+from .values import BORDER, NUMBERS, Numbers, all_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Ranking(Unmoving):
 
     def apply(self, batch: Batch) -> Batch:
         extents = np.array(self._largest)
-        if has_range(self.size) or isinstance(self.size, PerSample):
+        if differs(self.size):
             extents = np.column_stack(zyx(list(self.drawn(batch, "size").T), np.ones(len(batch), np.int64)))
         fill = fill_for(batch, self.fill, alpha=batch.full_white)
         return batch.then(Rank(self.pick, batch.pixel_format, extents, self._largest, self.border, fill))

@@ -99,9 +99,8 @@ class Resize(Step):
             return target, target == box
         if self.short or self.long:
             side = (planes.min if self.short else planes.max)(axis=1, keepdims=True)
-            return self.drawn(batch, "short" if self.short else "long")[
-                :, None
-            ] * planes // side, planes == side
+            length = self.drawn(batch, "short" if self.short else "long")[:, None]
+            return length * planes // side, planes == side
         is_stated = np.array([bool(self.height), bool(self.width)])
         length = self.drawn(batch, "height" if self.height else "width")[:, None]
         return _nearest(length * planes / planes[:, is_stated]), is_stated

@@ -6,7 +6,7 @@ from ...kernels.geometry import Array, Triples, Z
 from ...kernels.ops import Sampling, Warp
 from ..batch import Batch
 from ..errors import PixmillError
-from .base import fill_for
+from .base import margin_fill
 from .mixing import mixed
 from .ranges import varying
 from .values import Numbers, choice, number
@@ -29,7 +29,7 @@ def warped(
 ) -> Batch:
     """Through `linear` about the centre, which then lies `shift` pixels from the centre of `size`."""
     origin = size[:, :Z:-1] / 2 + shift - (linear * batch.sizes[:, None, :Z:-1]).sum(axis=2) / 2
-    levels = fill_for(batch, fill or (batch.nodata or 0,), alpha=batch.full_white if fill else 0)
+    levels = margin_fill(batch, fill)
     try:
         return mixed(batch, Warp.of(np.dstack([linear, origin]), size, method, levels))
     except OverflowError:
