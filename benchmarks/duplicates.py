@@ -73,7 +73,7 @@ def number_of(name: str) -> int:
 def made_up_measures(count: int, equal: int, near: int) -> np.ndarray:
     """Smooth noise. The first `near` have noisy mirrored copies after them, and the last are `equal`."""
     random, measures = np.random.default_rng(0), np.zeros(count, MEASURE)
-    measures[["is_read", "width", "height", "frames", "is_picture"]] = True, 500, 375, 1, True
+    measures[["is_read", "width", "height", "is_picture"]] = True, 500, 375, True
     measures["digest"] = random.integers(2**32, size=count)
     signatures, cells = measures["signature"], np.arange(CELLS)
     blur, blocks = np.exp(-abs(cells - cells[:, None]) / 3), range(0, count, 1000)

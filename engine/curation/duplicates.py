@@ -38,11 +38,16 @@ def find_duplicates(survey: Survey, indices: Integers, precedence: Array | None 
     ranking = np.lexsort((-sizes, -pixels, np.zeros(count) if precedence is None else precedence))
     ranking = ranking[np.isin(ranking, indices) & measures["is_read"][ranking]]
 
-    is_comparable = measures["is_picture"] & (measures["signature"]["contrast"] >= _LEAST_CONTRAST)
-    firsts = _first_of_equals(survey, ranking, sizes, is_comparable)
+    is_comparable, is_picture = measures["signature"]["contrast"] >= _LEAST_CONTRAST, measures["is_picture"]
+    firsts = _first_of_equals(survey, ranking, sizes, is_comparable & is_picture)
+    if not survey.options.split:  # nothing else asks for the families of other inputs
+        is_comparable &= is_picture
     ranking = ranking[(firsts[ranking] == ranking) & is_comparable[ranking]]
     pairs = survey.confirmed(candidates(measures["signature"], np.sort(ranking)), Likeness.ALIKE)
     families = components(pairs, count)
+
+    # Of a clip, a stack or data only a part was seen: enough to keep two together, but not to drop one.
+    ranking, pairs = ranking[is_picture[ranking]], pairs[is_picture[pairs].all(axis=1)]
 
     # Likeness does not carry over from pair to pair, so each is also held against its family's best.
     best = _first_of_each(ranking, families[ranking], count)
@@ -52,13 +57,13 @@ def find_duplicates(survey: Survey, indices: Integers, precedence: Array | None 
     return Duplicates(_claimed(pairs, ranking, count)[firsts], families[firsts])
 
 
-def _first_of_equals(survey: Survey, ranking: Integers, sizes: Integers, is_comparable: Array) -> Integers:
+def _first_of_equals(survey: Survey, ranking: Integers, sizes: Integers, shows_all: Array) -> Integers:
     """Pictures are equal by their thumbnails and sizes. Clips, data and flat pictures must be equal files."""
     measures, count = survey.measures, len(sizes)
     columns = [measures[key] for key in ("digest", "width", "height")] + [sizes]
     columns += list(measures["signature"]["hash"].T)
     firsts = _first_of_each(ranking, _numbered(columns, ranking), count)
-    doubtful = np.flatnonzero((np.bincount(firsts, minlength=count)[firsts] > 1) & ~is_comparable)
+    doubtful = np.flatnonzero((np.bincount(firsts, minlength=count)[firsts] > 1) & ~shows_all)
     if not len(doubtful):
         return firsts
     survey.sum_files(doubtful.tolist())

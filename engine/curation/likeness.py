@@ -7,12 +7,12 @@ import numpy as np
 from PIL import Image
 
 from ...kernels.geometry import Array
-from .signatures import luma_of
+from .signatures import is_faint, luma_of
 
 PORTRAIT = 512
 """The longest side that is looked at."""
 _WINDOW = 8
-_LEAST_SIDE = 64
+_LEAST_SIDE, _FRAME_SIDE = 64, 96
 _MOST_GAIN, _MOST_OFFSET = 1.33, 56
 _NEAR_WHITE = 235
 _SPOT_WINDOWS, _LEAST_SPOT, _SPOT_RATIO = 12, 0.05, 3
@@ -30,6 +30,23 @@ class Portrait(NamedTuple):
     """uint8 RGB, from `views_of`."""
     size: tuple[int, int]
     """The input's own width and height."""
+
+
+def likeness_of_inputs(first: list[Portrait], second: list[Portrait]) -> Likeness:
+    """Each is a picture, or some frames of a clip or stack. Faint frames count only if all are."""
+    if len(first) != len(second):
+        return Likeness.DIFFERENT
+    if len(first) == 1:
+        return likeness(*first, *second)
+    pairs = [(_in_outline(ours), _in_outline(theirs)) for ours, theirs in zip(first, second, strict=True)]
+    clear = [pair for pair in pairs if not all(map(is_faint, pair))]
+    are_alike = all(_are_alike(*pair, is_resized=True) for pair in clear or pairs)
+    return Likeness.ALIKE if are_alike else Likeness.DIFFERENT
+
+
+def _in_outline(frame: Portrait) -> Array:
+    """Small and grey, since video codecs blur more than JPEG does, and converters shift colours."""
+    return _shrunk(luma_of(frame.views[-1]), _FRAME_SIDE, _FRAME_SIDE)[..., None].repeat(3, axis=-1)
 
 
 def likeness(first: Portrait, second: Portrait) -> Likeness:

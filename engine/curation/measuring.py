@@ -1,5 +1,6 @@
 """The sink that keeps a few hundred bytes of each input: its size, and a signature of what it shows."""
 
+from collections.abc import Generator
 from contextlib import closing
 from typing import NamedTuple
 
@@ -11,21 +12,20 @@ from ...kernels.levels import UINT8, store
 from ..batch import Batch
 from ..codecs.colors import with_channels
 from ..sinks.base import Frames, Item, Result, Sink
-from .signatures import SIGNATURE, luma_of, sign
+from .signatures import SIGNATURE, is_faint, luma_of, sign
 
 MEASURE = np.dtype(
     [
         ("is_read", bool),
         ("width", "<u4"),
         ("height", "<u4"),
-        ("frames", "<u4"),
         ("is_picture", bool),  # one grey or coloured frame with a level of white, and not data
-        ("digest", "<u4"),  # of its first frame's thumbnail, in the frame's own type and channels
+        ("digest", "<u4"),  # of its thumbnail, in its own type and channels
         ("checksum", "<u8"),  # of its file; 0 until that is needed
         ("signature", SIGNATURE),
     ]
 )
-_FACTS = ["is_read", "width", "height", "frames", "is_picture", "digest"]
+_FACTS = ["is_read", "width", "height", "is_picture", "digest"]
 _SIGNED_AT_ONCE = 32
 """Enough to spread NumPy's calls, and few enough to stay in the processor's cache."""
 
@@ -44,7 +44,10 @@ class _Seen(NamedTuple):
 
 
 class Measuring(Sink):
-    """Its results are thumbnails. Unless it `reads_all`, it stops at an input's first frame."""
+    """Its results are thumbnails. Of several frames it takes the first that shows something.
+
+    It stops there, unless it `reads_all`.
+    """
 
     wants = "pixels"
 
@@ -54,26 +57,23 @@ class Measuring(Sink):
         self._measures: dict[int, np.void] = {}
 
     def write(self, result: Result) -> None:
-        content, frames = result.content, result.batch.forms[0].sizes.item(result.row, 0)
-        if isinstance(content, Frames):
-            with closing(content.each(np.copy)) as each:
-                plane = next(each).content
-                if content.clip:
-                    frames = 1 + sum(1 for _ in each) if self._reads_all else 0
-                elif self._reads_all:
-                    frames = 1 + sum(1 for _ in each)
-        else:
-            plane = np.asarray(content)[0]
-        self.keep(result, plane, frames)
+        batch = result.batch
+        is_still = batch.forms[0].sizes.item(result.row, 0) == 1 and not batch.is_clip
+        with closing(planes_of(result)) as planes:
+            for plane in planes:
+                if is_still or not is_faint(views_of(plane, batch)[-1]):
+                    break
+            for _ in planes if self._reads_all else ():
+                pass
+        self.keep(result, plane, is_still)
 
-    def keep(self, result: Result, plane: Array, frames: int) -> None:
-        """`plane` is its first."""
+    def keep(self, result: Result, plane: Array, is_still: bool) -> None:
         if len(self._seen) == _SIGNED_AT_ONCE:
             self._sign()
         batch = result.batch
         _, height, width = batch.forms[0].sizes[result.row].tolist()
-        is_picture = frames == 1 and not batch.is_clip and _has_colours(batch)
-        facts = True, width, height, frames, is_picture, crc32(np.ascontiguousarray(plane).data)
+        is_picture = is_still and _has_colours(batch)
+        facts = True, width, height, is_picture, crc32(np.ascontiguousarray(plane).data)
         thumbnail = views_of(plane, batch)[-1]
         self._seen[result.item.index] = _Seen(facts, thumbnail, luma_of(thumbnail))
 
@@ -94,6 +94,14 @@ class Measuring(Sink):
         measures[_FACTS] = list(facts)
         measures["signature"] = sign(np.array(thumbnails), np.array(lumas))
         self._measures.update(zip(seen, measures, strict=True))
+
+
+def planes_of(result: Result) -> Generator[Array]:
+    if isinstance(result.content, Frames):
+        with closing(result.content.each(np.copy)) as frames:
+            yield from (frame.content for frame in frames)
+    else:
+        yield from np.asarray(result.content)
 
 
 def views_of(plane: Array, batch: Batch) -> list[Array]:

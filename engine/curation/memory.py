@@ -21,7 +21,7 @@ from .likeness import Likeness
 from .measuring import MEASURE
 from .survey import READING, Survey
 
-MEASURES_FILE, MEASURES_VERSION = ".pixmill-measures.npz", 2
+MEASURES_FILE, MEASURES_VERSION = ".pixmill-measures.npz", 3
 """The version rises with any change to how measures are taken or copies confirmed. Others are not used."""
 SPLITS_FILE, SPLITS_VERSION = ".pixmill-splits.json", 1
 

@@ -18,7 +18,7 @@ from ..process.loop import Outcome
 from ..settings import Settings
 from ..sources import Source
 from ..steps import Resize
-from .comparing import Comparing, chunks_of
+from .comparing import SAMPLED_FRAMES, Comparing, chunks_of
 from .likeness import PORTRAIT, Likeness
 from .measuring import MEASURE, Measuring
 from .signatures import THUMBNAIL
@@ -31,7 +31,8 @@ _FILES_A_CALL = 16
 
 def measuring_settings(options: Options, step: Resize | None = None) -> Settings:
     """They depend on none of a run's steps. Without a step, they give thumbnails."""
-    own = Options(format="npy", draft=not step, **{key: getattr(options, key) for key in READING + _RUNNING})
+    given = {key: getattr(options, key) for key in READING + _RUNNING}
+    own = Options(format="npy", draft=not step, frames=SAMPLED_FRAMES if step else None, **given)
     return Settings(Chain([step or Resize((THUMBNAIL, THUMBNAIL))], options.volume), own)
 
 
@@ -62,7 +63,7 @@ class Survey:
             _check(self._dispatcher.process(self.plan, chunks, Measuring(reads_all), collect))
 
     def confirmed(self, pairs: Integers, least: Likeness) -> Integers:
-        """Those pairs of pictures that are so alike. One that cannot be read again is like no other."""
+        """Those pairs of inputs that are so alike. One that cannot be read again is like no other."""
         keys = [(min(pair), max(pair)) for pair in pairs.tolist()]
         if unknown := sorted(set(keys) - self.verdicts.keys()):
             self._compare(np.array(unknown))

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 import yaml
 from curation.sets import pictures, put, scene, splits_in
 from job.folders import pixels_of, run_here, tree
 from pycocotools.coco import COCO
+from video.clips import make_clip
 
 from pixmill.engine import PixmillError
 from pixmill.engine.curation.dealing import Lot, deal
@@ -107,6 +109,40 @@ def test_duplicates_and_renamed_inputs_share_a_split():
     run_here("s", "o", split="50,50")
     kins = {(name[0], "_x" in name, split) for name, split in splits_in("o").items()}
     assert len(kins) == 20 and {split for *_, split in kins} == {"train", "val"}
+
+
+def stems_by_split(folder):
+    return [{path.stem for path in Path(folder, split).iterdir()} for split in ("train", "val")]
+
+
+def test_a_clip_shares_a_split_with_its_reencoded_copy():
+    for number in range(6):
+        wide = scene(number, 3)
+        frames = np.array([wide[:96, 4 * n :][:, :128] * min(n // 2, 1) for n in range(12)])  # from black
+        make_clip(Path(f"s/{number}a.mp4"), frames)
+        make_clip(Path(f"s/{number}b.mkv"), frames[:, ::2, ::2].copy(), options={"crf": "18"})
+    assert run_here("s", "o", dedupe=True, split="50,50").dropped == 0
+    for stems in stems_by_split("o"):
+        assert len(stems) == 6 and len({stem[0] for stem in stems}) == 3
+
+
+def test_clips_with_one_title_are_split_apart():
+    for number in range(4):
+        make_clip(Path(f"s/{number}.mp4"), np.array([scene(99)] * 2 + [scene(number)] * 8))
+    run_here("s", "o", split="50,50")
+    assert list(map(len, stems_by_split("o"))) == [2, 2]
+
+
+@pytest.mark.parametrize(("depth", "dtype"), [(1, "f4"), (7, "u2")])
+def test_data_shares_a_split_with_its_copy_in_another_format(depth, dtype):
+    Path("s").mkdir()
+    for number in range(6):
+        stack = np.array([scene(10 * number + z)[..., 0] for z in range(depth)], dtype)
+        tifffile.imwrite(f"s/{number}a.tif", stack)
+        tifffile.imwrite(f"s/{number}b.tif", stack, compression="zlib")
+    assert run_here("s", "o", dedupe=True, split="50,50").dropped == 0
+    for stems in stems_by_split("o"):
+        assert len(stems) == 6 and len({stem[0] for stem in stems}) == 3
 
 
 def test_a_file_that_becomes_a_duplicate_joins_its_original():

@@ -34,10 +34,10 @@ class Examining(Measuring):
         self._looks: dict[int, tuple[float, float, float]] = {}
         self._labelled: dict[int, Labelled] = {}
 
-    def keep(self, result: Result, plane: Array, frames: int) -> None:
-        super().keep(result, plane, frames)
-        item, batch = result.item, result.batch
-        if frames == 1 and not batch.is_clip:
+    def keep(self, result: Result, plane: Array, is_still: bool) -> None:
+        super().keep(result, plane, is_still)
+        item = result.item
+        if is_still:
             self._looks[item.index] = _looks(plane, self._seen[item.index].luma, result)
         if item.tickets:
             figures, faults, _ = audit_labels(result, self._drawn_on)
