@@ -30,8 +30,8 @@ from ..sources.folder import FolderSource
 from ..storage.urls import redacted
 from .label_files import (
     LabelFile,
+    caption_files,
     check_same_labels,
-    find_captions,
     find_label_files,
     is_label_member,
     take_mask_files,
@@ -88,7 +88,7 @@ class _Tree:
         listing = self.source.scan(lambda name: _has_pixels(name) or is_text(name))
         texts = listing.take(is_text)
         labels = find_label_files(self.source, listing, texts) if with_labels else []
-        self.captions = find_captions(listing, texts, labels) if with_labels else set()
+        self.captions = caption_files(listing, texts, labels) if with_labels else set()
         tables = [name for name in texts.names if _is_table(name) and holds_points(self.source, name)]
         self.names = [*listing.names, *listing.unreadable, *labels, *sorted(self.captions), *tables]
         masks = take_mask_files(self.source, listing, options.max_pixels) if with_labels else []

@@ -1,7 +1,5 @@
 """Label files, as `diff` compares them: by what they say, not by how it is spelt."""
 
-import csv
-import io
 import json
 import posixpath
 import re
@@ -17,11 +15,13 @@ from ..codecs.formats import format_of
 from ..errors import PixmillError
 from ..labels.annotations import Annotation
 from ..labels.base import base_stem, is_yaml, read_file, stem
+from ..labels.captions import owner_of
 from ..labels.data_yaml import USUAL_NAMES, DataYaml
 from ..labels.document_formats import DOCUMENT_FORMATS
 from ..labels.kinds import CAPTIONS, Kinds, holds_positions, is_coco, is_metadata
 from ..labels.mask_files import decode_mask
 from ..labels.mask_search import find_masks
+from ..labels.metadata_tables import read_table
 from ..labels.yolo_rows import row_cells
 from ..sources import Listing, Source
 
@@ -58,17 +58,15 @@ class LabelFile(NamedTuple):
 
 
 def _caption(name: str, text: str) -> Facts:
-    if is_metadata(name):
-        return _metadata_rows(name, text)
+    if is_metadata(name) and (table := read_table(name, text)).rows:
+        return _metadata_rows(map(table.cells, table.rows))
     if name.lower().endswith(".json"):
         return [("its values", json.dumps(json.loads(text), sort_keys=True))]
     return ((f"line {number}", line) for number, line in enumerate(text.rstrip().splitlines(), 1))
 
 
-def _metadata_rows(name: str, text: str) -> Facts:
+def _metadata_rows(rows: Iterable[dict[str, object]]) -> Facts:
     """In any order, and whatever the pictures' suffixes."""
-    lines = io.StringIO(text, newline="")
-    rows = csv.DictReader(lines) if name.endswith(".csv") else map(json.loads, filter(str.strip, lines))
     named = ((stem(str(row.pop("file_name", ""))), json.dumps(row, sort_keys=True)) for row in rows)
     return ((f"the row of {picture}", (picture, cells)) for picture, cells in sorted(named))
 
@@ -121,11 +119,10 @@ def find_label_files(source: Source, images: Listing, texts: Listing) -> list[st
     return list(dict.fromkeys(names))
 
 
-def find_captions(images: Listing, texts: Listing, labels: list[str]) -> set[str]:
-    """The other texts with a picture's name, such as a.txt, a.en.txt and a.jpg.txt, and metadata tables."""
+def caption_files(images: Listing, texts: Listing, labels: list[str]) -> set[str]:
+    """The other texts with a picture's name, and metadata tables."""
     owners = {*images.names, *map(stem, images.names)}
-    beside = (name for name in texts.names if not owners.isdisjoint((stem(name), stem(stem(name)))))
-    captions = (name for name in beside if name.lower().endswith(CAPTIONS))
+    captions = (name for name in texts.names if name.lower().endswith(CAPTIONS) and owner_of(name, owners))
     return {*captions, *filter(is_metadata, texts.names)}.difference(labels)
 
 

@@ -1,7 +1,7 @@
 """Text that lies beside a picture or a clip under its name, and is copied to each result."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from ..codecs.formats import format_of
@@ -92,15 +92,14 @@ def find_captions(settings: Settings, images: Listing, texts: Listing) -> dict[s
     }
     if not candidates:
         return {}
-    inputs, by_stem = set(images.names), defaultdict(list)
+    by_stem = defaultdict(list)
     for name in images.names:
         by_stem[stem(name)].append(name)
     found: dict[str, dict[str, CaptionTicket]] = defaultdict(dict)
-    own = []
+    owners, own = {*images.names, *by_stem}, []
     for name, stamp in candidates.items():
-        owner = stem(name)
-        if owner not in by_stem and owner not in inputs:  # a.en.txt
-            owner = stem(owner)
+        if (owner := owner_of(name, owners)) is None:
+            continue
         ending = name[len(owner) :]
         member = ending[1:].lower()
         if owner in by_stem:
@@ -110,7 +109,7 @@ def find_captions(settings: Settings, images: Listing, texts: Listing) -> dict[s
                 if image + ending not in candidates:
                     mark = "" if _part_ways(settings, sharers) else image[len(owner) :]
                     found[member].setdefault(image, CaptionTicket(name, stamp, member, mark + ending))
-        elif owner in inputs:  # a.jpg.txt
+        else:
             own.append((owner, CaptionTicket(name, stamp, member, ending, True)))
     for image, ticket in own:
         if image in found[ticket.member]:
@@ -119,6 +118,11 @@ def find_captions(settings: Settings, images: Listing, texts: Listing) -> dict[s
     taken = {ticket.name for tickets in found.values() for ticket in tickets.values()}
     texts.take(taken.__contains__)
     return dict(sorted(found.items()))
+
+
+def owner_of(caption: str, owners: Container[str]) -> str | None:
+    """Among the inputs' names and stems: `a` of a.txt and a.en.txt, and `a.jpg` of a.jpg.txt."""
+    return next((name for name in (stem(caption), stem(stem(caption))) if name in owners), None)
 
 
 def _part_ways(settings: Settings, names: list[str]) -> bool:

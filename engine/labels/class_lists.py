@@ -1,6 +1,7 @@
-"""The file that --classes names."""
+"""Lists of classes: those that tools keep in a set, and the file that --classes names."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
@@ -8,6 +9,15 @@ from ..errors import PixmillError
 from ..sources import open_source
 from ..storage.urls import redacted
 from .base import filled_lines, is_yaml, read_text
+
+YOLO_LIST = re.compile(r"(?:^|/)(?:classes\.txt|_darknet\.labels)$|\.names$")
+TOOL_LIST = re.compile(r"(?:^|/)(?:(?:predefined_)?classes|class_names|labels|label_list)\.txt$")
+"""What a tool keeps beside its VOC, LabelMe or DOTA files."""
+COLOUR_LIST = re.compile(r"(?:^|/)labelmap\.txt$")
+
+
+def is_class_list(name: str) -> bool:
+    return any(each.search(name) for each in (YOLO_LIST, TOOL_LIST, COLOUR_LIST))
 
 
 def read_class_names(path: str, of_labels: bool = False) -> list[str]:

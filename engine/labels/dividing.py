@@ -15,13 +15,11 @@ from ..errors import PixmillError
 from ..placing import SPLITS, Home, Pooling
 from ..splits import SPLIT_WORDS
 from .base import LabelSet, Outputs, filled_lines, is_yaml
+from .class_lists import is_class_list
 from .coco import renumber
 from .data_yaml import DataYaml
 from .labelling import Labelling
 
-_CLASS_LIST = re.compile(
-    r"(?:(?:predefined_)?classes|class_names|labels|label_list|labelmap)\.txt|.*\.(?:names|labels)"
-)
 _TO_SPLIT_WORD = re.compile(rf"^(.*)(?<![a-z])(?:trainval|{SPLIT_WORDS})(?![a-z])", re.IGNORECASE)
 """Up to the last in a name: VOC's `train_val.txt` lists the trains in `val`."""
 _DATA_YAML = "data.yaml"
@@ -49,7 +47,7 @@ class DividedLabelling(Labelling):
     def lacks_names(self) -> bool:
         """Whether nothing tells data.yaml what the classes are."""
         return any(not each.originals for each in self._recipes.values()) and not (
-            (self._yolo and self._yolo.legend["names"]) or any(map(_CLASS_LIST.fullmatch, self._recipes))
+            (self._yolo and self._yolo.legend["names"]) or any(map(is_class_list, self._recipes))
         )
 
     @cached_property
@@ -66,7 +64,7 @@ class DividedLabelling(Labelling):
             originals["", posixpath.basename(described[0]) if described else _DATA_YAML] = described
         for name in super().files:
             folder, base = posixpath.split(self.pooled(name))
-            if _CLASS_LIST.fullmatch(base):
+            if is_class_list(base):
                 originals["", base].append(name)
             elif not self._yolo or name not in self._yolo.files:
                 for split in filter(used.__contains__, SPLITS):
@@ -100,11 +98,7 @@ class DividedLabelling(Labelling):
         assert self._yolo
         fields = dict(self._yolo.legend)
         for name, recipe in self._recipes.items():
-            if (
-                not fields["names"]
-                and _CLASS_LIST.fullmatch(name)
-                and recipe.originals[0] in self._yolo.files
-            ):
+            if not fields["names"] and is_class_list(name) and recipe.originals[0] in self._yolo.files:
                 self.write(name, scratch, outputs)
                 lines = filled_lines(Path(scratch).read_text("utf-8-sig", "replace"))
                 fields["names"] = dict(enumerate(lines))

@@ -30,14 +30,13 @@ from .base import (
     stem,
 )
 from .census import take_census
+from .class_lists import COLOUR_LIST, TOOL_LIST
 from .class_map import ClassMap
 from .document_formats import DocumentFormat, ending
 from .objects import least_visible
 from .pairing import plain_path
 
 _IMAGE_LIST = re.compile(r"(?:^|/)ImageSets/.*\.txt$")
-_CLASS_LIST = re.compile(r"(?:^|/)(?:(?:predefined_)?classes|class_names|labels|label_list)\.txt$")
-_COLOURS = re.compile(r"(?:^|/)labelmap\.txt$")
 _NUMBERING_LISTS = ("classes", "class_names", "labels", "label_list")
 _NO_CLASSES = ("__ignore__", "_background_")
 _SPLITS = ("train", "val", "valid", "validation", "test", "trainval")
@@ -120,7 +119,7 @@ class DocumentSet(LabelSet):
 
     def take_lists(self, source: Source, images: Listing, texts: Listing, has_classes: bool) -> None:
         """VOC's ImageSets, and lists of classes unless those are another set's."""
-        patterns = [_IMAGE_LIST, _COLOURS, _CLASS_LIST] if has_classes else [_IMAGE_LIST, _COLOURS]
+        patterns = [_IMAGE_LIST, COLOUR_LIST, TOOL_LIST] if has_classes else [_IMAGE_LIST, COLOUR_LIST]
         own = stamps(texts.take(lambda name: any(each.search(name) for each in patterns)))
         by_base = defaultdict(list)
         for name in images.names if own else ():
@@ -147,7 +146,8 @@ class DocumentSet(LabelSet):
         self._rules = self._rules._replace(changes=changes)
         self.classes = {name: {} for name in class_map.renamed(self.classes)}
         changed = {*changes, *changes.values()}
-        left = [it for it in self.files if _COLOURS.search(it) or base_stem(it).rpartition("_")[0] in changed]
+        class_of = {name: base_stem(name).rpartition("_")[0] for name in self.files}
+        left = [name for name in self.files if COLOUR_LIST.search(name) or class_of[name] in changed]
         if left:
             self.warnings.append(
                 f"left behind: {some(left, 'of the lists, which would tell of the old classes')}"

@@ -14,7 +14,7 @@ from ..motion import Motion
 from ..sources import Listing, Source
 from ..sources.base import ANYONE, shared_mode
 from .base import Figure, LabelSet, Outputs, Ticket, lacked, read_file, read_text, some, stamps
-from .metadata_tables import FILE_COLUMN, Csv, JsonLines
+from .metadata_tables import FILE_COLUMN, read_table
 from .stated_sizes import new_sides, sides_among
 
 
@@ -84,10 +84,7 @@ class MetadataSet(LabelSet):
         found = stamps(files)
         self.version, self.mode = found, shared_mode(stamp.mode for stamp in found.values())
         self.files = [] if member else list(found)
-        self._tables = {
-            name: (Csv if name.endswith(".csv") else JsonLines)(name, read_text(source, name))
-            for name in found
-        }
+        self._tables = {name: read_table(name, read_text(source, name)) for name in found}
         self._rows: dict[str, list[tuple[str, Any]]] = defaultdict(list)
         self._sides: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for name, table in self._tables.items():

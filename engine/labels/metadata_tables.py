@@ -83,6 +83,10 @@ class Csv:
         return [cells.get(column, cell) for column, cell in zip(self._columns, row, strict=False)]
 
 
+def read_table(name: str, text: str) -> JsonLines | Csv:
+    return Csv(name, text) if name.lower().endswith(".csv") else JsonLines(name, text)
+
+
 def _column(cell: str) -> str:
     name = cell.strip().strip('"')
     return "file_name" if name.lower() == "file_name" else cell.strip()

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from ..sources import Source
 from ..splits import Splits
 from .base import Orphan, Outputs, is_yaml, lacked, read_file, read_lines, some
+from .class_lists import YOLO_LIST
 from .data_yaml import DataYaml
 from .pairing import endings, plain_path
 from .yolo_rows import Schema
 
-_CLASS_LIST = re.compile(r"(?:^|/)(?:classes\.txt|_darknet\.labels)$|\.names$")
 _SPLIT_LIST = re.compile(r"(?:^|/)(?:train|val|valid|validation|trainval|test)\.txt$")
 _DARKNET_PATH = re.compile(r"(?<![^\r\n])([ \t]*(train|valid|test|names)[ \t]*=[ \t]*+)([^\r\n]*\S)")
 _DARKNET_COUNT = re.compile(r"(?m)^([ \t]*classes[ \t]*=[ \t]*)\d+")
@@ -43,7 +43,7 @@ class SetFiles:
         self.lists: dict[str, _ImageList] = {}
         self._places: list[tuple[str, str]] = []
         """Each split's name, with a folder or a list of its images."""
-        self.class_lists = list(filter(_CLASS_LIST.search, texts))
+        self.class_lists = list(filter(YOLO_LIST.search, texts))
         if description and not description.is_above:
             self._relocate_yaml(description)
         for name, size in texts.items():
