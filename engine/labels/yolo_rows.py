@@ -16,6 +16,7 @@ _HIDDEN = -0.001
 """Ultralytics hides a keypoint without a visibility only if it is negative, and accepts down to -0.01."""
 _UNDECLARED_KEYPOINTS = -1
 """In place of a count of extra columns, for a row that may be a box with keypoints."""
+_TELLING_ROWS, _POINT_GAP = 4, 0.02
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,18 @@ def _choose(counts: list[int], settled: set[int], length: int) -> int:
             "put task: detect or task: segment in data.yaml"
         )
     return 0  # clipping leaves many a polygon with its last corner on the edge
+
+
+def show_tracks(rows: list[Row]) -> bool:
+    """Whether a set's rows end in tracks. After a polygon, track 0 or 1 looks like a corner on the edge."""
+    if any(len(row.extras) == 2 for row in rows):
+        return True
+    outlines = [row.object.polygons[0].ys for row in rows if row.object.polygons and not row.extras]
+    if len(outlines) < max(len(rows), _TELLING_ROWS) or any(ys[-1] not in (0, 1) for ys in outlines):
+        return False
+    # What the picture's edge cuts off leaves a side along it, and not a lone corner.
+    spikes = sum(min(abs(ys[0] - ys[-1]), abs(ys[-2] - ys[-1])) > _POINT_GAP for ys in outlines)
+    return 2 * spikes > len(outlines)
 
 
 def _object(values: list[float], schema: Schema) -> Object:

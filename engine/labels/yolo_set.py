@@ -33,7 +33,7 @@ from .data_yaml import DataYaml
 from .objects import least_visible
 from .yolo import Rules, YoloTicket, label_name
 from .yolo_files import SetFiles
-from .yolo_rows import Schema, parse_rows
+from .yolo_rows import Schema, parse_rows, show_tracks
 
 _FOUR_NUMBERS = re.compile(rb"(?:[\s,;]+-?[\d.][-+\d.e]*){4}")
 _OPENED_IN_A_FOLDER, _BYTES_SEARCHED = 5, 1000
@@ -136,17 +136,15 @@ class YoloSet(LabelSet):
                     )
 
     def _shows_tracks(self, tickets: list[YoloTicket]) -> bool:
-        """Track 1 after a polygon looks like a corner on the edge. Other files' later tracks do not."""
         schema = self._rules.schema
         if schema.keypoints or schema.task in ("detect", "obb"):
             return False
         files = dict(ticket.file for ticket in evenly(tickets, _OPENED_FOR_TRACKS) if ticket.file)
+        rows = []
         for name in fetched(self._source, files):
             with suppress(PixmillError, OSError):  # its image will fail with the cause
-                rows = parse_rows(read_text(self._source, name), name, schema)
-                if any(len(row.extras) == 2 for row in rows):
-                    return True
-        return False
+                rows += parse_rows(read_text(self._source, name), name, schema)
+        return show_tracks(rows)
 
     def _has_numbers(self, name: str) -> bool:
         return bool(_FOUR_NUMBERS.search(read_file(self._source, name)[:_BYTES_SEARCHED]))

@@ -417,3 +417,12 @@ def test_other_files_tell_track_1_from_a_corner_on_the_edge(src, dst, other, wan
     put(src / "labels/b.txt", f"0 0.2 0.2 0.4 0.2 0.4 0.4 0.3 0.5 {other}")
     run(src, dst, ["flip:x"], "cpu")
     assert (dst / "labels/a.txt").read_text() == f"0 0.8 0.2 0.6 0.2 0.6 0.4 0.7 0.5 {wanted}\n"
+
+
+@pytest.mark.parametrize(("bottom", "wanted"), [("0.5", "0.87 1"), ("1", "0.13 1")])
+def test_a_set_with_one_track_is_told_from_one_cut_by_the_edge(src, dst, bottom, wanted):
+    for number in range(4):
+        images(src, f"images/{number}.png")
+        put(src / f"labels/{number}.txt", f"0 0.2 0.2 0.4 0.2 0.4 0.4 0.3 {bottom} 0.87 1")
+    run(src, dst, ["flip:x"], "cpu")
+    assert (dst / "labels/0.txt").read_text() == f"0 0.8 0.2 0.6 0.2 0.6 0.4 0.7 {bottom} {wanted}\n"
