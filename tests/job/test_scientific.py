@@ -114,3 +114,19 @@ from pixmill.engine import run
 assert run("in", "out", ["crop:8"], "cpu", workers=1).done == 80
 print(getrusage(RUSAGE_CHILDREN).ru_maxrss)"""
     assert int(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)) < 350_000  # kB
+
+
+@pytest.mark.parametrize(
+    ("bits", "level", "wanted"), [(12, 1000, 1000), (16, 1000, 1000), (16, 65535, 65534)]
+)
+def test_what_a_mask_hides_is_no_data_in_an_array(src, dst, bits, level, wanted):
+    valid = np.add.outer(np.arange(40), np.arange(40)) > 30
+    src.mkdir(exist_ok=True)
+    with tifffile.TiffWriter(src / "a.tif") as file:
+        file.write(np.uint16(level) * valid, bitspersample=bits, metadata=None)
+        file.write(valid, photometric="mask", subfiletype=4, metadata=None)
+    run_here(src, dst, "gaussian:2", pack="npy")
+    (row,) = np.load(dst / "images.npy")
+    index = json.loads((dst / "index.json").read_text())
+    assert np.array_equal(row[..., 0], np.where(valid, wanted, 65535)) and index["nodata"] == [65535]
+    assert index.get("white") == ([4095] if bits == 12 else None)

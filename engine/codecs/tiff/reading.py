@@ -168,6 +168,8 @@ class _Tiff:
             page, samples, self._has_palette(page), None if self._options.as_stored else self._icc
         )
         if mask is not None and (nodata := self._nodata()) is not None:
+            if self._stored_nodata is None and colors.dtype == np.uint16:  # a saturated pixel is still valid
+                colors = np.minimum(colors, np.uint16(nodata - 1))
             colors = np.where(mask[..., None], colors, colors.dtype.type(nodata))
         elif mask is not None:
             opaque = white_level(colors.dtype, stated_white(page)) if alpha is None else alpha
@@ -185,9 +187,17 @@ class _Tiff:
             pixel = np.full((1, 1, page.samplesperpixel), held_nodata(stored, page.dtype), dtype)
             is_changed = page.photometric == PHOTOMETRIC.MINISWHITE or page.bitspersample < 8
             return float((shown_samples(page, pixel, False)[0] if is_changed else pixel)[0, 0, 0])
-        if (self._masks or self._outer_mask is not None) and dtype.kind != "u":
+        if not self._is_masked:
+            return None
+        if dtype.kind != "u":
             return math.nan if dtype.kind == "f" else float(np.iinfo(dtype).min)
-        return None
+        # Unmarked, the white that replaces alpha would pass for a measurement.
+        loses_alpha = self._options.color in ("gray", "rgb") or not self._options.keep_alpha
+        return float(np.iinfo(dtype).max) if dtype == np.uint16 and loses_alpha else None
+
+    @property
+    def _is_masked(self) -> bool:
+        return bool(self._masks) or self._outer_mask is not None
 
     def _plane(self, number: int) -> Array:
         page, mask = self.first if self._stack.is_packed else self._page(number), self._outer_mask
@@ -261,7 +271,11 @@ class _Tiff:
     def _white(self, pixels: Array | Planes) -> int | None:
         """Some writers state a range that their samples leave."""
         white = (stated_white(self.first) or self._stack.white) if pixels.dtype == np.uint16 else None
-        return white if white and all(plane.max() <= white for plane in pixels) else None
+        if not white:
+            return None
+        nodata = self._nodata()
+        levels = (plane if nodata is None else plane[plane != nodata] for plane in pixels)
+        return white if all(each.max(initial=0) <= white for each in levels) else None
 
     def _axes(self, times: int) -> Axes:
         page, stack, form = self.first, self._stack, self._form
@@ -300,8 +314,7 @@ class _Tiff:
         if not self._form.alpha or self._as_values:
             return []
         if alpha_index(page) is None:
-            is_masked = self._masks or self._outer_mask is not None
-            return ["its mask read as alpha, the last band"] if is_masked else []
+            return ["its mask read as alpha, the last band"] if self._is_masked else []
         # Unless told otherwise, tifffile marks the last of any four bands as alpha.
         opaque = white_level(pixels.dtype, stated_white(page))
         if page.shaped_description and isinstance(pixels, np.ndarray) and opaque not in pixels[..., -1]:
