@@ -42,6 +42,12 @@ def upload(*arrays: Array) -> tuple[DeviceArray, Array]:
     return memory, memory.data.ptr + offsets
 
 
+def upload_rows(rows: Array) -> tuple[DeviceArray, Array]:
+    """The same for one array, with the address of each of its rows."""
+    memory, (address,) = upload(rows)
+    return memory, address + rows[:1].nbytes * np.arange(len(rows))
+
+
 def round_up(value: Any, multiple: int) -> Any:
     return -(-value // multiple) * multiple
 

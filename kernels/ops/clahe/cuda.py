@@ -5,7 +5,7 @@ import numpy as np
 from ...cuda.compiler import Program
 from ...cuda.copies import RESIDENT, ROWS
 from ...cuda.pixel_format import as_bytes, c_type
-from ...cuda.runtime import allocate, launch, round_up, upload
+from ...cuda.runtime import allocate, launch, round_up, upload_rows
 from ...cuda.work import THREADS, Work, in_rounds, window
 from ...geometry import Array, Integers, Y, Z
 from . import Clahe, steps
@@ -37,14 +37,14 @@ def _equalize(op: Clahe, work: Work, clips: Array, tables: int) -> None:
         tiles=np.array([op.tiles], np.int32),
         tile_size=sizes.astype(np.int32),
     )
-    terms, (address,) = upload(as_bytes(planes))
+    terms, addresses = upload_rows(as_bytes(planes))
     bins = allocate(0 if op.has_byte_kernel else 4 * count * tables * op.levels)
     program = Program.of(
         "ops/clahe/tables.cu", FORMAT=format, THREADS=THREADS, COPIES=COPIES * op.has_byte_kernel
     )
     launch(program, "tables", count * tables, THREADS, terms, np.uint32(tables), bins)
 
-    work = work.setting(memory, terms, weights=address + planes.itemsize * np.arange(count))
+    work = work.setting(memory, terms, weights=addresses)
     if op.has_byte_kernel:
         work.launch("ops/clahe/bytes.cu", ROWS, RESIDENT, FORMAT=format, **window(1, 1, 1))
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from ...cuda.batch import Batch
 from ...cuda.copies import copy
 from ...cuda.pixel_format import as_bytes, c_type
-from ...cuda.runtime import upload
+from ...cuda.runtime import upload, upload_rows
 from ...cuda.work import JOB, Storing, Work
 from ...geometry import Array, Integers, Region, X, Y, Z
 from ...plan import Retouching
@@ -23,7 +23,7 @@ def retouched(work: Work, retouches: Sequence[Retouching], computed: Region, row
         place[:, 0] = np.where(flip, box.stop - 1 - computed.start, computed.start - box.start)[rows]
         place[:, 1] = np.where(flip[rows], -1, 1)
         parts += place.reshape(-1, 6).view(np.uint8), as_bytes(op.terms)[rows]
-    memory, addresses = _uploaded(np.hstack(parts))
+    memory, addresses = upload_rows(np.hstack(parts))
     storing = replace(work.storing, retouches=", ".join(struct(each.op) for each in retouches))
     return replace(work.setting(memory, retouches=addresses), storing=storing)
 
@@ -44,7 +44,7 @@ def toned(work: Work, ops: Sequence[Retouch], rows: Integers) -> Work:
 
 def with_terms(op: Retouch, work: Work, rows: Integers) -> Work:
     """With the terms of those samples as its jobs' weights."""
-    memory, addresses = _uploaded(as_bytes(op.terms)[rows])
+    memory, addresses = upload_rows(as_bytes(op.terms)[rows])
     return work.setting(memory, weights=addresses)
 
 
@@ -55,8 +55,3 @@ def retouch(op: Retouch, work: Work) -> None:
 
 def struct(op: Retouch) -> str:
     return f"{type(op).__name__}<{', '.join([c_type(op.format), *(str(int(flag)) for flag in op.variant)])}>"
-
-
-def _uploaded(records: Array) -> tuple[object, Array]:
-    memory, (address,) = upload(records)
-    return memory, address + np.arange(len(records)) * records.shape[1]

@@ -1,8 +1,6 @@
 """Warping a ragged batch in one launch, in which each job points to its own matrix."""
 
-import numpy as np
-
-from ...cuda.runtime import upload
+from ...cuda.runtime import upload_rows
 from ...cuda.work import Share, Work
 from ...levels import UINT8
 from ..base import of_rows
@@ -17,14 +15,12 @@ IN_FLIGHT = 4
 
 def warp(op: Warp, work: Work, share: Share) -> None:
     terms, fill = op.terms(share.rows, work.dtype), of_rows(op.fill, share.rows, axes=1)
-    memory, (address,) = upload(terms)
-    fields = {"weights": address + 6 * terms.itemsize * np.arange(len(terms))}
-    bits = op.fraction_bits(work.dtype)
+    memory, addresses = upload_rows(terms)
+    work, bits = work.setting(memory, weights=addresses), op.fraction_bits(work.dtype)
     if work.dtype == UINT8:
-        fields["fill"] = share.of_channels(fill)
-        work.setting(memory, **fields).launch(
+        work.setting(fill=share.of_channels(fill)).launch(
             "ops/warp/warp.cu", ROWS, RESIDENT, BITS=bits, PATCH_COLUMNS=PATCH_COLUMNS, IN_FLIGHT=IN_FLIGHT
         )
     else:
-        work = work.setting(memory, **fields).with_table(fill, axes=1)
+        work = work.with_table(fill, axes=1)
         work.launch_values("ops/warp/warp_values.cu", BITS=bits, SKIPS_NAN=op.skips_nan)
