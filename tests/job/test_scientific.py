@@ -130,3 +130,13 @@ def test_what_a_mask_hides_is_no_data_in_an_array(src, dst, bits, level, wanted)
     index = json.loads((dst / "index.json").read_text())
     assert np.array_equal(row[..., 0], np.where(valid, wanted, 65535)) and index["nodata"] == [65535]
     assert index.get("white") == ([4095] if bits == 12 else None)
+
+
+def test_the_mask_of_many_bands_can_be_picked_for_an_array(src, dst):
+    valid = np.add.outer(np.arange(40), np.arange(40)) > 30
+    src.mkdir(exist_ok=True)
+    with tifffile.TiffWriter(src / "a.tif") as file:
+        file.write(np.ones((40, 40, 5), "u2"), photometric="minisblack", planarconfig="contig", metadata=None)
+        file.write(valid, photometric="mask", subfiletype=4, metadata=None)
+    run_here(src, dst, "bands:0,1,5", pack="npy")
+    assert np.array_equal(np.load(dst / "images.npy")[0, ..., -1] > 0, valid)

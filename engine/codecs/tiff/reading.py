@@ -192,7 +192,8 @@ class _Tiff:
         if dtype.kind != "u":
             return math.nan if dtype.kind == "f" else float(np.iinfo(dtype).min)
         # Unmarked, the white that replaces alpha would pass for a measurement.
-        loses_alpha = self._options.color in ("gray", "rgb") or not self._options.keep_alpha
+        is_plain = page.samplesperpixel - (alpha_index(page) is not None) in (1, 3)
+        loses_alpha = is_plain and (self._options.color in ("gray", "rgb") or not self._options.keep_alpha)
         return float(np.iinfo(dtype).max) if dtype == np.uint16 and loses_alpha else None
 
     @property
