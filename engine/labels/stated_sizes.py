@@ -10,7 +10,7 @@ from ..motion import Motion
 
 def sides_among(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The width and then the height, under their own spellings; or neither."""
-    keys = {key.lower(): key for key in fields}
+    keys = {key.lower(): key for key in sorted(fields)}  # lower case comes last, and so counts
     is_stated = "width" in keys and "height" in keys
     return {keys[side]: fields[keys[side]] for side in ("width", "height")} if is_stated else {}
 

@@ -179,7 +179,8 @@ def show_tracks(rows: list[Row]) -> bool:
     """Whether a set's rows end in tracks. After a polygon, track 0 or 1 looks like a corner on the edge."""
     if any(len(row.extras) == 2 for row in rows):
         return True
-    outlines = [row.object.polygons[0].ys for row in rows if row.object.polygons and not row.extras]
+    rows = [row for row in rows if not row.extras]  # a frame without tracks has a confidence alone
+    outlines = [row.object.polygons[0].ys for row in rows if row.object.polygons]
     if len(outlines) < max(len(rows), _TELLING_ROWS) or any(ys[-1] not in (0, 1) for ys in outlines):
         return False
     # What the picture's edge cuts off leaves a side along it, and not a lone corner.

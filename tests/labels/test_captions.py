@@ -215,9 +215,9 @@ def test_every_row_of_a_picture_gets_the_size_in_its_own_terms(src, dst):
 def test_a_clips_stated_size_may_be_that_of_its_stored_frames(src, dst):
     src.mkdir(exist_ok=True)
     make_clip(src / "a.mp4", adjust=lambda stream: stream.set_display_rotation(90))
-    put(src / "a.json", '{"width": 64, "height": 48}')
+    put(src / "a.json", '{"width": 64, "height": 48, "Width": 3}')
     run(src, dst, ["resize:short=24"], "cpu")
-    assert json.loads((dst / "a.json").read_text()) == {"width": 24, "height": 32}
+    assert json.loads((dst / "a.json").read_text()) == {"width": 24, "height": 32, "Width": 3}
 
 
 def paired(src, count, **more):

@@ -424,5 +424,7 @@ def test_a_set_with_one_track_is_told_from_one_cut_by_the_edge(src, dst, bottom,
     for number in range(4):
         images(src, f"images/{number}.png")
         put(src / f"labels/{number}.txt", f"0 0.2 0.2 0.4 0.2 0.4 0.4 0.3 {bottom} 0.87 1")
+    images(src, "images/untracked.png")
+    put(src / "labels/untracked.txt", "0 0.2 0.2 0.4 0.2 0.4 0.4 0.3 0.5 0.87")
     run(src, dst, ["flip:x"], "cpu")
     assert (dst / "labels/0.txt").read_text() == f"0 0.8 0.2 0.6 0.2 0.6 0.4 0.7 {bottom} {wanted}\n"
