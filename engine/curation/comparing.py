@@ -6,11 +6,10 @@ import numpy as np
 
 from ...kernels.geometry import Integers
 from ..sinks.base import Item, Result, Sink
-from .likeness import Likeness, Portrait, likeness_of_inputs
+from .likeness import Likeness, Portrait, likeness
 from .matching import components
-from .measuring import planes_of, views_of
+from .views import telling_planes, views_of
 
-SAMPLED_FRAMES = 5
 _MOST_HELD = 64
 
 
@@ -19,15 +18,12 @@ class Comparing(Sink):
 
     def __init__(self, pairs: Integers) -> None:
         self._firsts, self._seconds = pairs[pairs[:, 0].argsort(kind="stable")].T.copy()
-        self._portraits: dict[int, list[Portrait]] = {}
+        self._portraits: dict[int, Portrait] = {}
 
     def write(self, result: Result) -> None:
         _, height, width = result.batch.forms[0].sizes[result.row].tolist()
-        # Many clips begin and end alike, with a title or a fade.
-        inner = set(np.linspace(0, result.depth - 1, SAMPLED_FRAMES)[1:-1].round().tolist())
-        planes = (plane for number, plane in enumerate(planes_of(result)) if number in inner)
-        portraits = [Portrait(views_of(plane, result.batch), (width, height)) for plane in planes]
-        self._portraits[result.item.index] = portraits
+        views = views_of(telling_planes(result), result.batch)
+        self._portraits[result.item.index] = Portrait(views, (width, height))
 
     def discard(self, item: Item) -> None:
         self._portraits.pop(item.index, None)
@@ -35,10 +31,10 @@ class Comparing(Sink):
     def close(self) -> dict[tuple[int, int], Likeness]:
         portraits, self._portraits = self._portraits, {}
         verdicts, held = {}, list(portraits)
-        for first, ours in portraits.items():
+        for first, portrait in portraits.items():
             seconds = self._seconds[slice(*self._firsts.searchsorted([first, first + 1]))]
             for second in seconds[np.isin(seconds, held)].tolist():
-                verdicts[first, second] = likeness_of_inputs(ours, portraits[second])
+                verdicts[first, second] = likeness(portrait, portraits[second])
         return verdicts
 
 

@@ -61,7 +61,8 @@ class Curator:
         is_unfit[[index for index in indices if index not in present]] = True
         is_unfit |= [name in self._inputs.dropped for name in self._names]
         precedence = self._precedence(is_unfit)
-        duplicates = find_duplicates(self._survey, np.array(indices, np.int64), precedence)
+        has_splits = bool(self._options.split)
+        duplicates = find_duplicates(self._survey, np.array(indices, np.int64), precedence, has_splits)
         copies = self._dropped(duplicates, precedence) if self._options.dedupe else {}
         inputs = self._inputs._replace(dropped={**copies, **self._inputs.dropped})
         if self._options.split:

@@ -30,7 +30,9 @@ class Duplicates(NamedTuple):
         return sorted(groups.values())
 
 
-def find_duplicates(survey: Survey, indices: Integers, precedence: Array | None = None) -> Duplicates:
+def find_duplicates(
+    survey: Survey, indices: Integers, precedence: Array | None = None, has_splits: bool = False
+) -> Duplicates:
     """Among those inputs, once measured. An original is the first by `precedence`, and then the largest."""
     measures, count = survey.measures, len(survey.measures)
     sizes = np.array(survey.inputs.listing.sizes)
@@ -40,7 +42,7 @@ def find_duplicates(survey: Survey, indices: Integers, precedence: Array | None 
 
     is_comparable, is_picture = measures["signature"]["contrast"] >= _LEAST_CONTRAST, measures["is_picture"]
     firsts = _first_of_equals(survey, ranking, sizes, is_comparable & is_picture)
-    if not survey.options.split:  # nothing else asks for the families of other inputs
+    if not has_splits:  # nothing else asks for the families of other inputs
         is_comparable &= is_picture
     ranking = ranking[(firsts[ranking] == ranking) & is_comparable[ranking]]
     pairs = survey.confirmed(candidates(measures["signature"], np.sort(ranking)), Likeness.ALIKE)

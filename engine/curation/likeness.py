@@ -1,4 +1,4 @@
-"""Whether two pictures are one: a close look, at which every part of them must agree."""
+"""Whether two inputs are one: a close look, at which every part of them must agree."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -7,14 +7,14 @@ import numpy as np
 from PIL import Image
 
 from ...kernels.geometry import Array
-from .signatures import is_faint, luma_of
+from .signatures import luma_of
 
 PORTRAIT = 512
 """The longest side that is looked at."""
 _WINDOW = 8
-_LEAST_SIDE, _FRAME_SIDE = 64, 96
+_LEAST_SIDE, _FRAME_SIDE = 64, 64
 _MOST_GAIN, _MOST_OFFSET = 1.33, 56
-_NEAR_WHITE = 235
+_NEAR_WHITE, _CLEAR_CONTRAST = 235, 48
 _SPOT_WINDOWS, _LEAST_SPOT, _SPOT_RATIO = 12, 0.05, 3
 
 
@@ -27,37 +27,38 @@ class Likeness(IntEnum):
 
 class Portrait(NamedTuple):
     views: list[Array]
-    """uint8 RGB, from `views_of`."""
+    """uint8 `[N, H, W, 3]`, from `views_of`."""
     size: tuple[int, int]
     """The input's own width and height."""
 
 
-def likeness_of_inputs(first: list[Portrait], second: list[Portrait]) -> Likeness:
-    """Each is a picture, or some frames of a clip or stack. Faint frames count only if all are."""
-    if len(first) != len(second):
-        return Likeness.DIFFERENT
-    if len(first) == 1:
-        return likeness(*first, *second)
-    pairs = [(_in_outline(ours), _in_outline(theirs)) for ours, theirs in zip(first, second, strict=True)]
-    clear = [pair for pair in pairs if not all(map(is_faint, pair))]
-    are_alike = all(_are_alike(*pair, is_resized=True) for pair in clear or pairs)
-    return Likeness.ALIKE if are_alike else Likeness.DIFFERENT
-
-
-def _in_outline(frame: Portrait) -> Array:
-    """Small and grey, since video codecs blur more than JPEG does, and converters shift colours."""
-    return _shrunk(luma_of(frame.views[-1]), _FRAME_SIDE, _FRAME_SIDE)[..., None].repeat(3, axis=-1)
-
-
 def likeness(first: Portrait, second: Portrait) -> Likeness:
     """Copies differ in size, compression, a mirror and brightness alone."""
+    if len(first.views[0]) > 1 or len(second.views[0]) > 1:
+        return Likeness.ALIKE if _are_frames_alike(first, second) else Likeness.DIFFERENT
     is_resized = first.size != second.size
     size = [_compared_side(min(sides), is_resized) for sides in zip(first.size, second.size, strict=True)]
-    views = list(zip(first.views, second.views, strict=False))
+    views = [(ours[0], theirs[0]) for ours, theirs in zip(first.views, second.views, strict=False)]
     for ours, theirs in views:
         if not _are_alike(_shrunk(ours, *size), _shrunk(theirs, *size), is_resized):
             return Likeness.DIFFERENT
     return Likeness.ALIKE if not is_resized and _differ_in_a_spot(*views[-1]) else Likeness.COPIES
+
+
+def _are_frames_alike(first: Portrait, second: Portrait) -> bool:
+    """Small and grey, since video codecs blur more than JPEG does, and converters shift colours."""
+    halves = (min(sides) // 2 for sides in zip(first.size, second.size, strict=True))
+    size = [min(max(half // _WINDOW, 1) * _WINDOW, _FRAME_SIDE) for half in halves]
+    ours, theirs = (
+        [_shrunk(luma_of(frame), *size)[..., None].repeat(3, axis=-1) for frame in each.views[-1]]
+        for each in (first, second)
+    )
+    if len(ours) != len(theirs):
+        return False
+    pairs = list(zip(ours, theirs, strict=True))
+    # The frames of a fade, or the empty slices of a scan, count only if there are no others.
+    clear = [pair for pair in pairs if max(map(np.ptp, pair)) >= _CLEAR_CONTRAST]
+    return all(_are_alike(*pair, is_resized=True) for pair in clear or pairs)
 
 
 def _differ_in_a_spot(first: Array, second: Array) -> bool:

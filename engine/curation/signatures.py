@@ -12,7 +12,6 @@ THUMBNAIL = 128
 CELLS, COLOUR_CELLS = 16, 4
 BITS, GRAIN_BITS = CELLS * CELLS // 2, 256
 _GRAIN_CELLS = 64
-_CLEAR_CONTRAST = 48
 
 SIGNATURE = np.dtype(
     [
@@ -35,11 +34,6 @@ def luma_of(pixels: Array) -> Array:
     total += pixels[..., 1] * np.uint16(150)
     total += pixels[..., 2] * np.uint16(29)
     return np.asarray((total + 128) >> 8, np.uint8)
-
-
-def is_faint(pixels: Array) -> bool:
-    """As the frames of a fade, or the empty slices of a scan, which many inputs have in common."""
-    return bool(np.ptp(luma_of(pixels)) < _CLEAR_CONTRAST)
 
 
 def sign(thumbnails: Array, lumas: Array) -> Array:

@@ -18,10 +18,11 @@ from ..process.loop import Outcome
 from ..settings import Settings
 from ..sources import Source
 from ..steps import Resize
-from .comparing import SAMPLED_FRAMES, Comparing, chunks_of
+from .comparing import Comparing, chunks_of
 from .likeness import PORTRAIT, Likeness
 from .measuring import MEASURE, Measuring
 from .signatures import THUMBNAIL
+from .views import QUARTERS
 
 READING = "volume", "layout", "as_stored"
 """The options that change what an input is taken to show."""
@@ -29,10 +30,10 @@ _RUNNING = "device", "exact", "workers", "ray", "max_pixels"
 _FILES_A_CALL = 16
 
 
-def measuring_settings(options: Options, step: Resize | None = None) -> Settings:
+def measuring_settings(options: Options, step: Resize | None = None, reads_all: bool = False) -> Settings:
     """They depend on none of a run's steps. Without a step, they give thumbnails."""
     given = {key: getattr(options, key) for key in READING + _RUNNING}
-    own = Options(format="npy", draft=not step, frames=SAMPLED_FRAMES if step else None, **given)
+    own = Options(format="npy", draft=not step, frames=None if reads_all else QUARTERS + 1, **given)
     return Settings(Chain([step or Resize((THUMBNAIL, THUMBNAIL))], options.volume), own)
 
 
@@ -50,8 +51,8 @@ class Survey:
     def plan(self) -> JobPlan:
         return JobPlan(self.source, self.inputs, measuring_settings(self.options), has_labels=False)
 
-    def measure(self, indices: list[int], ledger: Ledger, reads_all: bool = False) -> None:
-        """The ledger hears of those that fail. With `reads_all`, every frame is decoded and counted."""
+    def measure(self, indices: list[int], ledger: Ledger) -> None:
+        """The ledger hears of those that fail."""
 
         def collect(outcome: Outcome) -> None:
             ledger.note(outcome)
@@ -60,7 +61,7 @@ class Survey:
 
         if indices:
             chunks = self._dispatcher.start(self.plan, indices, "measure")
-            _check(self._dispatcher.process(self.plan, chunks, Measuring(reads_all), collect))
+            _check(self._dispatcher.process(self.plan, chunks, Measuring(), collect))
 
     def confirmed(self, pairs: Integers, least: Likeness) -> Integers:
         """Those pairs of inputs that are so alike. One that cannot be read again is like no other."""

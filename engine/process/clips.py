@@ -35,7 +35,7 @@ class ClipGroup(Group):
         super().__init__(context, [decoded])
         is_one_row = options.pack == "npy" and not options.per_frame
         must_count = options.volume or options.frames or options.segment or is_one_row
-        if must_count or not self._treats_frames_alike():
+        if must_count or context.sink.needs_depth or not self._treats_frames_alike():
             source.count(trusts_packets)
         if source.times or context.sink.wants == "plan":
             longest = max((len(each.frames) for each in source.segments), default=source.expected_count)

@@ -166,6 +166,8 @@ class Sink(ABC):
     """It goes to each worker once, and is opened there. An input's results come one after another."""
 
     wants: Wants
+    needs_depth = False
+    """Whether a clip's frames must be counted before they come."""
 
     def open(self, settings: Settings, timers: Timers) -> None:
         self.settings, self.timers = settings, timers

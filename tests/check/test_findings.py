@@ -91,6 +91,15 @@ def test_a_set_is_judged_by_its_own_kind(src):
     assert found.summary.done == 8 and not found.is_spoilt
 
 
+def test_a_reencoded_clip_in_another_split_gives_a_warning(src):
+    frames = np.stack([gaussian_filter(texture(n), (2, 2, 0)) * 2 for n in range(12)])
+    make_clip(src / "train/a.mp4", frames[:6])
+    make_clip(src / "val/a.mkv", frames[:6], options={"crf": "18"})
+    make_clip(src / "val/b.mp4", frames[6:])
+    (warning,) = (found := check(src)).summary.warnings
+    assert "train/a.mp4 and val/a.mkv (1 in all)" in warning and not found.is_spoilt
+
+
 def test_faults_of_yolo_labels(src, dst):
     labels = {
         "sound": BOX + "1 0.5 0.5 0.2 0.2\n0 0.9 0.5 0.2001 0.2\n",

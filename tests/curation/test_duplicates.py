@@ -30,7 +30,7 @@ def surveyed(folder):
         inputs = find_inputs(str(folder), source, settings)
         survey = Survey(source, inputs, options, Dispatcher(pool, settings, Observer()))
         indices = np.arange(len(inputs.listing.names))
-        survey.measure(indices.tolist(), Ledger(Summary(), Observer()), reads_all=True)
+        survey.measure(indices.tolist(), Ledger(Summary(), Observer()))
         groups = find_duplicates(survey, indices).groups()
     return survey.measures, [[inputs.listing.names[index] for index in group] for group in groups]
 

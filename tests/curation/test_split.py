@@ -8,7 +8,7 @@ import pytest
 import tifffile
 import yaml
 from curation.sets import pictures, put, scene, splits_in
-from job.folders import pixels_of, run_here, tree
+from job.folders import noise, pixels_of, run_here, tree
 from pycocotools.coco import COCO
 from video.clips import make_clip
 
@@ -126,11 +126,48 @@ def test_a_clip_shares_a_split_with_its_reencoded_copy():
         assert len(stems) == 6 and len({stem[0] for stem in stems}) == 3
 
 
-def test_clips_with_one_title_are_split_apart():
-    for number in range(4):
-        make_clip(Path(f"s/{number}.mp4"), np.array([scene(99)] * 2 + [scene(number)] * 8))
+def test_clips_with_one_title_are_known_by_the_rest():
+    for number in range(6):
+        frames = np.array([scene(99, 2)] * 2 + [scene(number, 2)] * 8)
+        make_clip(Path(f"s/{number}a.mp4"), frames)
+        make_clip(Path(f"s/{number}b.mp4"), frames[:, ::2, ::2].copy(), options={"crf": "18"})
     run_here("s", "o", split="50,50")
-    assert list(map(len, stems_by_split("o"))) == [2, 2]
+    for stems in stems_by_split("o"):
+        assert len(stems) == 6 and len({stem[0] for stem in stems}) == 3
+
+
+def test_scans_are_not_known_by_the_noise_of_their_outer_slices():
+    Path("s").mkdir()
+    for number in range(6):
+        for name, scale in (("a", 1), ("b", 2)):
+            stack = noise(10 * number + scale, (9, 48 * scale, 64 * scale)).astype("i2") // 16
+            stack[3:6] += scene(number, scale)[..., 0] * np.int16(4)
+            tifffile.imwrite(f"s/{number}{name}.tif", stack)
+    run_here("s", "o", split="50,50")
+    for stems in stems_by_split("o"):
+        assert len(stems) == 6 and len({stem[0] for stem in stems}) == 3
+
+
+@pytest.mark.parametrize(
+    ("dtype", "least", "fill", "is_marked"),
+    [("u2", 1, 65535, True), ("u2", 1, 65535, False), ("u2", 30000, 0, False), ("f4", 1, -9999, True)],
+)
+def test_scenes_with_one_footprint_are_different(dtype, least, fill, is_marked):
+    Path("s").mkdir()
+    outside = np.hypot(*np.mgrid[-48:48, -64:64]) > 45
+    for number in range(6):
+        pixels = np.where(outside, fill, scene(number, 2)[..., 0].astype(int) + least).astype(dtype)
+        tifffile.imwrite(f"s/{number}.tif", pixels, extratags=[(42113, "s", 0, str(fill))] * is_marked)
+    assert run_here("s", "o", dedupe=True, split="50,50").dropped == 0
+    assert list(map(len, stems_by_split("o"))) == [3, 3]
+
+
+def test_data_with_one_first_band_is_different():
+    Path("s").mkdir()
+    for number in range(6):
+        np.save(f"s/{number}.npy", np.dstack([scene(99)[..., 0], scene(number)]).astype("f4"))
+    run_here("s", "o", split="50,50")
+    assert list(map(len, stems_by_split("o"))) == [3, 3]
 
 
 @pytest.mark.parametrize(("depth", "dtype"), [(1, "f4"), (7, "u2")])

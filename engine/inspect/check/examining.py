@@ -29,16 +29,16 @@ class Labelled(NamedTuple):
 
 class Examining(Measuring):
     def __init__(self, drawn_on: str | None) -> None:
-        super().__init__(reads_all=True)
+        super().__init__()
         self._drawn_on = drawn_on
         self._looks: dict[int, tuple[float, float, float]] = {}
         self._labelled: dict[int, Labelled] = {}
 
-    def keep(self, result: Result, plane: Array, is_still: bool) -> None:
-        super().keep(result, plane, is_still)
+    def keep(self, result: Result, planes: Array) -> None:
+        super().keep(result, planes)
         item = result.item
-        if is_still:
-            self._looks[item.index] = _looks(plane, self._seen[item.index].luma, result)
+        if len(planes) == 1:
+            self._looks[item.index] = _looks(planes[0], self._seen[item.index].luma, result)
         if item.tickets:
             figures, faults, _ = audit_labels(result, self._drawn_on)
             self._labelled[item.index] = Labelled(Counter(map(class_of, figures)), faults)

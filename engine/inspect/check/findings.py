@@ -12,7 +12,7 @@ from ....kernels.geometry import Array
 from ...chain import Chain
 from ...classes import find_classes
 from ...collector import collector_paused
-from ...curation.duplicates import find_duplicates
+from ...curation.duplicates import Duplicates, find_duplicates
 from ...curation.survey import Survey, measuring_settings
 from ...errors import PixmillError
 from ...inputs import Inputs, find_inputs
@@ -109,7 +109,7 @@ def check_set(
     html: str | None = None,
     make_pool: Callable[[Settings], Pool] = open_pool,
 ) -> Findings:
-    start, settings = time.perf_counter(), measuring_settings(options)
+    start, settings = time.perf_counter(), measuring_settings(options, reads_all=True)
     if html is not None:
         from . import report
 
@@ -132,7 +132,10 @@ def check_set(
         ledger.summary.device = dispatcher.device or ledger.summary.device
         precedence = 2 * (np.array(found.splits) == "train")  # as --dedupe has it
         precedence[list(found.with_objects)] -= 1
-        found.duplicates = find_duplicates(survey, np.array(plan.chosen, int), precedence).groups()
+        has_splits = len(set(found.splits) - {NO_SPLIT}) > 1
+        duplicates = find_duplicates(survey, np.array(plan.chosen, int), precedence, has_splits)
+        found.duplicates = duplicates.groups()
+        _warn_of_likely_leaks(found, duplicates, ledger)
         ledger.close()
         ledger.summary.done, ledger.summary.ignored = len(found.read), inputs.listing.ignored
         if html is not None:
@@ -208,6 +211,20 @@ def _examine(
     found.label_faults[:0] = (fault for index in sorted(faults) for fault in faults[index])
     found.outliers = find_outliers(found.measures, looks)
     return accounted
+
+
+def _warn_of_likely_leaks(found: Findings, duplicates: Duplicates, ledger: Ledger) -> None:
+    """Clips, stacks and data were compared only in part, which is too little to fail a set for."""
+    families = defaultdict[int, dict[str, str]](dict)
+    is_original = duplicates.originals == np.arange(len(found.names))
+    for index in np.flatnonzero(is_original & ~found.measures["is_picture"]).tolist():
+        if found.splits[index] != NO_SPLIT:
+            families[duplicates.families[index]].setdefault(found.splits[index], found.names[index])
+    if alike := [" and ".join(names.values()) for names in families.values() if len(names) > 1]:
+        ledger.warn(
+            f"inputs in different splits look alike, such as {alike[0]} ({len(alike):,} in all); "
+            "run --split keeps each group together"
+        )
 
 
 def _warn_of_spellings(found: Findings, ledger: Ledger) -> None:
