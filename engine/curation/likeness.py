@@ -14,7 +14,7 @@ PORTRAIT = 512
 _WINDOW = 8
 _LEAST_SIDE, _FRAME_SIDE = 64, 64
 _MOST_GAIN, _MOST_OFFSET = 1.33, 56
-_NEAR_WHITE, _CLEAR_CONTRAST = 235, 48
+_NEAR_WHITE, _SATURATED, _CLEAR_CONTRAST = 235, 250, 48
 _SPOT_WINDOWS, _LEAST_SPOT, _SPOT_RATIO = 12, 0.05, 3
 
 
@@ -137,7 +137,9 @@ def _agree(dark: Array, bright: Array, tones: Array, is_resized: bool) -> bool:
         return False
     for channel in range(3):
         low, high, level = (_windows(each[..., channel]) for each in (dark, toned, bright))
-        slack = 1.8 * noise + 0.3 * np.maximum(level.std(axis=-1), spread)
+        # JPEG's coarse colours overshoot in a saturated channel, which cuts them off.
+        is_vivid = ((np.maximum(high, level) >= _SATURATED) & (seen < _NEAR_WHITE)).any(axis=-1)
+        slack = 1.8 * noise + np.where(is_vivid, 0.5, 0.3) * np.maximum(level.std(axis=-1), spread)
         low, high, level = (each.mean(axis=-1) for each in (low, high, level))
         low = np.where(is_cut & (spread > noise), low, high)
         if ((level < low - slack) | (level > high + slack)).any():

@@ -8,6 +8,7 @@ from lookalikes import CHANGES, KINDS, encoded, typed, view
 from PIL import Image, ImageDraw
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from skimage.data import coffee
 
 from pixmill.engine.chain import Chain
 from pixmill.engine.curation.duplicates import find_duplicates
@@ -44,6 +45,13 @@ def test_copies_are_found_among_lookalikes(tmp_path, kind):
         change(Image.open(tmp_path / f"{number}.jpg")).save(tmp_path / f"{number}_copy.jpg", quality=90)
     _, groups = surveyed(tmp_path)
     assert list(map(sorted, groups)) == [[f"{n}.jpg", f"{n}_copy.jpg"] for n in range(len(CHANGES))]
+
+
+def test_the_jpeg_of_a_saturated_picture_is_its_copy(tmp_path):
+    vivid = Image.fromarray(np.clip(coffee() * 1.3, 0, 255).astype(np.uint8))
+    vivid.save(tmp_path / "a.png")
+    vivid.save(tmp_path / "b.jpg")
+    assert surveyed(tmp_path)[1] == [["a.png", "b.jpg"]]
 
 
 def test_pages_that_differ_in_a_word_are_no_copies(tmp_path):
